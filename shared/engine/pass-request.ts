@@ -1,0 +1,90 @@
+import type { Finding } from "../ownership/finding.ts";
+import type { KubeObject, ObjectRef } from "../ownership/object.ts";
+import type { ObservedWrite } from "../ownership/observed-write.ts";
+import type { Policy } from "../ownership/policy.ts";
+import type { KubeApi } from "./kube-api.ts";
+import type { Gate, Journal } from "./ports.ts";
+
+/** One object, as a person or an audit event names it. */
+export interface Target {
+  /** A kind, or a resource's plural, singular or short name. */
+  type: string;
+  /** `""` is the core group; when it is left out, the first group that has the type. */
+  group?: string | undefined;
+  namespace?: string | undefined;
+  name: string;
+}
+
+export type Scope =
+  /** These objects. Manifests that declare them still count. */
+  | { of: "objects"; targets: Target[] }
+  /** The objects of the `current` and `upgradeTo` manifests. */
+  | { of: "manifests"; selector?: string | undefined }
+  /** Every object of a namespace, or of the whole cluster. */
+  | { of: "cluster"; namespace?: string | undefined; selector?: string | undefined };
+
+export interface Manifests {
+  /** The version that the applier has applied. */
+  current?: KubeObject[] | undefined;
+  /** Earlier versions, as evidence. One object may occur more than once. */
+  previous?: KubeObject[] | undefined;
+  /** The version that the applier is about to apply, or fails to. */
+  upgradeTo?: KubeObject[] | undefined;
+}
+
+export interface HelmRelease {
+  namespace: string;
+  name: string;
+}
+
+export interface PassRequest {
+  run: string;
+  cluster: string;
+  api: KubeApi;
+  gate: Gate;
+  journal: Journal;
+  policy: Policy;
+  /**
+   * Whether a person confirms the writes. Without one, `ownership` evidence and missed changes under a server-side
+   * applier need the policy's opt-in, and an object that does not fit `current` is left alone (see `PassResult.misfits`).
+   */
+  attended: boolean;
+  scope: Scope;
+  manifests?: Manifests;
+  /** The namespace of manifest objects and targets that name none. */
+  defaultNamespace: string;
+  /** The applier still re-applies `current`, so write only what that will neither revert nor choke on. */
+  upgradeIsOnlyPlanned?: boolean;
+  helmRelease?: HelmRelease | undefined;
+  /** Recent writes to objects, oldest first, in which to look for fights. `type` is the resource's plural. */
+  writes?: { target: Target; writes: ObservedWrite[] }[];
+  /** `PassResult.verified` of the last pass with the same manifests and policy. Unchanged objects cost no dry run. */
+  verified?: Record<string, string>;
+  /** Objects in work at once. The default is 4. */
+  concurrency?: number;
+  /** Once this aborts, no further object is begun, and the result has a `cursor`. */
+  wrapUp?: AbortSignal;
+  /** `PassResult.cursor` of a pass with the same scope that had to wrap up. */
+  cursor?: string | undefined;
+  onProgress?(progress: { done: number; total: number }): void;
+  /** Called as each finding is final, so a caller keeps those that came before an error. */
+  onFinding?(finding: Finding): void;
+}
+
+export interface PassResult {
+  findings: Finding[];
+  /** How many objects were looked at. */
+  examined: number;
+  /** In the scopes `objects` and `manifests`: every object with a verdict, so its other findings can be closed. */
+  settled: ObjectRef[];
+  /** Targets, and objects of `current`, that do not exist. Those that have a known kind are in `settled` too. */
+  missing: Target[];
+  /** Objects on which the applier's last apply was not of `current`. Nothing was written to them. */
+  misfits: ObjectRef[];
+  /** What could not be looked at, such as an API group that is down or forbidden. */
+  warnings: string[];
+  /** The resourceVersion, by uid, of each manifest object that had no finding. */
+  verified: Record<string, string>;
+  /** Present if the pass wrapped up before the end of its scope. */
+  cursor?: string;
+}

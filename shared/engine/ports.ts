@@ -1,0 +1,44 @@
+// What stands between a plan and its write. The command line and the fleet each bring their own.
+import type { RuleName } from "../ownership/finding.ts";
+import type { KubeObject, ObjectRef } from "../ownership/object.ts";
+
+/** A write that has passed its dry run. Safe to log and store: it holds no field values. */
+export interface Proposal {
+  cluster: string;
+  object: ObjectRef;
+  uid: string;
+  rules: RuleName[];
+  paths: string[];
+  restartsPods: boolean;
+  irreversible: boolean;
+  /** The same for the same repair of the same object, whatever its resourceVersion. */
+  fingerprint: string;
+}
+
+export type Verdict = { open: true } | { open: false; reason: string };
+
+/**
+ * Asked once before each write, also before the write of a fresh plan that follows a conflict. `live` is the object
+ * as it was read. If the gate throws, nothing is written and the pass ends with that error.
+ */
+export type Gate = (proposal: Proposal, live: KubeObject) => Promise<Verdict>;
+
+export interface JournalEntry {
+  version: 1;
+  id: string;
+  run: string;
+  /** RFC 3339. */
+  at: string;
+  proposal: Proposal;
+  /** The object before the write, and as the dry run showed it. These may hold Secret values and bigints. */
+  images: { before: KubeObject; after: KubeObject };
+}
+
+/** An entry starts as `pending`. `abandoned` means that the write did not happen. */
+export type JournalState = "pending" | "written" | "abandoned" | "undoing" | "undone";
+
+export interface Journal {
+  /** Must be durable when it resolves. If it throws, nothing is written and the pass ends with that error. */
+  begin(entry: JournalEntry): Promise<void>;
+  mark(entry: JournalEntry, state: Exclude<JournalState, "pending">): Promise<void>;
+}

@@ -1,0 +1,11 @@
+import type { ManagedFieldsEntry } from "./object.ts";
+
+/** A successful write to an object, as an audit event tells of it. It holds no field values. */
+export interface ObservedWrite {
+  manager: string;
+  /** RFC 3339. */
+  at: string;
+  subresource?: string;
+  /** The owners after the write, if the event had a response body. */
+  managedFields?: ManagedFieldsEntry[];
+}

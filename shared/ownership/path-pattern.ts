@@ -1,0 +1,33 @@
+import { formatStep, type Path } from "./path.ts";
+
+/** Names fields in the notation of `formatPath`, with wildcards. */
+export type PathPattern = RegExp;
+
+const STEP = String.raw`\.[^.[\]]+|\[(?:"(?:[^"\\]|\\.)*"|[^\]"])+\]`;
+const SEPARATOR = "\u0000";
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+}
+
+/**
+ * Steps are joined by a separator before matching, so `*` stays within one step. A dot in a pattern may either
+ * begin a step or be part of a name, as in `.metadata.labels.app.kubernetes.io/name`.
+ */
+export function parsePattern(text: string): PathPattern | undefined {
+  const steps = text.match(new RegExp(STEP, "g"));
+  if (steps?.join("") !== text) return undefined;
+  const source = steps.map((step) =>
+    step === ".**"
+      ? `(?:${SEPARATOR}[^${SEPARATOR}]*)*?`
+      : `${SEPARATOR}?${step.split(/\*+/).map(escapeRegExp).join(`[^${SEPARATOR}]*`)}`,
+  );
+  return new RegExp(`^${source.join("")}(?:${SEPARATOR}|$)`);
+}
+
+/** Whether `path` is, or lies within, a field that one of `patterns` names. */
+export function matchesAny(patterns: readonly PathPattern[], path: Path): boolean {
+  if (patterns.length === 0) return false;
+  const text = path.map((step) => SEPARATOR + formatStep(step)).join("");
+  return patterns.some((pattern) => pattern.test(text));
+}
