@@ -1,4 +1,5 @@
 import type { Finding } from "../ownership/finding.ts";
+import type { HelmRelease } from "../ownership/helm-marks.ts";
 import type { KubeObject, ObjectRef } from "../ownership/object.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
 import type { Policy } from "../ownership/policy.ts";
@@ -30,11 +31,6 @@ export interface Manifests {
   previous?: KubeObject[] | undefined;
   /** The version that the applier is about to apply, or fails to. */
   upgradeTo?: KubeObject[] | undefined;
-}
-
-export interface HelmRelease {
-  namespace: string;
-  name: string;
 }
 
 export interface PassRequest {

@@ -6,7 +6,7 @@ export type PathPattern = RegExp;
 const STEP = String.raw`\.[^.[\]]+|\[(?:"(?:[^"\\]|\\.)*"|[^\]"])+\]`;
 const SEPARATOR = "\u0000";
 
-export function escapeRegExp(text: string): string {
+function escapeRegExp(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 }
 
@@ -30,4 +30,10 @@ export function matchesAny(patterns: readonly PathPattern[], path: Path): boolea
   if (patterns.length === 0) return false;
   const text = path.map((step) => SEPARATOR + formatStep(step)).join("");
   return patterns.some((pattern) => pattern.test(text));
+}
+
+/** Whether `name` is one of `globs`, in which `*` stands for any text. */
+export function matchesGlob(globs: readonly string[], name: string): boolean {
+  const wildcard = (glob: string): RegExp => new RegExp(`^${glob.split(/\*+/).map(escapeRegExp).join(".*")}$`);
+  return globs.some((glob) => (glob.includes("*") ? wildcard(glob).test(name) : glob === name));
 }

@@ -1,0 +1,19 @@
+import picocolors from "picocolors";
+
+const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+const isForced = Boolean(FORCE_COLOR) && FORCE_COLOR !== "0";
+
+/** Plain unless standard output is a terminal. The library's own guess would colour piped output in CI. */
+export const colours = picocolors.createColors(
+  !NO_COLOR && (isForced || (Boolean(process.stdout.isTTY) && TERM !== "dumb")),
+);
+
+/** Names and values come from clusters, so none may move the cursor, start a line or reorder the text. */
+export function printable(text: string): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, escaped);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
