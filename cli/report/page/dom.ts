@@ -1,0 +1,98 @@
+import { formatCount } from "./words.ts";
+
+export type Child = Node | string | false | undefined;
+
+/** Controls and direction marks could hide or reorder the text around them. */
+const DECEPTIVE = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
+
+function textNode(text: string): Text {
+  return new Text(
+    text.replace(DECEPTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+}
+
+export function fill(parent: Element, ...children: Child[]): void {
+  const present = children.filter((child) => child !== false && child !== undefined);
+  parent.replaceChildren(...present.map((child) => (typeof child === "string" ? textNode(child) : child)));
+}
+
+/** The only way that the page makes elements. A string child is always text. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Record<string, string>,
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  fill(made, ...children);
+  return made;
+}
+
+export function button(
+  attributes: Record<string, string>,
+  onClick: () => void,
+  ...children: Child[]
+): HTMLButtonElement {
+  const made = element("button", { type: "button", ...attributes }, ...children);
+  made.addEventListener("click", onClick);
+  return made;
+}
+
+export function section(id: string, title: string, ...children: Child[]): HTMLElement {
+  const heading = element("h2", { id: `${id}-title` }, title);
+  return element("section", { id, "aria-labelledby": heading.id }, heading, ...children);
+}
+
+/** `tone` names a colour of the style sheet. */
+export function badge(tone: string, text: string): HTMLElement {
+  return element("span", { class: "badge", "data-tone": tone }, text);
+}
+
+export interface Share {
+  tone: string;
+  label: string;
+  count: number;
+}
+
+export function bar(shares: Share[]): HTMLElement {
+  const present = shares.filter(({ count }) => count > 0);
+  const segments = present.map(({ tone, count }) => {
+    const segment = element("span", { "data-tone": tone });
+    segment.style.flexGrow = String(count);
+    return segment;
+  });
+  const description = present.map(({ count, label }) => `${formatCount(count)} ${label}`).join(", ") || "none";
+  return element("div", { class: "bar", role: "img", "aria-label": description, title: description }, ...segments);
+}
+
+/** Makes its body when it is first opened, which keeps a long list cheap. */
+export function disclosure(kind: string, summary: Child[], body: () => Child[], open: boolean): HTMLDetailsElement {
+  const details = element("details", { class: kind }, element("summary", {}, ...summary));
+  const makeBody = (): void => {
+    if (details.open && details.childElementCount === 1) details.append(element("div", { class: "body" }, ...body()));
+  };
+  details.addEventListener("toggle", makeBody);
+  details.open = open;
+  makeBody();
+  return details;
+}
+
+const FIRST_PAGE = 10;
+const LATER_PAGE = 100;
+
+/** Puts the first of `items` into `list`, and returns the button that adds more. */
+export function paged<Item>(list: HTMLElement, items: Item[], render: (item: Item) => HTMLElement): HTMLElement {
+  const addPage = (size: number): HTMLElement | undefined => {
+    const added = items.slice(list.childElementCount, list.childElementCount + size).map(render);
+    list.append(...added);
+    const left = items.length - list.childElementCount;
+    more.hidden = left === 0;
+    fill(more, `Show ${formatCount(Math.min(left, LATER_PAGE))} more`, left > LATER_PAGE && ` of ${formatCount(left)}`);
+    return added[0];
+  };
+  const more = button({ class: "more" }, () =>
+    addPage(LATER_PAGE)?.querySelector<HTMLElement>("summary, button")?.focus(),
+  );
+  addPage(FIRST_PAGE);
+  return more;
+}

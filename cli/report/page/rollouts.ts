@@ -1,0 +1,65 @@
+import type { ReportRollout, ReportWave } from "../input.ts";
+import { stepsForRollout } from "./commands.ts";
+import { badge, bar, element, paged, type Share, section } from "./dom.ts";
+import type { Report } from "./model.ts";
+import { snippet } from "./snippet.ts";
+import { formatCount } from "./words.ts";
+
+const PROGRESS = ["done", "soaking", "regressed", "unreachable", "waiting"] as const;
+const STATE_ORDER: ReportRollout["state"][] = [
+  "halted",
+  "undoing",
+  "running",
+  "aborted",
+  "undone",
+  "complete",
+  "superseded",
+];
+
+function renderWave(wave: ReportWave, current: boolean): HTMLElement {
+  const shares = PROGRESS.map((step): Share => ({ tone: step, label: step, count: wave[step] }));
+  const total = shares.reduce((sum, { count }) => sum + count, 0);
+  const notes = shares
+    .filter(({ tone, count }) => tone !== "done" && count > 0)
+    .map(({ tone, label, count }) => element("span", { "data-tone": tone }, `${formatCount(count)} ${label}`));
+  const progress = total > 0 ? `${formatCount(wave.done)} of ${formatCount(total)} done` : "no clusters";
+  return element(
+    "li",
+    current ? { "aria-current": "step" } : {},
+    element(
+      "div",
+      { class: "card-head" },
+      element("strong", {}, wave.name),
+      element("span", { class: "muted" }, progress),
+    ),
+    bar(shares),
+    element("div", { class: "wave-notes" }, ...notes),
+  );
+}
+
+function renderRollout(rollout: ReportRollout, report: Report): HTMLElement {
+  const { id, subject, state, reason, waves, currentWave } = rollout;
+  const active = state === "running" || state === "halted";
+  const steps = stepsForRollout(rollout, report).map(({ purpose, command }) => snippet(purpose, command));
+  return element(
+    "article",
+    { class: "card rollout", "aria-label": subject },
+    element(
+      "div",
+      { class: "rollout-head" },
+      element("h3", { title: id }, subject),
+      badge(state, state),
+      element("span", { class: "muted" }, reason),
+    ),
+    element("ol", { class: "waves" }, ...waves.map((wave, index) => renderWave(wave, active && index === currentWave))),
+    steps.length > 0 && element("div", { class: "side-by-side" }, ...steps),
+  );
+}
+
+export function renderRollouts(report: Report): HTMLElement | undefined {
+  if (!report.rollouts?.length) return undefined;
+  const rollouts = report.rollouts.toSorted((a, b) => STATE_ORDER.indexOf(a.state) - STATE_ORDER.indexOf(b.state));
+  const list = element("div", { class: "stack" });
+  const more = paged(list, rollouts, (rollout) => renderRollout(rollout, report));
+  return section("rollouts", "Rollouts", list, more);
+}

@@ -1,0 +1,46 @@
+import { execFileSync } from "node:child_process";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { shellWord, stepsForFinding } from "../../cli/report/page/commands.ts";
+import { unpack } from "../../cli/report/page/model.ts";
+import { packPageData } from "../../cli/report/page-data.ts";
+import { blocker, orphan, report } from "./sample-fleet.ts";
+
+function commandsFor(finding, rest = {}) {
+  const shown = unpack(packPageData(report({ findings: [{ cluster: "paris", ...finding }], ...rest })));
+  return stepsForFinding(shown.rows[0], shown).map((step) => step.command);
+}
+
+test("a shell reads each word back as it was, and a terminal sees no control character", () => {
+  const awkward = fc.constantFrom(..."'\"\\$`!*?~=#&;|<>(){}[] \n\t\r\u001b\u202eé😀a-");
+  const words = fc.sample(fc.string({ unit: awkward }), { seed: 1, numRuns: 500 });
+  const quoted = words.map(shellWord).join(" ");
+  expect(quoted).not.toMatch(/[\p{Cc}\p{Cf}]/u);
+  const printed = execFileSync("bash", ["-c", `printf '%s\\0' ${quoted}`], { encoding: "utf8" });
+  expect(printed.split("\0").slice(0, -1)).toEqual(words);
+});
+
+test("a planned repair gets the command that sees what the scan saw", () => {
+  expect(commandsFor(orphan, { repeatArguments: ["--filename", "my module.yaml"] })).toEqual([
+    "fieldwarden fix Deployment.apps/ledger --namespace=billing --context=paris --filename 'my module.yaml'",
+  ]);
+});
+
+test("what only a person can mend is explained, not fixed", () => {
+  expect(commandsFor(blocker)).toEqual([
+    "fieldwarden explain ClusterRoleBinding.rbac.authorization.k8s.io/gateway --context=paris",
+  ]);
+});
+
+test.each(["direct", "fleet"])("undo is offered only where it can work (%s)", (source) => {
+  const repaired = { ...orphan, outcome: "repaired", journalEntry: "entry-1" };
+  expect(commandsFor(repaired, { source, run: "run-1" }).join()).toContain(" undo ");
+  expect(commandsFor({ ...repaired, irreversible: true }, { source, run: "run-1" }).join()).not.toContain(" undo ");
+});
+
+test("in a fleet, no suggested command goes around the gate", () => {
+  for (const outcome of ["planned", "repaired", "reported", "blocked", "failed"]) {
+    const commands = commandsFor({ ...orphan, rule: "manual-edit", outcome }, { source: "fleet" });
+    expect(commands).toEqual([expect.stringMatching(/^fieldwarden (fleet status|explain) /)]);
+  }
+});
