@@ -43,7 +43,7 @@ export const blocker = {
 const wave = (name, counts) => ({ name, done: 0, soaking: 0, regressed: 0, unreachable: 0, waiting: 0, ...counts });
 
 export const haltedRollout = {
-  id: "ledger-2.0.0",
+  id: "ledger@2.0.0",
   subject: "ledger 2.0.0",
   state: "halted",
   reason: "2 canaries became unhealthy after their repair",

@@ -45,10 +45,10 @@ function fleetSteps(row: Row, { repeatArguments = [] }: Report): NextStep[] {
   const { cluster, journalEntry, diagnosis } = row;
   const fleet = (purpose: string, ...words: string[]): NextStep => step(purpose, "fleet", ...words, ...repeatArguments);
   if (diagnosis.outcome === "repaired" && journalEntry && !diagnosis.irreversible) {
-    return [fleet("Undo this repair", "undo", `--cluster=${cluster.name}`, `--entry=${journalEntry}`)];
+    return [fleet("Undo this repair", "undo", cluster.name, `--entry=${journalEntry}`)];
   }
   if (diagnosis.outcome === "planned" || diagnosis.outcome === "failed") {
-    return [fleet("See why it has not been repaired", "status", `--cluster=${cluster.name}`)];
+    return [fleet("See why it has not been repaired", "status", cluster.name)];
   }
   return [step("See who owns what, with your own context for this cluster", "explain", ...objectArguments(row))];
 }
@@ -60,7 +60,7 @@ export function stepsForFinding(row: Row, report: Report): NextStep[] {
 export function stepsForRollout({ id, state }: ReportRollout, { repeatArguments = [] }: Report): NextStep[] {
   if (state !== "halted") return [];
   return [
-    step("Undo its repairs", "fleet", "undo", `--rollout=${id}`, ...repeatArguments),
+    step("Undo its repairs", "fleet", "rollout", "undo", id, ...repeatArguments),
     step("Or carry on", "fleet", "rollout", "resume", id, ...repeatArguments),
   ];
 }
