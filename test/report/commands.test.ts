@@ -11,9 +11,9 @@ function commandsFor(finding, rest = {}) {
   return stepsForFinding(shown.rows[0], shown).map((step) => step.command);
 }
 
-test("a shell reads each word back as it was, and a terminal sees no control character", () => {
+test("a shell reads each word back as it was, and a terminal sees no control character", async () => {
   const awkward = fc.constantFrom(..."'\"\\$`!*?~=#&;|<>(){}[] \n\t\r\u001b\u202eé😀a-");
-  const words = [...fc.sample(fc.string({ unit: awkward }), { seed: 1, numRuns: 500 })];
+  const words = await fc.sample(fc.string({ unit: awkward }), { seed: 1, numRuns: 500 });
   const quoted = words.map(shellWord).join(" ");
   expect(quoted).not.toMatch(/[\p{Cc}\p{Cf}]/u);
   const printed = execFileSync("bash", ["-c", `printf '%s\\0' ${quoted}`], { encoding: "utf8" });
