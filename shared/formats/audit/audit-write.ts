@@ -1,0 +1,40 @@
+import type { ObservedWrite } from "../../ownership/observed-write.ts";
+
+export const WRITE_VERBS = ["create", "update", "patch", "delete"] as const;
+
+/** A successful write to one object, whichever source told of it. It holds no field values. */
+export interface AuditWrite {
+  /** `type` is the resource's plural. */
+  target: { group: string; type: string; namespace?: string; name: string };
+  verb: (typeof WRITE_VERBS)[number];
+  /** The authenticated user. Unlike the manager, the caller cannot choose it. */
+  user: string;
+  write: ObservedWrite;
+  /** The cluster that the event claims to come from. It sorts a file's events, and never proves an identity. */
+  origin?: string;
+}
+
+export interface AuditCounts {
+  /** All of them, noise and malformed ones included. */
+  events: number;
+  noise: number;
+  malformed: number;
+}
+
+export interface AuditBatch {
+  writes: AuditWrite[];
+  counts: AuditCounts;
+}
+
+/** What is known of a write before any work is spent on it. */
+export interface Glance {
+  user: string;
+  manager: string;
+  verb: string;
+  group: string;
+  type: string;
+  subresource?: string | undefined;
+}
+
+/** Whether a write is worth keeping. */
+export type AuditFilter = (glance: Glance) => boolean;

@@ -1,0 +1,133 @@
+import * as z from "zod";
+import { dig, isJsonObject, type Json, type JsonObject } from "../../ownership/json.ts";
+import type { ManagedFieldsEntry } from "../../ownership/object.ts";
+import { LIMITS } from "../limits.ts";
+import { type AuditFilter, type AuditWrite, type Glance, WRITE_VERBS } from "./audit-write.ts";
+
+export type Reading = AuditWrite | "noise" | "malformed";
+
+const WRITES = new Set<string>(WRITE_VERBS);
+/** The subresources that edit an object's own fields. */
+const EDITING_SUBRESOURCES = new Set(["scale", "resize", "ephemeralcontainers"]);
+/** Written all the time and shipped by no module, or never stored. */
+const NOISY_GROUPS = new Set(["events.k8s.io", "coordination.k8s.io", "authentication.k8s.io", "authorization.k8s.io"]);
+const NOISY_CORE_TYPES = new Set(["events", "bindings"]);
+const LONGEST_MANAGER = 128;
+
+const dnsName = z.string().regex(/^[a-z\d][a-z\d.-]{0,252}$/);
+/** The API server's own rule for a name that is one segment of a path. */
+const objectName = z.string().regex(/^(?!\.\.?$)[^/%\p{Cc}\p{Cs}]{1,512}$/u);
+
+const writeSchema = z.object({
+  group: z.literal("").or(dnsName),
+  type: dnsName,
+  namespace: dnsName.optional(),
+  name: objectName,
+  verb: z.enum(WRITE_VERBS),
+  user: z.string().min(1).max(1024),
+  at: z.iso.datetime({ offset: true }),
+  origin: z.string().max(512).optional(),
+});
+
+const ownersSchema = z.array(
+  z.object({
+    manager: z.string().optional(),
+    operation: z.string().optional(),
+    apiVersion: z.string().optional(),
+    time: z.string().optional(),
+    subresource: z.string().optional(),
+    fieldsType: z.string().optional(),
+    fieldsV1: z.custom<JsonObject>(isFieldSet).optional(),
+  }),
+);
+
+/** Reads an audit.k8s.io/v1 Event. Nearly all are noise, which is recognised before any validation or copying. */
+export function readNativeEvent(event: JsonObject, keep?: AuditFilter, origin?: Json): Reading {
+  const { verb, stage, objectRef, responseStatus } = event;
+  if (typeof verb !== "string") return "malformed";
+  if (!WRITES.has(verb) || (stage !== undefined && stage !== "ResponseComplete")) return "noise";
+  const code = dig(responseStatus, "code");
+  if ((typeof code === "number" && code >= 300) || objectRef === undefined) return "noise";
+  if (!isJsonObject(objectRef)) return "malformed";
+
+  const group = textOf(objectRef.apiGroup);
+  const type = textOf(objectRef.resource);
+  const subresource = textOf(objectRef.subresource) || undefined;
+  if (subresource && !EDITING_SUBRESOURCES.has(subresource)) return "noise";
+  if (group === "" ? NOISY_CORE_TYPES.has(type) : NOISY_GROUPS.has(group)) return "noise";
+
+  const uri = textOf(event.requestURI);
+  // A delete carries its options in the body.
+  if (parameterOf(uri, "dryRun") || (verb === "delete" && dig(event.requestObject, "dryRun"))) return "noise";
+  const manager = parameterOf(uri, "fieldManager") || managerOfAgent(textOf(event.userAgent));
+  const glance = { user: textOf(dig(event.user, "username")), manager, verb, group, type, subresource };
+  if (keep && !keep(glance)) return "noise";
+  return toWrite(event, glance, origin ?? dig(event.annotations, "shoot.gardener.cloud/name"));
+}
+
+function toWrite(event: JsonObject, glance: Glance, claimedOrigin: Json | undefined): Reading {
+  const name = dig(event.objectRef, "name") || dig(event.responseObject, "metadata", "name");
+  // With generateName, only the response has the name.
+  if (!name && glance.verb === "create") return "noise";
+  // A Namespace is audited as if it were inside itself.
+  const isNamespace = glance.group === "" && glance.type === "namespaces";
+  const parsed = writeSchema.safeParse({
+    ...glance,
+    name,
+    namespace: (!isNamespace && dig(event.objectRef, "namespace")) || undefined,
+    at: event.stageTimestamp ?? event.requestReceivedTimestamp,
+    origin: claimedOrigin,
+  });
+  if (!parsed.success) return "malformed";
+
+  const { group, type, namespace, verb, user, at, origin } = parsed.data;
+  const { subresource } = glance;
+  // The response of `scale` is a Scale, whose owners are not the object's.
+  const managedFields = subresource ? undefined : ownersOf(event.responseObject);
+  return {
+    target: { group, type, ...(namespace && { namespace }), name: parsed.data.name },
+    verb,
+    user,
+    write: {
+      manager: glance.manager.replace(/\p{C}/gu, "").slice(0, LONGEST_MANAGER),
+      at: new Date(at).toISOString(),
+      ...(subresource && { subresource }),
+      ...(managedFields && { managedFields }),
+    },
+    ...(origin && { origin }),
+  };
+}
+
+function ownersOf(response: Json | undefined): ManagedFieldsEntry[] | undefined {
+  const entries = dig(response, "metadata", "managedFields");
+  if (!Array.isArray(entries)) return undefined;
+  const { data } = ownersSchema.safeParse(entries);
+  return data && JSON.stringify(data).length <= LIMITS.auditOwnersBytes ? data : undefined;
+}
+
+/** A field set is keys all the way down, so no value can travel in it. */
+function isFieldSet(value: unknown): boolean {
+  return isJsonObject(value) && Object.values(value).every(isFieldSet);
+}
+
+/** As the API server names a writer that gives no fieldManager. */
+function managerOfAgent(userAgent: string): string {
+  return userAgent.split("/", 1)[0] || "unknown";
+}
+
+/** Several times quicker than URLSearchParams, which matters since each of the applier's re-applies comes by here. */
+function parameterOf(uri: string, name: string): string | undefined {
+  const start = Math.max(uri.indexOf(`?${name}=`), uri.indexOf(`&${name}=`, uri.indexOf("?")));
+  if (start === -1 || !uri.includes("?")) return undefined;
+  const end = uri.indexOf("&", start + 1);
+  const encoded = uri.slice(start + name.length + 2, end === -1 ? undefined : end);
+  try {
+    return decodeURIComponent(encoded.replaceAll("+", " "));
+  } catch {
+    return undefined;
+  }
+}
+
+export function textOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : "";
+}

@@ -1,0 +1,109 @@
+import { loadAll, YAMLException } from "js-yaml";
+import { type Json, parseJson } from "../ownership/json.ts";
+import { malformedAt } from "./input-error.ts";
+import { endOfJsonValue } from "./json-text.ts";
+import { LIMITS } from "./limits.ts";
+import { countLineBreaks } from "./text.ts";
+import { expandAliases } from "./yaml-aliases.ts";
+import { KUBECTL_SCHEMA } from "./yaml-scalars.ts";
+
+export interface YamlDocument {
+  value: Json;
+  /** Where its content starts. */
+  line: number;
+}
+
+interface Section {
+  text: string;
+  line: number;
+}
+
+/** Files that were joined with `cat` keep their byte order marks. */
+const SEPARATOR = /(?<=^|\n)\uFEFF?(?:%YAML [\d.]+\r?\n)?---(?=[\s#]|$)/g;
+const BLANK_OR_COMMENT = /[ \t\uFEFF]*(?:#[^\r\n]*)?\r?\n/y;
+const START_OF_JSON = /\s*(?:\{\s*"|\[\s*\{)/y;
+const NEEDS_EXPANSION = /(?:^|[\s[{,])(?:&[^\s&]|<<|[-+]?\.(?:inf|nan))/i;
+
+/** Reads YAML documents, or JSON values one after another, as kubectl does. Empty documents are left out. */
+export function parseYamlDocuments(text: string, source: string): YamlDocument[] {
+  const budget = { bytes: text.length + LIMITS.aliasExpansionBytes };
+  const documents: YamlDocument[] = [];
+  for (const section of sectionsOf(text)) {
+    const jsonSections = splitJson(section, source);
+    for (const part of jsonSections ?? [section]) {
+      const values = (jsonSections && tryJson(part.text)) ?? loadYaml(part, source, budget);
+      for (const value of values) if (value !== null) documents.push({ value, line: part.line });
+    }
+  }
+  return documents;
+}
+
+/** Parsing section by section gives each document a line number, and lets JSON take the far quicker parser. */
+function* sectionsOf(text: string): Generator<Section> {
+  let start = 0;
+  let line = 1;
+  for (const separator of text.matchAll(SEPARATOR)) {
+    const section = text.slice(start, separator.index);
+    yield withoutPreamble({ text: section, line });
+    line += countLineBreaks(section) + countLineBreaks(separator[0]);
+    start = separator.index + separator[0].length;
+  }
+  yield withoutPreamble({ text: text.slice(start), line });
+}
+
+function withoutPreamble({ text, line }: Section): Section {
+  let start = 0;
+  let skipped = 0;
+  for (BLANK_OR_COMMENT.lastIndex = 0; BLANK_OR_COMMENT.test(text); skipped++) start = BLANK_OR_COMMENT.lastIndex;
+  return { text: text.slice(start), line: line + skipped };
+}
+
+/** Nothing if the section is anything but JSON values. */
+function splitJson({ text, line }: Section, source: string): Section[] | undefined {
+  const parts: Section[] = [];
+  let start = 0;
+  let startLine = line;
+  for (START_OF_JSON.lastIndex = 0; START_OF_JSON.test(text); START_OF_JSON.lastIndex = start) {
+    const part = text.slice(start, endOfJsonValue(text, start, `${source}, line ${startLine}: the document`));
+    parts.push(withoutPreamble({ text: part, line: startLine }));
+    startLine += countLineBreaks(part);
+    start += part.length;
+  }
+  return text.slice(start).trim() === "" ? parts : undefined;
+}
+
+/** What fails here may still be YAML, whose parser also knows the line of an error. */
+function tryJson(text: string): Json[] | undefined {
+  try {
+    return [parseJson(text)];
+  } catch {
+    return undefined;
+  }
+}
+
+function loadYaml({ text, line }: Section, source: string, budget: { bytes: number }): Json[] {
+  // `json` lets the last of two equal keys win.
+  const options = { schema: KUBECTL_SCHEMA, json: true, maxDepth: LIMITS.nesting };
+  let values: Json[];
+  try {
+    values = loadAll(text, null, options) as Json[];
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw malformedAt(source, line, "the document is too complex to read");
+    const lastLine = countLineBreaks(text.trimEnd());
+    throw malformedAt(source, line + Math.min(error.mark?.line ?? 0, lastLine), describeProblem(error, text));
+  }
+  if (!NEEDS_EXPANSION.test(text)) return values;
+  const refuse = (problem: string): never => {
+    throw malformedAt(source, line, problem);
+  };
+  return values.map((value) => expandAliases(value, budget, refuse));
+}
+
+/** An unquoted password that starts with `*` or `!` reads as an alias or a tag, so their names are withheld too. */
+function describeProblem({ reason }: YAMLException, text: string): string {
+  if (reason.includes("maxDepth")) return `nested deeper than the limit of ${LIMITS.nesting} levels`;
+  if (reason.startsWith("cannot resolve")) return "the value does not fit its tag";
+  const problem = reason.replace(/(?: "|: | !<).*/s, "");
+  const isTemplate = /\{\{-? *(?:\.Values|\.Release|include|if)\b/.test(text);
+  return isTemplate ? `${problem} (if this is a chart's template, pass the output of helm template)` : problem;
+}
