@@ -1,0 +1,48 @@
+import { Agent as HttpAgent } from "node:http";
+import { Agent as HttpsAgent } from "node:https";
+import { InputError } from "../../formats/input-error.ts";
+import { type ContextEntries, pemOf } from "./kubeconfig.ts";
+import { proxyFromEnvironment } from "./proxy.ts";
+
+export const PROXY_URL = /^(?:https?|socks5h?):\/\//;
+
+export interface ClientCertificate {
+  cert?: string | undefined;
+  key?: string | undefined;
+}
+
+/** A keep-alive agent for a cluster whose files have been inlined. */
+export async function createAgent(cluster: ContextEntries["cluster"], client: ClientCertificate): Promise<HttpAgent> {
+  const server = new URL(cluster.server);
+  const serverName = cluster["tls-server-name"];
+  const tls = {
+    ca: pemOf(cluster["certificate-authority-data"]),
+    cert: client.cert,
+    key: client.key,
+    // Always set, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
+    rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+    ...(serverName && { servername: serverName }),
+  };
+  const isSecure = server.protocol === "https:";
+  const proxy = cluster["proxy-url"] ?? proxyFromEnvironment(server);
+  if (!proxy) return isSecure ? new HttpsAgent({ keepAlive: true, ...tls }) : new HttpAgent({ keepAlive: true });
+
+  const agent = await createProxyAgent(proxy, isSecure);
+  // The constructor's options are for the way to the proxy; these are for the tunnel through it.
+  Object.assign(agent.options, tls);
+  return agent;
+}
+
+async function createProxyAgent(proxy: string, isSecure: boolean): Promise<HttpAgent & { options: object }> {
+  if (!PROXY_URL.test(proxy) || !URL.canParse(proxy)) {
+    throw new InputError("malformed", "the proxy must be an http, https or socks5 URL");
+  }
+  const options = { keepAlive: true };
+  if (proxy.startsWith("socks")) {
+    const { SocksProxyAgent } = await import("socks-proxy-agent");
+    // kubectl leaves names to the proxy to resolve, which this library does only for socks5h.
+    return new SocksProxyAgent(proxy.replace(/^socks5:/, "socks5h:"), options);
+  }
+  if (isSecure) return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, options);
+  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, options);
+}
