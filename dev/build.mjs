@@ -1,19 +1,97 @@
+// Usage: build.mjs [--release]
 // Plain JavaScript: npm runs this on the user's Node when it installs from a git URL.
-import { fileURLToPath } from "node:url";
+import { execFile } from "node:child_process";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, dirname, join, relative } from "node:path";
+import { promisify } from "node:util";
 import { build } from "esbuild";
+import { BUNDLE, FUNCTION_BUNDLE, ROOT } from "./bundle.mjs";
 
-await build({
-  absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
-  entryPoints: { fieldwarden: "cli/main.ts" },
-  outdir: "dist/cli",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
-  banner: {
-    js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
-  },
-  logLevel: "warning",
-});
+const DIST = join(ROOT, "dist");
+const CDK_PACKAGES = ["aws-cdk-lib", "constructs", "cdk-nag"];
+/** A command that is running may still load a chunk of the build before this one. */
+const OLD_CHUNK_GRACE_MS = process.argv.includes("--release") ? 0 : 10 * 60_000;
+
+/** @typedef {{ path: string, contents: Uint8Array }} Output */
+
+/**
+ * @param {string} folder
+ * @returns {string[]}
+ */
+function filesUnder(folder) {
+  const entries = fs.readdirSync(folder, { recursive: true, withFileTypes: true });
+  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
+}
+
+/**
+ * Replaces each file in one step, so that a reader or a second build never meets half of one.
+ * @param {string} folder
+ * @param {Output[]} outputs
+ * @param {number} graceMs How long files that are no longer built stay.
+ * @returns {void}
+ */
+function publish(folder, outputs, graceMs = 0) {
+  const draft = join(DIST, `.draft-${process.pid}`);
+  for (const { path, contents } of outputs) {
+    const isProgram = Buffer.from(contents.subarray(0, 2)).toString() === "#!";
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.writeFileSync(draft, contents, { mode: isProgram ? 0o755 : 0o644 });
+    fs.renameSync(draft, path);
+  }
+  const built = new Set(outputs.map(({ path }) => path));
+  for (const file of filesUnder(folder).filter((each) => !built.has(each))) {
+    const lastBuilt = fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (graceMs === 0 || Date.now() - lastBuilt > graceMs) fs.rmSync(file, { force: true });
+  }
+}
+
+/**
+ * @param {string} folder Under dist/.
+ * @param {import("esbuild").BuildOptions} options
+ * @param {number} [graceMs]
+ * @returns {Promise<void>}
+ */
+async function bundle(folder, options, graceMs) {
+  const outdir = join(DIST, folder);
+  const { outputFiles } = await build({ ...options, outdir, write: false });
+  publish(outdir, outputFiles, graceMs);
+}
+
+/** @returns {Promise<void>} */
+async function declareConstructTypes() {
+  const drafts = fs.mkdtempSync(join(tmpdir(), "fieldwarden-types-"));
+  const compiler = join(ROOT, "node_modules/typescript/bin/tsc");
+  try {
+    await promisify(execFile)(process.execPath, [compiler, "--project", join(ROOT, "infra"), "--outDir", drafts]);
+    const outputs = filesUnder(drafts).map((file) => ({
+      path: join(DIST, "types", relative(drafts, file)),
+      contents: fs.readFileSync(file),
+    }));
+    publish(join(DIST, "types"), outputs);
+  } catch (error) {
+    console.error(/** @type {{ stdout?: string }} */ (error).stdout || error);
+    throw error;
+  } finally {
+    fs.rmSync(drafts, { recursive: true, force: true });
+  }
+}
+
+const handlers = fs.readdirSync(join(ROOT, "functions")).filter((file) => file.endsWith(".ts"));
+const forCdk = { ...BUNDLE, external: CDK_PACKAGES, minifyWhitespace: false, minifySyntax: false, banner: {} };
+
+const results = await Promise.allSettled([
+  bundle("cli", { ...BUNDLE, entryPoints: { fieldwarden: "cli/main.ts" } }, OLD_CHUNK_GRACE_MS),
+  ...handlers.map((file) =>
+    bundle(`functions/${basename(file, ".ts")}`, { ...FUNCTION_BUNDLE, entryPoints: { index: `functions/${file}` } }),
+  ),
+  bundle("construct", { ...forCdk, entryPoints: { index: "infra/index.ts" } }),
+  bundle("app", { ...forCdk, entryPoints: { main: "infra/app/main.ts" } }),
+  declareConstructTypes(),
+]);
+for (const result of results) {
+  if (result.status === "fulfilled") continue;
+  // esbuild and the compiler have printed their own errors.
+  if (result.reason.syscall) console.error(result.reason.message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,58 @@
+// Plain JavaScript, like build.mjs. Benchmarks bundle their baselines with the same options.
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("..", import.meta.url));
+
+/**
+ * client-node imports undici for its generated API classes, which are never used here. It needs Node 22.
+ * @type {import("esbuild").Plugin}
+ */
+const withoutUndici = {
+  name: "without-undici",
+  setup(build) {
+    build.onResolve({ filter: /^undici$/ }, ({ path }) => ({ path, namespace: "omitted" }));
+    build.onLoad({ filter: /.*/, namespace: "omitted" }, () => ({
+      contents: `
+        export class Agent { constructor() { throw new Error("undici is not bundled"); } }
+        export { Agent as ProxyAgent };`,
+    }));
+  },
+};
+
+/**
+ * Bundles the report's browser code now, so that the packed CLI holds only the result.
+ * @type {import("esbuild").Plugin}
+ */
+const inlineReportAssets = {
+  name: "inline-report-assets",
+  setup(build) {
+    build.onLoad({ filter: /report[\\/]assets\.mjs$/ }, async ({ path }) => ({
+      contents: JSON.stringify(await import(pathToFileURL(path).href)),
+      loader: "json",
+    }));
+  },
+};
+
+/** @satisfies {import("esbuild").BuildOptions} */
+export const BUNDLE = {
+  absWorkingDir: ROOT,
+  bundle: true,
+  // What is imported lazily goes into a file of its own, and is not even parsed until it is needed.
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
+  // Identifiers stay, so that a stack trace can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  banner: {
+    js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
+  },
+  plugins: [withoutUndici, inlineReportAssets],
+  logLevel: "warning",
+};
+
+/** @satisfies {import("esbuild").BuildOptions} */
+export const FUNCTION_BUNDLE = { ...BUNDLE, target: "node24", outExtension: { ".js": ".mjs" } };
