@@ -1,0 +1,69 @@
+import { Duration, Stack } from "aws-cdk-lib";
+import { Certificate } from "aws-cdk-lib/aws-certificatemanager";
+import { SecurityGroup, Subnet, Vpc } from "aws-cdk-lib/aws-ec2";
+import { EventBus } from "aws-cdk-lib/aws-events";
+import { Key } from "aws-cdk-lib/aws-kms";
+import { LogGroup } from "aws-cdk-lib/aws-logs";
+import { Bucket } from "aws-cdk-lib/aws-s3";
+import { Secret } from "aws-cdk-lib/aws-secretsmanager";
+import { Topic } from "aws-cdk-lib/aws-sns";
+import type { Construct } from "constructs";
+import { DEFAULT_STACK_NAME } from "../../shared/fleet/deployment.ts";
+import { Fieldwarden } from "../fieldwarden.ts";
+import type { FieldwardenProps, Network, WebhookDomain } from "../props.ts";
+import type { Settings } from "./settings.ts";
+
+/** Looks nothing up, so it synthesises without credentials. */
+export function createStack(app: Construct, { stackName = DEFAULT_STACK_NAME, ...settings }: Settings): Stack {
+  const stack = new Stack(app, stackName, { description: "Finds and repairs Kubernetes field-ownership faults" });
+  new Fieldwarden(stack, "Fleet", propsOf(stack, settings));
+  return stack;
+}
+
+function ifSet<Value, Result>(value: Value | undefined, convert: (value: Value) => Result): Result | undefined {
+  return value === undefined ? undefined : convert(value);
+}
+
+function propsOf(stack: Stack, settings: Omit<Settings, "stackName">): FieldwardenProps {
+  const { encryptionKeyArn, registrySecretName, notificationTopicArns, alarmTopicArn, ...rest } = settings;
+  return {
+    ...rest,
+    network: ifSet(settings.network, (network) => networkOf(stack, network)),
+    encryptionKey: ifSet(encryptionKeyArn, (arn) => Key.fromKeyArn(stack, "Key", arn)),
+    eksLogGroups: settings.eksLogGroups?.map((name) => LogGroup.fromLogGroupName(stack, `Logs ${name}`, name)),
+    webhookDomain: ifSet(settings.webhookDomain, (domain) => domainOf(stack, domain)),
+    manifestBuckets: settings.manifestBuckets?.map((name) => Bucket.fromBucketName(stack, `Bucket ${name}`, name)),
+    registrySecret: ifSet(registrySecretName, (name) => Secret.fromSecretNameV2(stack, "RegistrySecret", name)),
+    notificationTopics: notificationTopicArns?.map((arn) => Topic.fromTopicArn(stack, `Topic ${arn}`, arn)),
+    notificationEvents: settings.notificationEvents?.map(({ pattern, eventBusName }, index) => ({
+      pattern,
+      eventBus: ifSet(eventBusName, (name) => EventBus.fromEventBusName(stack, `Bus${index}`, name)),
+    })),
+    retention: {
+      archive: ifSet(settings.retention?.archiveDays, Duration.days),
+      journal: ifSet(settings.retention?.journalDays, Duration.days),
+      logs: settings.retention?.logDays,
+    },
+    alarmTopic: ifSet(alarmTopicArn, (arn) => Topic.fromTopicArn(stack, "AlarmTopic", arn)),
+  };
+}
+
+function networkOf(stack: Stack, { vpcId, subnetIds, securityGroupIds }: NonNullable<Settings["network"]>): Network {
+  return {
+    vpc: Vpc.fromVpcAttributes(stack, "Vpc", { vpcId, availabilityZones: stack.availabilityZones }),
+    subnets: { subnets: subnetIds.map((id) => Subnet.fromSubnetId(stack, id, id)) },
+    securityGroups: securityGroupIds?.map((id) => SecurityGroup.fromSecurityGroupId(stack, id, id)),
+  };
+}
+
+function domainOf(stack: Stack, domain: NonNullable<Settings["webhookDomain"]>): WebhookDomain {
+  const { certificateArn, ownershipCertificateArn, trustStore, ...rest } = domain;
+  return {
+    ...rest,
+    certificate: Certificate.fromCertificateArn(stack, "Certificate", certificateArn),
+    ownershipCertificate: ifSet(ownershipCertificateArn, (arn) =>
+      Certificate.fromCertificateArn(stack, "Ownership", arn),
+    ),
+    trustStore: trustStore && { ...trustStore, bucket: Bucket.fromBucketName(stack, "TrustStore", trustStore.bucket) },
+  };
+}

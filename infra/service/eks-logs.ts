@@ -1,0 +1,55 @@
+import { ArnFormat, Duration, Stack } from "aws-cdk-lib";
+import { CfnPermission, type IFunction } from "aws-cdk-lib/aws-lambda";
+import { SqsDestination } from "aws-cdk-lib/aws-lambda-destinations";
+import { CfnSubscriptionFilter, type ILogGroup } from "aws-cdk-lib/aws-logs";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+
+/** Drops reads, leases and events before they cost an invocation. */
+const WRITES_ONLY = [
+  '{ ($.verb = "create" || $.verb = "update" || $.verb = "patch" || $.verb = "delete")',
+  '$.stage = "ResponseComplete"',
+  '$.objectRef.resource != "leases"',
+  '$.objectRef.resource != "events" }',
+].join(" && ");
+
+export interface EksLogsProps {
+  handler: IFunction;
+  logGroups: readonly ILogGroup[];
+  failures: IQueue;
+}
+
+/** Delivers EKS audit logs to a function. */
+export class EksLogs extends Construct {
+  constructor(scope: Construct, id: string, { handler, logGroups, failures }: EksLogsProps) {
+    super(scope, id);
+    handler.configureAsyncInvoke({
+      retryAttempts: 2,
+      maxEventAge: Duration.hours(6),
+      onFailure: new SqsDestination(failures),
+    });
+
+    // One permission for all of them: a function's policy has room for a few dozen, and a cluster that is
+    // subscribed later needs no deployment.
+    const stack = Stack.of(this);
+    const permission = new CfnPermission(this, "Permission", {
+      action: "lambda:InvokeFunction",
+      functionName: handler.functionArn,
+      principal: "logs.amazonaws.com",
+      sourceAccount: stack.account,
+      sourceArn: stack.formatArn({
+        service: "logs",
+        resource: "log-group",
+        resourceName: "/aws/eks/*",
+        arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+      }),
+    });
+    for (const logGroup of logGroups) {
+      new CfnSubscriptionFilter(this, logGroup.node.addr, {
+        logGroupName: logGroup.logGroupName,
+        destinationArn: handler.functionArn,
+        filterPattern: WRITES_ONLY,
+      }).addDependency(permission);
+    }
+  }
+}
