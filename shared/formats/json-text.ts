@@ -8,7 +8,7 @@ export const CLOSE_BRACE = 0x7d;
 export const OPEN_BRACKET = 0x5b;
 export const CLOSE_BRACKET = 0x5d;
 
-export function tooDeep(source: string): InputError {
+function tooDeep(source: string): InputError {
   return new InputError("too-large", `${source} is nested deeper than the limit of ${LIMITS.nesting} levels`);
 }
 
@@ -38,4 +38,9 @@ export function parseUntrustedJson(text: string, source: string): unknown {
   } catch {
     throw new InputError("malformed", `${source} is not valid JSON`);
   }
+}
+
+export function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => isDeeperThan(levels - 1, child));
 }

@@ -20,7 +20,11 @@ export function decodeText(bytes: Uint8Array, source: string): string {
 }
 
 export function countLineBreaks(text: string): number {
+  return occurrences(text, "\n");
+}
+
+export function occurrences(text: string, character: string): number {
   let count = 0;
-  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++;
+  for (let at = text.indexOf(character); at !== -1; at = text.indexOf(character, at + 1)) count++;
   return count;
 }

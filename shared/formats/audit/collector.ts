@@ -1,5 +1,7 @@
 import { dig, isJsonObject, type JsonObject } from "../../ownership/json.ts";
 import { InputError } from "../input-error.ts";
+import { isDeeperThan } from "../json-text.ts";
+import { LIMITS } from "../limits.ts";
 import { clusterOfAzureResource, eventOfAksRow } from "./aks.ts";
 import type { AuditBatch, AuditCounts, AuditFilter, AuditWrite } from "./audit-write.ts";
 import { eventOfGkeEntry } from "./gke.ts";
@@ -14,7 +16,8 @@ const AKS_AUDIT_CATEGORIES = new Set(["kube-audit", "kube-audit-admin"]);
 export class AuditCollector implements AuditBatch, RecordSink {
   readonly writes: AuditWrite[] = [];
   readonly counts: AuditCounts = { events: 0, noise: 0, malformed: 0 };
-  hasSeenList = false;
+  /** A list or an envelope: the sender is an audit source, even if none of its events can be read. */
+  hasSeenWrapper = false;
   hasSeenTooLarge = false;
   readonly #keep: AuditFilter | undefined;
   readonly #mostEvents: number;
@@ -52,12 +55,22 @@ export class AuditCollector implements AuditBatch, RecordSink {
   }
 
   list(): void {
-    this.hasSeenList = true;
+    this.hasSeenWrapper = true;
   }
 
   add(record: unknown): void {
     const reading = isJsonObject(record) ? this.#readRecord(record) : "malformed";
     if (reading) this.#count(reading);
+  }
+
+  /** Items that no splitter has measured. Noise is only glanced at, so its depth does not matter. */
+  addParsedList(items: unknown[]): void {
+    this.list();
+    for (const item of items) {
+      const reading = isJsonObject(item) ? this.#readRecord(item) : "malformed";
+      if (reading !== "noise" && isDeeperThan(LIMITS.nesting, item)) this.skip("too-large");
+      else if (reading) this.#count(reading);
+    }
   }
 
   /** Nothing for a wrapper, whose content has been counted instead. */
@@ -91,8 +104,8 @@ export class AuditCollector implements AuditBatch, RecordSink {
   }
 
   #unwrap(text: string, origin: string | undefined): Reading | undefined {
+    this.hasSeenWrapper = true;
     if (this.#wrappers === MOST_WRAPPERS || !text.startsWith("{")) return "malformed";
-    this.hasSeenList = true;
     this.#wrappers++;
     this.read(text, origin);
     this.#wrappers--;

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { dig, isJsonObject, type Json, type JsonObject } from "../../ownership/json.ts";
 import type { ManagedFieldsEntry } from "../../ownership/object.ts";
+import { isDeeperThan } from "../json-text.ts";
 import { LIMITS } from "../limits.ts";
 import { type AuditFilter, type AuditWrite, type Glance, WRITE_VERBS } from "./audit-write.ts";
 
@@ -100,7 +101,7 @@ function toWrite(event: JsonObject, glance: Glance, claimedOrigin: Json | undefi
 
 function ownersOf(response: Json | undefined): ManagedFieldsEntry[] | undefined {
   const entries = dig(response, "metadata", "managedFields");
-  if (!Array.isArray(entries)) return undefined;
+  if (!Array.isArray(entries) || isDeeperThan(LIMITS.nesting, entries)) return undefined;
   const { data } = ownersSchema.safeParse(entries);
   return data && JSON.stringify(data).length <= LIMITS.auditOwnersBytes ? data : undefined;
 }

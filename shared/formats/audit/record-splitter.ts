@@ -7,11 +7,13 @@ const COMMA = 0x2c;
 /** Ends where the list opens: of an EventList, an Event Hubs message, CloudWatch Logs and Cloud Logging. */
 const LIST_KEY = /"(?:items|records|events|logEvents|entries)"\s*:\s*$/;
 const LIST_KEY_REACH = 64;
+/** Up to the next bracket, or string with an escape. The count bounds the regular expression's own stack. */
+const UNEVENTFUL_TEXT = /[^"{}[\]]*(?:"[^"\\\n]*"[^"{}[\]]*){0,1000}/y;
 
 export interface RecordSink {
   record(json: string): void;
   skip(reason: "broken" | "too-large"): void;
-  /** A list of records begins, which may be empty. */
+  /** A list of records has ended, which may have been empty. */
   list?(): void;
 }
 
@@ -59,14 +61,8 @@ export class RecordSplitter {
       }
       if (code === OPEN_BRACKET && !this.#hasStrayText) {
         this.#place = "array";
-        this.#sink.list?.();
-      } else if (code === CLOSE_BRACKET && this.#place === "wrapper's list") {
-        this.#endItem();
-        this.#place = "wrapper's end";
-        this.#depth = 1;
-        return at + 1;
       } else if (code === CLOSE_BRACKET && isInList) {
-        this.#place = "outside";
+        return this.#leaveList(at + 1);
       } else if (code === NEWLINE || (code === COMMA && isInList)) {
         this.#endItem();
       } else if (code > SPACE) {
@@ -79,8 +75,11 @@ export class RecordSplitter {
   #readRecord(chunk: string, start: number): number {
     let at = this.#isInString ? this.#skipString(chunk, start) : start;
     for (; at < chunk.length; at++) {
-      const code = chunk.charCodeAt(at);
       if (this.#isInString) return this.#abandon(at);
+      UNEVENTFUL_TEXT.lastIndex = at;
+      UNEVENTFUL_TEXT.test(chunk);
+      at = UNEVENTFUL_TEXT.lastIndex;
+      const code = chunk.charCodeAt(at);
       if (code === QUOTE) {
         at = this.#skipString(chunk, at + 1) - 1;
       } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
@@ -128,7 +127,15 @@ export class RecordSplitter {
   #enterList(next: number): number {
     this.#reset();
     this.#place = "wrapper's list";
+    return next;
+  }
+
+  #leaveList(next: number): number {
+    this.#endItem();
     this.#sink.list?.();
+    // The rest of a wrapper is read like a record, and then dropped.
+    this.#depth = this.#place === "array" ? 0 : 1;
+    this.#place = this.#place === "array" ? "outside" : "wrapper's end";
     return next;
   }
 

@@ -5,7 +5,7 @@ import { type ClientCertificate, createAgent } from "./agent.ts";
 import type { ContextEntries } from "./kubeconfig.ts";
 
 /** Requests that left with the old credential may come back refused for this long after it was replaced. */
-const STRAGGLER_MS = 2000;
+const STRAGGLER_MS = 60_000;
 
 /** All that it takes to call a cluster, for now. */
 export interface Access {
