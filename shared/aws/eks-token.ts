@@ -1,6 +1,7 @@
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import { SignatureV4 } from "@smithy/signature-v4";
 import type { EksIdentity } from "../formats/eks-identity.ts";
+import { InputError } from "../formats/input-error.ts";
 
 const MINUTE_MS = 60_000;
 /** EKS accepts a token for 15 minutes, whatever X-Amz-Expires says. */
@@ -56,7 +57,10 @@ function clientFor(region: string | undefined): STSClient {
 async function assumeRole(sts: STSClient, roleArn: string): Promise<Credentials> {
   // The session name can be part of the Kubernetes user name, by which the fleet knows its own writes.
   const request = new AssumeRoleCommand({ RoleArn: roleArn, RoleSessionName: "fieldwarden", DurationSeconds: 900 });
-  const { Credentials: granted } = await sts.send(request);
+  const { Credentials: granted } = await sts.send(request).catch((error: Error) => {
+    if (error.name !== "AccessDenied") throw error;
+    throw new InputError("refused", `cannot assume ${roleArn}: ${error.message}`);
+  });
   if (!granted?.AccessKeyId || !granted.SecretAccessKey) throw new Error(`STS gave no credentials for ${roleArn}`);
   return {
     accessKeyId: granted.AccessKeyId,

@@ -9,7 +9,7 @@ import { type Access, bearer } from "./renewing-connection.ts";
 const REREAD_TOKEN_FILE_MS = 60_000;
 
 /** The entries with the content of the files that they name, in place of the names. */
-export function withFilesInlined(entries: ContextEntries): ContextEntries {
+function withFilesInlined(entries: ContextEntries): ContextEntries {
   const { "certificate-authority": authority, ...cluster } = entries.cluster;
   const { "client-certificate": certificate, "client-key": key, tokenFile, ...user } = entries.user;
   if (authority) cluster["certificate-authority-data"] ??= read("certificate-authority", authority, "base64");

@@ -7,7 +7,7 @@ import { decodeText } from "../../formats/text.ts";
 import type { Connection } from "../connection.ts";
 import { type ContextEntries, entriesOf, type Kubeconfig, kubeconfigOf, parseKubeconfig } from "./kubeconfig.ts";
 import { RenewingConnection } from "./renewing-connection.ts";
-import { obtainUserAccess, withFilesInlined } from "./user-access.ts";
+import { obtainUserAccess } from "./user-access.ts";
 
 const SERVICE_ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -17,8 +17,8 @@ export interface UserKubeconfig {
   namespaceOf(context: string): string | undefined;
   /** Reads no file and runs no plugin until the first request. */
   connect(context: string): Connection;
-  /** The context as a kubeconfig of its own, with the files that it names inlined. */
-  flatten(context: string): string;
+  /** The context as a kubeconfig of its own, to be stored. No file that it names is read: the check refuses them. */
+  extract(context: string): string;
 }
 
 /** Finds the configuration as kubectl does: `file`, or KUBECONFIG, or ~/.kube/config, or the pod's service account. */
@@ -40,7 +40,7 @@ export function loadUserKubeconfig(file?: string, serviceAccountFolder = SERVICE
       const entries = withServerUrl(entriesOf(config, context), context);
       return new RenewingConnection(entries.cluster.server, () => obtainUserAccess(entries));
     },
-    flatten: (context) => JSON.stringify(kubeconfigOf(withFilesInlined(entriesOf(config, context)))),
+    extract: (context) => JSON.stringify(kubeconfigOf(entriesOf(config, context))),
   };
 }
 

@@ -149,10 +149,11 @@ test("in a pod, the service account stands in for a missing kubeconfig", async (
   expect(await whoAmI(connect(config))).toEqual({ authorization: ["Bearer projected"] });
 });
 
-test("a flattened context names no file, and so can be stored", () => {
-  const user = { "client-certificate": client.certFile, "client-key": client.keyFile };
-  save(".kube/config", kubeconfigText({ server: server.url, "certificate-authority": authority.certFile }, user));
-  expect(checkStoredKubeconfig(loadUserKubeconfig().flatten("test")).kind).toBe("certificate");
+test("a context that is extracted for storing does not take a local file's content with it", () => {
+  save(".kube/config", kubeconfigText(cluster, { tokenFile: save("private", "hunter2") }));
+  const extracted = loadUserKubeconfig().extract("test");
+  expect(extracted).not.toContain("hunter2");
+  expect(() => checkStoredKubeconfig(extracted)).toThrow("user.tokenFile is refused");
 });
 
 test("what is missing is said in one line", async () => {
