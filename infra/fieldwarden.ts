@@ -91,7 +91,7 @@ export class Fieldwarden extends Construct {
     this.viewerPolicy = this.#createPolicy("Viewer", permissions.viewer);
     this.alarmTopic = alarms.topic;
     this.alarms = alarms.all;
-    this.dashboard = createDashboard(this, watched, alarms.all);
+    this.dashboard = createDashboard(this, watched, alarms.names);
 
     this.#output(OUTPUTS, { ...addresses, webhookUrl: this.webhookUrl });
     this.#output(ADMINISTRATOR_OUTPUTS, {

@@ -9,6 +9,8 @@ const PSEUDO_PARAMETERS: Record<string, string> = {
   "AWS::URLSuffix": "amazonaws.com",
 };
 
+const DEFAULT_API_ENDPOINT = /^https:\/\/\w+\.execute-api\.[^/]+/;
+
 type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 type Properties = Record<string, Json>;
 
@@ -81,7 +83,7 @@ export class ResolvedTemplate {
     if (name === "Fn::GetAtt") return this.#attribute(...(argument as [string, string]));
     if (name === "Fn::Join") {
       const [separator, parts] = argument as [string, string[]];
-      return parts.join(separator);
+      return parts.join(separator).replace(DEFAULT_API_ENDPOINT, this.#addresses.webhookUrl);
     }
     throw new Error(`the local stack cannot resolve ${name}`);
   }
@@ -115,8 +117,8 @@ export class ResolvedTemplate {
         return { ...plain, Arn: arnOf("kms", `key/${name}`) };
       case "AWS::Lambda::Function":
         return { ...plain, Arn: arnOf("lambda", `function:${name}`) };
-      case "AWS::ApiGatewayV2::Api":
-        return { ...plain, Arn: name, ApiEndpoint: this.#addresses.webhookUrl };
+      case "AWS::ApiGatewayV2::DomainName":
+        return { ...plain, Arn: name, RegionalDomainName: `${name}.invalid` };
       default:
         return { ...plain, Arn: arnOf(Type.split("::")[1]?.toLowerCase() ?? "", name) };
     }

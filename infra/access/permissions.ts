@@ -2,23 +2,27 @@
 import type { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { FunctionName } from "../../shared/fleet/deployment.ts";
 import type { Queues } from "../service/queues.ts";
-import type { Statements } from "./statements.ts";
+import type { Partition, Statements } from "./statements.ts";
 
 export type Permissions = Record<FunctionName | "operator" | "viewer", PolicyStatement[]>;
 
+const READ = ["GetItem", "Query"];
+const WRITE = ["PutItem", "DeleteItem"];
+/** Everything in the table but kubeconfigs. */
+const RECORDS: Partition[] = ["settings", "cluster", "state", "source", "module", "rollout", "broadcast", "budget"];
 const CONSUME = ["ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes"];
 
 export function permissionsOf(may: Statements, queues: Queues): Permissions {
   const { work, workDeadLetters, notifications, notificationDeadLetters } = queues;
 
   const intake = [
-    ...may.useItems(["GetItem"]),
+    ...may.useItems(["GetItem"], ["settings", "cluster", "state", "source", "module"]),
     ...may.useObjects(["PutObject"], "archive"),
     ...may.useQueues(["SendMessage"], work),
   ];
   const viewer = [
     ...may.findStack(),
-    ...may.useItems(["GetItem", "Query"]),
+    ...may.useItems(READ, RECORDS),
     ...may.useQueues(["GetQueueAttributes"], work, workDeadLetters, notifications, notificationDeadLetters),
   ];
 
@@ -26,14 +30,17 @@ export function permissionsOf(may: Statements, queues: Queues): Permissions {
     "audit-webhook": intake,
     "cloudwatch-logs": intake,
     notify: [
-      ...may.useItems(["GetItem", "Query", "PutItem"]),
+      ...may.useItems(READ, RECORDS),
+      ...may.useItems(["PutItem"], ["state", "module", "rollout", "broadcast"]),
       ...may.useObjects(["PutObject"], "manifests"),
       ...may.useQueues(CONSUME, notifications),
       ...may.useQueues(["SendMessage"], work, notificationDeadLetters),
       ...may.fetchManifests(),
     ],
     remediate: [
-      ...may.useItems(["GetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"]),
+      ...may.useItems(READ, RECORDS),
+      ...may.useItems(WRITE, ["cluster", "state", "rollout"]),
+      ...may.useItems(["UpdateItem"], ["budget"]),
       ...may.useObjects(["GetObject"], "manifests"),
       ...may.useObjects(["GetObject", "PutObject"], "journal"),
       ...may.useQueues(CONSUME, work),
@@ -41,11 +48,15 @@ export function permissionsOf(may: Statements, queues: Queues): Permissions {
       ...may.readKubeconfigs(),
       ...may.assumeClusterRoles(),
     ],
-    schedule: [...may.useItems(["GetItem", "Query", "PutItem", "DeleteItem"]), ...may.useQueues(["SendMessage"], work)],
+    schedule: [
+      ...may.useItems(READ, RECORDS),
+      ...may.useItems(WRITE, ["state", "rollout", "broadcast"]),
+      ...may.useQueues(["SendMessage"], work),
+    ],
     viewer,
     operator: [
       ...viewer,
-      ...may.useItems(["PutItem", "DeleteItem"]),
+      ...may.useItems(WRITE, ["settings", "cluster", "state", "source", "module", "rollout", "broadcast"]),
       ...may.useObjects(["GetObject", "PutObject"], "manifests"),
       ...may.useObjects(["GetObject"], "archive"),
       ...may.useQueues(["SendMessage"], work, notifications),

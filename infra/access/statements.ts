@@ -6,10 +6,13 @@ import {
   BUCKET_PREFIXES,
   KUBECONFIG_CONTEXT_KEY,
   kubeconfigSecretPrefix,
+  PARTITIONS,
   TABLE,
 } from "../../shared/fleet/deployment.ts";
 import type { FieldwardenProps } from "../props.ts";
 import type { State } from "../state/state.ts";
+
+export type Partition = keyof typeof PARTITIONS;
 
 function allow(service: string, operations: string[], resources: string[], conditions?: object): PolicyStatement[] {
   if (resources.length === 0) return [];
@@ -42,11 +45,14 @@ export class Statements {
     return allow("sqs", operations, arns);
   }
 
-  useItems(operations: string[]): PolicyStatement[] {
+  useItems(operations: string[], partitions: Partition[]): PolicyStatement[] {
     const { tableArn } = this.#state.table;
+    const leadingKeys = partitions.map((partition) => `${PARTITIONS[partition]}*`);
     const indexes = [TABLE.dueIndex, TABLE.listIndex].map(({ name }) => `${tableArn}/index/${name}`);
     return [
-      ...allow("dynamodb", operations, [tableArn]),
+      ...allow("dynamodb", operations, [tableArn], {
+        "ForAllValues:StringLike": { "dynamodb:LeadingKeys": leadingKeys },
+      }),
       ...allow("dynamodb", ["Query"], operations.includes("Query") ? indexes : []),
       ...this.#useKeyThrough("dynamodb", ["Decrypt"]),
     ];
@@ -79,12 +85,13 @@ export class Statements {
   }
 
   readKubeconfigs(): PolicyStatement[] {
-    return this.#useKubeconfigs({ secrets: ["GetSecretValue"], key: ["Decrypt"] });
+    return this.#useKubeconfigs({ secrets: ["GetSecretValue"], items: ["GetItem"], key: ["Decrypt"] });
   }
 
   writeKubeconfigs(): PolicyStatement[] {
     return this.#useKubeconfigs({
       secrets: ["CreateSecret", "PutSecretValue", "DeleteSecret"],
+      items: ["PutItem", "DeleteItem"],
       key: ["GenerateDataKey"],
     });
   }
@@ -93,10 +100,10 @@ export class Statements {
     return allow("sts", ["AssumeRole"], [...(this.#props.assumableRoleArns ?? [])]);
   }
 
-  #useKubeconfigs({ secrets, key }: { secrets: string[]; key: string[] }): PolicyStatement[] {
+  #useKubeconfigs({ secrets, items, key }: Record<"secrets" | "items" | "key", string[]>): PolicyStatement[] {
     if (this.#props.kubeconfigStore === "table") {
       const forSomeCluster = { StringLike: { [`kms:EncryptionContext:${KUBECONFIG_CONTEXT_KEY}`]: "?*" } };
-      return allow("kms", key, [this.#state.key.keyArn], forSomeCluster);
+      return [...this.useItems(items, ["kubeconfig"]), ...allow("kms", key, [this.#state.key.keyArn], forSomeCluster)];
     }
     const underPrefix = this.#stack.formatArn({
       service: "secretsmanager",

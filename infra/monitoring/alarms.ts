@@ -96,6 +96,10 @@ function definitionsFor({ fleetName, queues, service }: Watched): Definition[] {
   ];
 }
 
+function alarmNameOf(fleetName: string, name: string): string {
+  return `${fleetName}-${name}`;
+}
+
 export interface AlarmsProps extends Watched {
   topic?: ITopic;
   runbookUrl: string;
@@ -104,11 +108,14 @@ export interface AlarmsProps extends Watched {
 export class Alarms extends Construct {
   readonly topic: ITopic;
   readonly all: Alarm[];
+  readonly names: string[];
 
   constructor(scope: Construct, id: string, props: AlarmsProps) {
     super(scope, id);
     this.topic = props.topic ?? new Topic(this, "Topic", { enforceSSL: true });
-    this.all = definitionsFor(props).map((definition) => this.#create(definition, props));
+    const definitions = definitionsFor(props);
+    this.all = definitions.map((definition) => this.#create(definition, props));
+    this.names = definitions.map(({ name }) => alarmNameOf(props.fleetName, name));
     if (props.topic) return;
     // The rule against plain HTTP replaces the topic's default policy, which let the account's alarms publish.
     this.topic.addToResourcePolicy(
@@ -123,7 +130,7 @@ export class Alarms extends Construct {
 
   #create({ name, meaning, entry = name, ...condition }: Definition, { fleetName, runbookUrl }: AlarmsProps): Alarm {
     const alarm = new Alarm(this, name, {
-      alarmName: `${fleetName}-${name}`,
+      alarmName: alarmNameOf(fleetName, name),
       alarmDescription: `${meaning} Runbook: ${runbookUrl}#${entry}`,
       comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD,
       threshold: 0,

@@ -1,9 +1,9 @@
 import { Duration, Stack } from "aws-cdk-lib";
 import {
+  Alarm,
   AlarmStatusWidget,
   Dashboard,
   GraphWidget,
-  type IAlarm,
   type IMetric,
   type IWidget,
   LogQueryWidget,
@@ -30,7 +30,7 @@ function labelled<Source>(sources: Record<string, Source>, metricOf: (source: So
 export function createDashboard(
   scope: Construct,
   { fleetName, queues, service }: Watched,
-  alarms: IAlarm[],
+  alarmNames: string[],
 ): Dashboard {
   const fleet = (...names: MetricName[]): Metric[] => names.map((name) => fleetMetric(fleetName, name));
   const ofFunctions = (metricOf: (handler: IFunction) => Metric): Metric[] =>
@@ -46,6 +46,8 @@ export function createDashboard(
   const { api } = service.webhook;
   const requests = { all: api.metricCount(), "4xx": api.metricClientError(), "5xx": api.metricServerError() };
 
+  // By name: moto, on which deployment is tested, makes no alarms and so cannot give their ARNs.
+  const alarms = alarmNames.map((name, index) => Alarm.fromAlarmName(scope, `Shown${index}`, name));
   const totals = new SingleValueWidget({
     title: "In this time range",
     metrics: fleet("Passes", "Repairs", "RepairsHeld", "RepairsFailed", "RepairsUndone", "Regressions"),

@@ -49,7 +49,7 @@ export class EksLogs extends Construct {
         logGroupName: logGroup.logGroupName,
         destinationArn: handler.functionArn,
         filterPattern: WRITES_ONLY,
-      }).addDependency(permission);
+      }).addResourceDependency(permission);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { CfnOutput, RemovalPolicy } from "aws-cdk-lib";
+import { CfnOutput, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
 import { DomainName, HttpApi, HttpMethod, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
@@ -63,10 +63,15 @@ export class Webhook extends Construct {
       },
     });
 
-    this.url = `${domain ? `https://${domain.domainName}` : this.api.apiEndpoint}${WEBHOOK_PATH}`;
+    // Spelled out: moto, on which deployment is tested, cannot give the API's attributes.
+    const { region, urlSuffix } = Stack.of(this);
+    const defaultUrl = `https://${this.api.apiId}.execute-api.${region}.${urlSuffix}${WEBHOOK_PATH}`;
+    this.url = domain ? `https://${domain.domainName}${WEBHOOK_PATH}` : defaultUrl;
     if (domain?.keepDefaultEndpoint) {
-      const value = `${this.api.apiEndpoint}${WEBHOOK_PATH}`;
-      new CfnOutput(this, "DefaultEndpoint", { value, description: "The webhook, for clusters with a token" });
+      new CfnOutput(this, "DefaultEndpoint", {
+        value: defaultUrl,
+        description: "The webhook, for clusters with a token",
+      });
     }
   }
 

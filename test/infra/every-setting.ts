@@ -1,0 +1,30 @@
+const arn = (service, resource) => `arn:aws:${service}:us-east-1:000000000000:${resource}`;
+
+export const EVERY_SETTING = {
+  stackName: "Guard",
+  fleetName: "production",
+  network: {
+    vpcId: "vpc-0a1b2c3d",
+    subnetIds: ["subnet-0a1b2c3d", "subnet-1a1b2c3d"],
+    securityGroupIds: ["sg-0a1b2c3d"],
+  },
+  encryptionKeyArn: arn("kms", "key/11111111-2222-3333-4444-555555555555"),
+  kubeconfigStore: "table",
+  assumableRoleArns: ["arn:aws:iam::*:role/fieldwarden-*"],
+  eksLogGroups: ["/aws/eks/north/cluster", "/aws/eks/south/cluster"],
+  webhookDomain: {
+    domainName: "audit.example.com",
+    certificateArn: arn("acm", "certificate/11111111-2222-3333-4444-555555555555"),
+    trustStore: { bucket: "trust", key: "clients.pem", version: "3" },
+  },
+  webhookRequestsPerSecond: 300,
+  allowedHosts: ["registry.example.com", "*.blobs.example.com"],
+  manifestBuckets: ["releases"],
+  registrySecretName: "pull-credentials",
+  notificationTopicArns: [arn("sns", "releases")],
+  notificationEvents: [{ pattern: { source: ["release-pipeline"] }, eventBusName: "platform" }],
+  concurrency: 200,
+  retention: { archiveDays: 7, journalDays: 365, logDays: 14 },
+  alarmTopicArn: arn("sns", "on-call"),
+  runbookUrl: "https://wiki.example.com/fieldwarden",
+};

@@ -1,0 +1,163 @@
+import { describe, expect, test } from "vitest";
+import { FUNCTIONS, OUTPUTS } from "../../shared/fleet/deployment.ts";
+import { deploymentOf } from "./deployment.ts";
+import { EVERY_SETTING } from "./every-setting.ts";
+
+const plain = await deploymentOf();
+const full = await deploymentOf(EVERY_SETTING);
+
+function expiries(deployment) {
+  const [{ LifecycleConfiguration }] = deployment.all("AWS::S3::Bucket");
+  const expiring = LifecycleConfiguration.Rules.filter((rule) => rule.ExpirationInDays);
+  return Object.fromEntries(expiring.map((rule) => [rule.Prefix, rule.ExpirationInDays]));
+}
+
+describe("state", () => {
+  test.each(["AWS::DynamoDB::Table", "AWS::S3::Bucket", "AWS::KMS::Key"])("%s outlives the stack", (type) => {
+    expect(Object.values(plain.raw.Resources).filter(({ Type }) => Type === type)).toMatchObject([
+      { DeletionPolicy: "Retain", UpdateReplacePolicy: "Retain" },
+    ]);
+  });
+
+  test("can be taken back to a point in time", () => {
+    const [table] = plain.all("AWS::DynamoDB::Table");
+    const [bucket] = plain.all("AWS::S3::Bucket");
+    expect(table.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled).toBe(true);
+    expect(table.DeletionProtectionEnabled).toBe(true);
+    expect(bucket.VersioningConfiguration.Status).toBe("Enabled");
+  });
+
+  test.each([
+    ["a new key", plain, plain.template.all("AWS::KMS::Key")[0].arn],
+    ["the given key", full, EVERY_SETTING.encryptionKeyArn],
+  ])("is encrypted with %s", (_, deployment, key) => {
+    const [{ SSESpecification }] = deployment.all("AWS::DynamoDB::Table");
+    const [{ BucketEncryption }] = deployment.all("AWS::S3::Bucket");
+    expect(SSESpecification.KMSMasterKeyId).toBe(key);
+    expect(BucketEncryption.ServerSideEncryptionConfiguration[0].ServerSideEncryptionByDefault.KMSMasterKeyID).toBe(
+      key,
+    );
+  });
+
+  test("manifests never expire, and images outlast their journal entries", () => {
+    expect(expiries(plain)).toEqual({ "archive/": 30, "journal/": 91 });
+    expect(expiries(full)).toEqual({ "archive/": 7, "journal/": 366 });
+    expect(full.functions.remediate.properties.Environment.Variables.FIELDWARDEN_JOURNAL_DAYS).toBe("365");
+  });
+
+  test("every log group has the chosen retention", () => {
+    expect(full.all("AWS::Logs::LogGroup").map((group) => group.RetentionInDays)).toEqual(Array(6).fill(14));
+  });
+});
+
+describe("queues", () => {
+  test.each([
+    ["-work.fifo", "-work-dead-letters.fifo", "remediate"],
+    ["-notifications", "-notification-dead-letters", "notify"],
+  ])("%s follows Lambda's rules", (name, deadLetterName, consumer) => {
+    const { arn, properties: queue } = plain.queue(name);
+    const deadLetters = plain.queue(deadLetterName);
+    const { ref, properties: handler } = plain.functions[consumer];
+    const mapping = plain.all("AWS::Lambda::EventSourceMapping").find((each) => each.EventSourceArn === arn);
+
+    expect(mapping).toMatchObject({
+      FunctionName: ref,
+      BatchSize: 1,
+      FunctionResponseTypes: ["ReportBatchItemFailures"],
+    });
+    expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(6 * handler.Timeout);
+    expect(queue.RedrivePolicy.deadLetterTargetArn).toBe(deadLetters.arn);
+    expect(queue.RedrivePolicy.maxReceiveCount).toBeGreaterThanOrEqual(5);
+    expect(deadLetters.properties.MessageRetentionPeriod).toBeGreaterThan(queue.MessageRetentionPeriod);
+  });
+
+  test("work is ordered by cluster at high throughput, and never deduplicated by content", () => {
+    const { properties } = plain.queue("-work.fifo");
+    expect(properties).toMatchObject({ DeduplicationScope: "messageGroup", FifoThroughputLimit: "perMessageGroupId" });
+    expect(properties.ContentBasedDeduplication).toBeFalsy();
+  });
+
+  test("concurrency caps the consumer of the work queue", () => {
+    const mappings = full.all("AWS::Lambda::EventSourceMapping");
+    const { ScalingConfig } = mappings.find(({ FunctionName }) => FunctionName === full.functions.remediate.ref);
+    expect(ScalingConfig.MaximumConcurrency).toBe(200);
+  });
+
+  test("the given topic and events reach the notification queue, and may send to it", () => {
+    const { arn, ref } = full.queue("-notifications");
+    const rule = full.all("AWS::Events::Rule").find(({ EventPattern }) => EventPattern);
+    const policy = full.all("AWS::SQS::QueuePolicy").find(({ Queues }) => Queues.includes(ref));
+    const senders = policy.PolicyDocument.Statement.filter(({ Effect }) => Effect === "Allow");
+
+    expect(full.all("AWS::SNS::Subscription")).toMatchObject([
+      { TopicArn: EVERY_SETTING.notificationTopicArns[0], Endpoint: arn },
+    ]);
+    expect(rule).toMatchObject({ EventBusName: "platform", Targets: [{ Arn: arn }] });
+    expect(senders.map(({ Principal }) => Principal.Service).sort()).toEqual([
+      "events.amazonaws.com",
+      "sns.amazonaws.com",
+    ]);
+    for (const { Condition } of senders) expect(Condition.ArnEquals).toHaveProperty(["aws:SourceArn"]);
+  });
+});
+
+describe("functions", () => {
+  test("all run Node 24 on arm64", () => {
+    expect(Object.keys(plain.functions)).toEqual(FUNCTIONS);
+    for (const { properties } of Object.values(plain.functions)) {
+      expect(properties).toMatchObject({ Runtime: "nodejs24.x", Architectures: ["arm64"] });
+    }
+  });
+
+  test("only those that dial out join the VPC", () => {
+    const inVpc = FUNCTIONS.filter((name) => full.functions[name].properties.VpcConfig);
+    expect(inVpc).toEqual(["notify", "remediate"]);
+    expect(full.functions.remediate.properties.VpcConfig).toEqual({
+      SubnetIds: EVERY_SETTING.network.subnetIds,
+      SecurityGroupIds: EVERY_SETTING.network.securityGroupIds,
+    });
+  });
+
+  test("notify fetches from nowhere unless told", () => {
+    const variables = (deployment) => deployment.functions.notify.properties.Environment.Variables;
+    expect(variables(plain)).toMatchObject({ FIELDWARDEN_ALLOWED_HOSTS: "", FIELDWARDEN_ALLOWED_BUCKETS: "" });
+    expect(variables(full)).toMatchObject({
+      FIELDWARDEN_ALLOWED_HOSTS: "registry.example.com,*.blobs.example.com",
+      FIELDWARDEN_ALLOWED_BUCKETS: "releases",
+      FIELDWARDEN_REGISTRY_SECRET: "pull-credentials",
+    });
+  });
+
+  test("each EKS log group is subscribed, and a batch that fails is kept", () => {
+    const { arn, ref } = full.functions["cloudwatch-logs"];
+    const retries = full.all("AWS::Lambda::EventInvokeConfig").find(({ FunctionName }) => FunctionName === ref);
+    const permission = full.all("AWS::Lambda::Permission").find(({ FunctionName }) => FunctionName === arn);
+
+    expect(full.all("AWS::Logs::SubscriptionFilter")).toMatchObject(
+      EVERY_SETTING.eksLogGroups.map((LogGroupName) => ({ LogGroupName, DestinationArn: arn })),
+    );
+    expect(retries.DestinationConfig.OnFailure.Destination).toBe(full.queue("-lost-audit-events").arn);
+    expect(permission).toMatchObject({
+      SourceAccount: "000000000000",
+      SourceArn: expect.stringContaining(":/aws/eks/"),
+    });
+  });
+});
+
+describe("the webhook", () => {
+  test("with a trust store, it can be reached only with a client certificate", () => {
+    expect(full.all("AWS::ApiGatewayV2::Api")).toMatchObject([{ DisableExecuteApiEndpoint: true }]);
+    expect(full.all("AWS::ApiGatewayV2::DomainName")).toMatchObject([
+      { MutualTlsAuthentication: { TruststoreUri: "s3://trust/clients.pem", TruststoreVersion: "3" } },
+    ]);
+    expect(full.all("AWS::ApiGatewayV2::ApiMapping")).toHaveLength(1);
+    expect(full.outputs[OUTPUTS.webhookUrl]).toBe("https://audit.example.com/audit");
+  });
+
+  test("it is throttled, and its access log has nothing that could hold a token", () => {
+    const [stage] = full.all("AWS::ApiGatewayV2::Stage");
+    expect(stage.DefaultRouteSettings.ThrottlingRateLimit).toBe(300);
+    expect(stage.AccessLogSettings.Format).toContain("$context.status");
+    expect(stage.AccessLogSettings.Format).not.toMatch(/query|header/i);
+  });
+});
