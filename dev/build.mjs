@@ -7,11 +7,15 @@ import { basename, dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { BUNDLE, FUNCTION_BUNDLE, ROOT } from "./bundle.mjs";
+import { thirdPartyNotices } from "./third-party-notices.mjs";
 
 const DIST = join(ROOT, "dist");
 const CDK_PACKAGES = ["aws-cdk-lib", "constructs", "cdk-nag"];
 /** A command that is running may still load a chunk of the build before this one. */
 const OLD_CHUNK_GRACE_MS = process.argv.includes("--release") ? 0 : 10 * 60_000;
+
+/** @type {string[]} */
+const bundledFiles = [];
 
 /** @typedef {{ path: string, contents: Uint8Array }} Output */
 
@@ -54,7 +58,8 @@ function publish(folder, outputs, graceMs = 0) {
  */
 async function bundle(folder, options, graceMs) {
   const outdir = join(DIST, folder);
-  const { outputFiles } = await build({ ...options, outdir, write: false });
+  const { outputFiles, metafile } = await build({ ...options, outdir, write: false, metafile: true });
+  bundledFiles.push(...Object.keys(metafile.inputs));
   publish(outdir, outputFiles, graceMs);
 }
 
@@ -89,6 +94,7 @@ const results = await Promise.allSettled([
   bundle("app", { ...forCdk, entryPoints: { main: "infra/app/main.ts" } }),
   declareConstructTypes(),
 ]);
+fs.writeFileSync(join(DIST, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(bundledFiles));
 for (const result of results) {
   if (result.status === "fulfilled") continue;
   // esbuild and the compiler have printed their own errors.
