@@ -23,6 +23,17 @@ const SEPARATOR = /(?<=^|\n)\uFEFF?(?:%YAML [\d.]+\r?\n)?---(?=[\s#]|$)/g;
 const BLANK_OR_COMMENT = /[ \t\uFEFF]*(?:#[^\r\n]*)?\r?\n/y;
 const START_OF_JSON = /\s*(?:\{\s*"|\[\s*\{)/y;
 const NEEDS_EXPANSION = /(?:^|[\s[{,])(?:&[^\s&]|<<|[-+]?\.(?:inf|nan))/i;
+const QUOTED_PART = /(?: "|: | !<).*/s;
+
+const LIKELY_CAUSES = [
+  { sign: /^```/m, hint: "remove the Markdown fence" },
+  { sign: /[:\n-]\u00A0/, hint: "the document has a no-break space where a space belongs" },
+  { sign: /^\s*\{[^\n]*\n\s*\/\/|^\/\//, hint: "JSON has no comments" },
+  {
+    sign: /\{\{-? *(?:\.Values|\.Release|include|if)\b/,
+    hint: "if this is a chart's template, pass the output of helm template",
+  },
+];
 
 /** Reads YAML documents, or JSON values one after another, as kubectl does. Empty documents are left out. */
 export function parseYamlDocuments(text: string, source: string): YamlDocument[] {
@@ -103,7 +114,7 @@ function loadYaml({ text, line }: Section, source: string, budget: { bytes: numb
 function describeProblem({ reason }: YAMLException, text: string): string {
   if (reason.includes("maxDepth")) return `nested deeper than the limit of ${LIMITS.nesting} levels`;
   if (reason.startsWith("cannot resolve")) return "the value does not fit its tag";
-  const problem = reason.replace(/(?: "|: | !<).*/s, "");
-  const isTemplate = /\{\{-? *(?:\.Values|\.Release|include|if)\b/.test(text);
-  return isTemplate ? `${problem} (if this is a chart's template, pass the output of helm template)` : problem;
+  const problem = reason.startsWith("end of the stream") ? "not valid YAML or JSON" : reason.replace(QUOTED_PART, "");
+  const hint = LIKELY_CAUSES.find(({ sign }) => sign.test(text))?.hint;
+  return hint ? `${problem} (${hint})` : problem;
 }

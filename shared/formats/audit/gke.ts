@@ -4,7 +4,7 @@ import { textOf } from "./native-event.ts";
 /** A Cloud Audit Logs entry as the native event that it was made from. Nothing if it is not from Kubernetes. */
 export function eventOfGkeEntry({ protoPayload: payload, labels, timestamp }: JsonObject): JsonObject | undefined {
   if (dig(payload, "serviceName") !== "k8s.io") return undefined;
-  const response = dig(payload, "response");
+  const code = dig(payload, "status", "code") ?? 0;
   return {
     verb: textOf(dig(payload, "methodName")).split(".").at(-1),
     // The entry has no URI, and so no fieldManager: the manager is known by its user agent alone.
@@ -13,8 +13,8 @@ export function eventOfGkeEntry({ protoPayload: payload, labels, timestamp }: Js
     user: { username: dig(payload, "authenticationInfo", "principalEmail") },
     objectRef: objectRefOf(textOf(dig(payload, "resourceName"))),
     // A gRPC code, where 0 or none is success.
-    responseStatus: { code: dig(payload, "status", "code") ? 500 : 200 },
-    responseObject: response,
+    responseStatus: { code: code === 0 || code === "0" ? 200 : 500 },
+    responseObject: dig(payload, "response"),
     stageTimestamp: timestamp,
   };
 }

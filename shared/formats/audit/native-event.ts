@@ -19,6 +19,12 @@ const dnsName = z.string().regex(/^[a-z\d][a-z\d.-]{0,252}$/);
 /** The API server's own rule for a name that is one segment of a path. */
 const objectName = z.string().regex(/^(?!\.\.?$)[^/%\p{Cc}\p{Cs}]{1,512}$/u);
 
+/** Log pipelines respell RFC 3339. A time without a zone could be any time. */
+const instant = z
+  .string()
+  .regex(/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)$/)
+  .pipe(z.coerce.date());
+
 const writeSchema = z.object({
   group: z.literal("").or(dnsName),
   type: dnsName,
@@ -26,7 +32,7 @@ const writeSchema = z.object({
   name: objectName,
   verb: z.enum(WRITE_VERBS),
   user: z.string().min(1).max(1024),
-  at: z.iso.datetime({ offset: true }),
+  at: instant,
   origin: z.string().max(512).optional(),
 });
 
@@ -91,7 +97,7 @@ function toWrite(event: JsonObject, glance: Glance, claimedOrigin: Json | undefi
     user,
     write: {
       manager: glance.manager.replace(/\p{C}/gu, "").slice(0, LONGEST_MANAGER),
-      at: new Date(at).toISOString(),
+      at: at.toISOString(),
       ...(subresource && { subresource }),
       ...(managedFields && { managedFields }),
     },

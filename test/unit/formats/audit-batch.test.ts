@@ -30,6 +30,7 @@ describe("each source gives the same write", () => {
   test.each([
     ["native", eventList(auditEvent()), WRITE],
     ["truncated", eventList(auditEvent({ annotations: { "audit.k8s.io/truncated": "true" } })), WRITE],
+    ["a respelt time", auditEvent({ stageTimestamp: "2026-03-01 11:00:00.250000+0100" }), WRITE],
     ["Gardener", eventList(gardenerEvent(auditEvent())), { ...WRITE, origin: "prod-1" }],
     ["AKS records", { records: [aksRecord(auditEvent())] }, { ...WRITE, origin: "prod-1" }],
     ["AKS rows", [aksRow(auditEvent())], { ...WRITE, origin: "prod-1" }],

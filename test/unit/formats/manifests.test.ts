@@ -95,6 +95,7 @@ describe("an error names the file and line, and quotes nothing", () => {
     ["an open quote", 'kind: Secret\npassword: "hunter2\n', /line 9: unexpected end/],
     ["broken JSON", '{"kind": "List", "items": []}\n{\n"a": "hunter2"\n"b": 1}', /line 11: missed comma/],
     ["a chart's template", "a: {{ .Values.a }}\n{{- if b }}\nc: d", /line \d+: .*helm template/],
+    ["a paste from a web page", "a:\u00A0b\nc: d", /line 9: .*no-break space/],
     ["no kind", "# a comment\n\npassword: hunter2\n", /line 10: the object has no kind/],
     ["a bare string", "hunter2\n", /line 8: expected a Kubernetes object/],
     ["a number for a name", yaml("123"), /line 8: metadata.name is not a string/],
