@@ -1,6 +1,6 @@
 import { type FieldChange, type Finding, OUTCOMES, type Outcome } from "../../shared/ownership/finding.ts";
 import { describeRef, identityOf } from "../../shared/ownership/object.ts";
-import { colours, counted, printable } from "./style.ts";
+import { colours, counted, printable, wrap } from "./style.ts";
 
 const MAX_LINES = 20;
 
@@ -46,7 +46,7 @@ function renderFinding(finding: Finding): string[] {
     finding.heldBack && `Held back: ${printable(finding.heldBack)}`,
   ];
   const details = [
-    printable(message),
+    ...wrap(printable(message)),
     ...lines.slice(0, MAX_LINES),
     ...(lines.length > MAX_LINES ? [colours.dim(`  and ${lines.length - MAX_LINES} more; --output json has all`)] : []),
     ...warnings.flatMap((warning) => (warning ? [colours.yellow(`! ${warning}`)] : [])),

@@ -17,3 +17,9 @@ export function printable(text: string): string {
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** Breaks prose at spaces, to a width that reads well and fits the terminal. */
+export function wrap(text: string): string[] {
+  const width = Math.max(40, Math.min(110, (process.stdout.columns || 120) - 6));
+  return text.match(new RegExp(`\\S.{0,${width - 1}}(?= |$)|\\S+`, "g")) ?? [];
+}

@@ -56,8 +56,6 @@ export interface KubeApi {
   patch(address: Address, patch: JsonPatch, options: PatchOptions): Promise<KubeObject>;
   /** A forced server-side apply, as a dry run. */
   rehearseApply(address: Address, object: KubeObject, manager: string): Promise<KubeObject>;
-  /** A whole-object update, as a dry run. */
-  rehearseReplace(address: Address, object: KubeObject): Promise<KubeObject>;
 }
 
 export interface Cause {

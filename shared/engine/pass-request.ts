@@ -79,6 +79,8 @@ export interface PassResult {
   misfits: ObjectRef[];
   /** What could not be looked at, such as an API group that is down or forbidden. */
   warnings: string[];
+  /** Those of the warnings that are about an object which the scope names. */
+  failures: string[];
   /** The resourceVersion, by uid, of each manifest object that had no finding. */
   verified: Record<string, string>;
   /** Present if the pass wrapped up before the end of its scope. */

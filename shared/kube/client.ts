@@ -12,7 +12,6 @@ import {
 import type { JsonPatch } from "../ownership/edit.ts";
 import { type Json, parseJson, stringifyJson } from "../ownership/json.ts";
 import type { KubeObject } from "../ownership/object.ts";
-import { OWN_MANAGER } from "../ownership/owners.ts";
 import type { Connection } from "./connection.ts";
 import { discover, rootOf } from "./discovery.ts";
 import { apiErrorOf, type Request } from "./http.ts";
@@ -84,11 +83,6 @@ export class KubeClient implements KubeApi {
     const path = pathOf(address) + queryOf({ fieldManager: manager, force: "true", dryRun: "All" });
     const request = { method: "PATCH", path, body: yamlSafeJson(object), contentType: "application/apply-patch+yaml" };
     return (await this.#request(request, true)) as KubeObject;
-  }
-
-  async rehearseReplace(address: Address, object: KubeObject): Promise<KubeObject> {
-    const path = pathOf(address) + queryOf({ fieldManager: OWN_MANAGER, dryRun: "All" });
-    return (await this.#request({ method: "PUT", path, body: stringifyJson(object) }, true)) as KubeObject;
   }
 
   /** For what is not an object of the engine's, such as an access review. */

@@ -7,7 +7,7 @@ export interface Connection {
   /** Keeps connections alive, and carries the TLS settings and any proxy. */
   agent(): Promise<Agent>;
   /** Asked before each request, so it must be cheap while the credential is fresh. */
-  headers(): Promise<Record<string, string>>;
+  headers(): Promise<Record<string, string | string[]>>;
   /** Called after a 401. Resolves to whether there is another credential to try. */
   renew(): Promise<boolean>;
   close(): void;

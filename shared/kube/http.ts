@@ -32,7 +32,6 @@ export interface Deadline {
 /** One request and its whole answer, whatever the status. */
 export async function exchange(connection: Connection, request: Request, deadline: Deadline): Promise<Response> {
   const server = new URL(connection.server);
-  const agent = await connection.agent();
   const headers = {
     accept: request.accept ?? "application/json",
     "user-agent": "fieldwarden",
@@ -40,6 +39,8 @@ export async function exchange(connection: Connection, request: Request, deadlin
     ...(request.body === undefined ? {} : { "content-type": request.contentType ?? "application/json" }),
     ...(await connection.headers()),
   };
+  // After the headers: a credential plugin may have brought a new certificate.
+  const agent = await connection.agent();
   const path = server.pathname.replace(/\/$/, "") + request.path;
   const send = server.protocol === "http:" ? plainRequest : tlsRequest;
 

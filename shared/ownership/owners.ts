@@ -28,7 +28,7 @@ export interface Owner {
   entry: ManagedFieldsEntry;
   manager: string;
   class: OwnerClass;
-  fields: FieldSet;
+  readonly fields: FieldSet;
 }
 
 export const usesApply = (entry: ManagedFieldsEntry): boolean => entry.operation === "Apply";
@@ -82,7 +82,10 @@ export function classifyOwners(
     entry,
     manager: entry.manager ?? "",
     class: classOf(entry),
-    fields: fromFieldsV1(entry.fieldsV1),
+    // Most objects of a sweep are judged by their owners' names alone.
+    get fields() {
+      return fromFieldsV1(entry.fieldsV1);
+    },
   }));
 }
 

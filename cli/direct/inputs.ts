@@ -1,0 +1,108 @@
+// Reads and checks everything that a command is given, before any cluster is touched.
+import type { Manifests, PassRequest, Scope, Target } from "../../shared/engine/pass-request.ts";
+import { HELM_MANAGER, type HelmRelease } from "../../shared/ownership/helm-marks.ts";
+import type { KubeObject } from "../../shared/ownership/object.ts";
+import type { ObservedWrite } from "../../shared/ownership/observed-write.ts";
+import { DEFAULT_POLICY, type Policy } from "../../shared/ownership/policy.ts";
+import type { DirectOptions } from "./commands.ts";
+
+/** Enough to see a fight, and a bound on memory however long the log. */
+const WRITES_KEPT_PER_MANAGER = 8;
+
+export interface Inputs extends Pick<PassRequest, "policy" | "helmRelease" | "writes"> {
+  targets: Target[];
+  manifests: Manifests;
+  warnings: string[];
+}
+
+export async function readInputs(objects: string[], options: DirectOptions): Promise<Inputs> {
+  const { filename = [], previous = [], upgradeTo = [], auditLog, policy } = options;
+  const targets = objects.map(parseTarget);
+  const helmRelease = options.helmRelease ? parseHelmRelease(options.helmRelease) : undefined;
+  if (targets.length > 0 && (options.selector || options.allNamespaces)) {
+    throw new Error("objects that are named cannot also be chosen with --selector or --all-namespaces");
+  }
+  if (helmRelease && filename.length + upgradeTo.length === 0) {
+    throw new Error(
+      "--helm-release needs the chart's objects: helm template ... | fieldwarden scan --upgrade-to - ...",
+    );
+  }
+  if ([...filename, ...previous, ...upgradeTo, auditLog, policy].filter((path) => path === "-").length > 1) {
+    throw new Error("standard input (-) can be given only once");
+  }
+  const warnings: string[] = [];
+  return {
+    targets,
+    helmRelease,
+    policy: await readPolicy(options),
+    manifests: {
+      current: await readAll(filename),
+      previous: await readAll(previous),
+      upgradeTo: await readAll(upgradeTo),
+    },
+    writes: auditLog ? await readWrites(auditLog, warnings) : [],
+    warnings,
+  };
+}
+
+export function scopeOf(
+  { targets, manifests }: Inputs,
+  { selector, allNamespaces }: DirectOptions,
+  namespace: string,
+): Scope {
+  if (targets.length > 0) return { of: "objects", targets };
+  if (manifests.current || manifests.upgradeTo) return { of: "manifests", selector };
+  return { of: "cluster", namespace: allNamespaces ? undefined : namespace, selector };
+}
+
+/** `deployment/web`, `deploy/web`, `deployments.apps/web` or `deployments.v1.apps/web`. */
+export function parseTarget(text: string): Target {
+  const [, type, group, name] = /^([A-Za-z0-9-]+)(?:\.v\d\w*(?=[./]))?(?:\.([^/]*))?\/([^/]+)$/.exec(text) ?? [];
+  if (!type || !name) throw new Error(`${JSON.stringify(text)} is not KIND/NAME, such as deployment/web`);
+  return { type, group, name };
+}
+
+function parseHelmRelease(text: string): HelmRelease {
+  const [, namespace, name] = /^([a-z0-9-]{1,63})\/([a-z0-9.-]{1,53})$/.exec(text) ?? [];
+  if (!namespace || !name) throw new Error(`--helm-release ${JSON.stringify(text)} is not NAMESPACE/NAME`);
+  return { namespace, name };
+}
+
+async function readAll(paths: string[]): Promise<KubeObject[] | undefined> {
+  return paths.length === 0 ? undefined : (await import("../input/manifest-files.ts")).readManifests(paths);
+}
+
+/** Flags add to the file's stale managers, and replace its appliers. */
+export async function readPolicy(options: DirectOptions): Promise<Policy> {
+  const file = options.policy ? await readPolicyFile(options.policy) : DEFAULT_POLICY;
+  const named = options.applier ?? file.appliers;
+  const appliers = options.helmRelease && named.length === 0 ? [HELM_MANAGER] : named;
+  const stale = [...file.stale, ...(options.stale ?? [])];
+  const both = appliers.find((name) => stale.includes(name));
+  if (both) throw new Error(`${both} cannot be both an applier and stale`);
+  return { ...file, appliers, stale, revertEdits: options.revertEdits || file.revertEdits };
+}
+
+async function readPolicyFile(path: string): Promise<Policy> {
+  const { readYamlFile } = await import("../input/policy-file.ts");
+  return readYamlFile(path, (await import("../../shared/ownership/policy-schema.ts")).policySchema);
+}
+
+async function readWrites(path: string, warnings: string[]): Promise<Inputs["writes"]> {
+  const log = (await import("../input/audit-log.ts")).readAuditLog(path);
+  const histories = new Map<string, { target: Target; writes: ObservedWrite[] }>();
+  for await (const { target, verb, write } of log) {
+    const key = JSON.stringify([target.group, target.type, target.namespace, target.name]);
+    const writes = histories.get(key)?.writes ?? [];
+    const own = writes.filter(({ manager }) => manager === write.manager);
+    const forgotten = own.length < WRITES_KEPT_PER_MANAGER ? undefined : own[0];
+    if (verb === "delete") histories.delete(key);
+    else histories.set(key, { target, writes: [...writes.filter((each) => each !== forgotten), write] });
+  }
+  if (log.counts.malformed > 0)
+    warnings.push(`${path}: ${log.counts.malformed} of ${log.counts.events} events cannot be read, and are skipped`);
+  const inOrder = (a: ObservedWrite, b: ObservedWrite): number => Date.parse(a.at) - Date.parse(b.at);
+  return [...histories.values()]
+    .filter(({ writes }) => writes.length > 1)
+    .map(({ target, writes }) => ({ target, writes: writes.toSorted(inOrder) }));
+}

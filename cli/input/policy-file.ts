@@ -1,0 +1,25 @@
+import type * as z from "zod";
+import { decodeText } from "../../shared/formats/text.ts";
+import { parseYamlDocuments } from "../../shared/formats/yaml.ts";
+import { describeInput, readInput } from "./read-input.ts";
+
+const MAX_BYTES = 2 ** 20;
+
+/** Reads one of our own configuration files. An error names the file and the key. */
+export async function readYamlFile<Schema extends z.ZodType>(path: string, schema: Schema): Promise<z.output<Schema>> {
+  const source = describeInput(path);
+  const [first, second] = parseYamlDocuments(decodeText(await readInput(path, MAX_BYTES), source), source);
+  if (second) throw new Error(`${source}, line ${second.line}: a second document, where one is expected`);
+  return checked(schema, first?.value ?? {}, source);
+}
+
+export function checked<Schema extends z.ZodType>(schema: Schema, value: unknown, source: string): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map((issue) => {
+    const at = (...keys: PropertyKey[]): string => [...issue.path, ...keys].map(String).join(".");
+    if (issue.code === "unrecognized_keys") return issue.keys.map((key) => `unknown key "${at(key)}"`).join("; ");
+    return [at(), issue.message].filter(Boolean).join(": ");
+  });
+  throw new Error(`${source}: ${problems.join("; ")}`);
+}

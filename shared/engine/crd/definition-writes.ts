@@ -1,0 +1,77 @@
+// The two changes that a migration makes to the definition itself. Neither changes who owns what.
+import { setTimeout as sleep } from "node:timers/promises";
+import { storedVersionsOf, type Version } from "../../ownership/definition.ts";
+import type { Edit } from "../../ownership/edit.ts";
+import { fromFieldsV1, within } from "../../ownership/field-set.ts";
+import type { KubeObject } from "../../ownership/object.ts";
+import { OWN_MANAGER } from "../../ownership/owners.ts";
+import { fields } from "../../ownership/path.ts";
+import { guardedWrite, reassign } from "../../ownership/plan.ts";
+import { type Address, ApiError, type KubeApi, type Resource } from "../kube-api.ts";
+import { isStale } from "../refusal.ts";
+import { settleOwners } from "../writing.ts";
+
+export const VERSIONS = fields("spec", "versions");
+export const STORED_VERSIONS = fields("status", "storedVersions");
+
+/** Nothing tells when every replica of the API server has taken up a new storage version; Kubernetes itself waits so long. */
+const PROPAGATION_MS = 5000;
+const MAX_CONFLICTS = 5;
+
+export async function bridge(
+  api: KubeApi,
+  address: Address,
+  live: KubeObject,
+  versions: Version[],
+  resource: Resource,
+): Promise<KubeObject> {
+  const bridged = await change(api, address, live, { path: VERSIONS, value: versions });
+  await sleep(PROPAGATION_MS);
+  await api.list(resource, { limit: 1, metadataOnly: true });
+  return bridged;
+}
+
+/** Last of all: an object that is still stored in a trimmed version becomes unreadable once that version goes. */
+export async function trimStoredVersions(
+  api: KubeApi,
+  address: Address,
+  migrated: KubeObject,
+  dropped: string[],
+): Promise<KubeObject> {
+  for (let conflicts = 0; ; conflicts++) {
+    const live = await api.get(address);
+    if (
+      !live ||
+      live.metadata.uid !== migrated.metadata.uid ||
+      live.metadata.generation !== migrated.metadata.generation
+    ) {
+      throw new ApiError(409, "the definition changed during the migration");
+    }
+    try {
+      const value = storedVersionsOf(live).filter((name) => !dropped.includes(name));
+      return await change(api, address, live, { path: STORED_VERSIONS, value }, "status");
+    } catch (error) {
+      if (!isStale(error) || conflicts === MAX_CONFLICTS) throw error;
+    }
+  }
+}
+
+async function change(
+  api: KubeApi,
+  address: Address,
+  live: KubeObject,
+  edit: Edit,
+  subresource?: "status",
+): Promise<KubeObject> {
+  const written = await api.patch(address, guardedWrite(live, [edit]).patch, {
+    manager: OWN_MANAGER,
+    dryRun: false,
+    subresource,
+  });
+  const backToTheirOwners = (live.metadata.managedFields ?? [])
+    .map((to) => ({ grant: { to, fields: within(fromFieldsV1(to.fieldsV1), edit.path) } }))
+    .filter(({ grant }) => grant.fields.children.size > 0);
+  return settleOwners(api, address, written, (object) =>
+    reassign(object.metadata.managedFields ?? [], backToTheirOwners),
+  );
+}

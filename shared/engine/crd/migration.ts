@@ -1,0 +1,183 @@
+// `crd-version` for a definition that drops a version: serve both and store the new, rewrite every object and its
+// owners, and only then trim `storedVersions`.
+import { type Migration, planMigration, storedVersionsOf, versionsOf } from "../../ownership/definition.ts";
+import { listed } from "../../ownership/diagnosis.ts";
+import { applyEdits } from "../../ownership/edit.ts";
+import type { Finding, Outcome } from "../../ownership/finding.ts";
+import { type KubeObject, refOf } from "../../ownership/object.ts";
+import { OWN_MANAGER } from "../../ownership/owners.ts";
+import { formatPath } from "../../ownership/path.ts";
+import { guardedWrite } from "../../ownership/plan.ts";
+import { modeOf } from "../../ownership/policy.ts";
+import type { Declarations } from "../../ownership/subject.ts";
+import { type Address, ApiError } from "../kube-api.ts";
+import type { PassContext } from "../pass-context.ts";
+import { isRefusal, isStale, isUnreadableManifest, wordsOf } from "../refusal.ts";
+import { clearToWrite } from "../writing.ts";
+import { bridge, STORED_VERSIONS, trimStoredVersions, VERSIONS } from "./definition-writes.ts";
+import { type Bookmark, type Ending, walkObjects } from "./stored-objects.ts";
+import { resourceOf, rewrites, surveys, unreadableLoss } from "./walks.ts";
+
+export interface Migrated {
+  findings: Finding[];
+  /** The definition afterwards, if it was written to. */
+  definition?: KubeObject;
+  bookmark?: Bookmark;
+}
+
+interface Job {
+  context: PassContext;
+  address: Address;
+  live: KubeObject;
+  next: KubeObject;
+  migration: Migration;
+  bookmark: Bookmark | undefined;
+}
+
+export async function migrateDefinition(
+  context: PassContext,
+  address: Address,
+  live: KubeObject,
+  { current, upgradeTo }: Declarations,
+  lastBookmark: Bookmark | undefined,
+): Promise<Migrated> {
+  const mode = modeOf(context.request.policy, "crd-version");
+  // With no upgrade in sight, there may still be owners under a version that has gone.
+  const next = upgradeTo ?? (current && live);
+  const migration = next && planMigration(live, next);
+  if (!next || !migration || mode === "off" || (await context.reasonToSkip(live))) return { findings: [] };
+  const bookmark = lastBookmark?.generation === live.metadata.generation ? lastBookmark : undefined;
+  const job = { context, address, live, next, migration, bookmark };
+
+  const uids = new Set<string>();
+  const isSurveyed = bookmark !== undefined && !bookmark.walk.startsWith("survey");
+  const ending = isSurveyed ? undefined : await survey(job, (uid) => uids.add(uid));
+  if (ending) return ended(job, live, ending);
+  if (!bookmark && migration.droppedStored.length === 0 && uids.size === 0) return { findings: [] };
+
+  if (mode === "observe") return { findings: [findingOf(job, "reported", "The policy only observes crd-version.")] };
+  if (context.request.upgradeIsOnlyPlanned && upgradeTo && (migration.bridge || migration.droppedStored.length === 0)) {
+    return {
+      findings: [
+        findingOf(job, "reported", "The running version would undo that, so it waits until the upgrade is under way."),
+      ],
+    };
+  }
+  return migrate(job);
+}
+
+async function survey(job: Job, count: (uid: string) => void): Promise<Ending> {
+  const { context, live, next, migration, bookmark } = job;
+  const isStoredAgain = migration.droppedStored.length > 0;
+  try {
+    const reason =
+      migration.objection ??
+      unreadableLoss(live, migration) ??
+      (isStoredAgain ? await refusalOfDefinition(job) : undefined);
+    return reason
+      ? { stop: { reason } }
+      : await walkObjects(context.request, surveys(context, live, next, migration, count), bookmark);
+  } catch (error) {
+    if (!(error instanceof ApiError) || (isStale(error) && !error.missingRoute)) throw error;
+    const reason = `its objects cannot be read: ${error.message}`;
+    if (isStoredAgain) return { stop: { reason } };
+    context.warnings.add(`${live.metadata.name}: ${reason}`);
+    return undefined;
+  }
+}
+
+/** No migration begins for a definition that would still be refused after it. */
+async function refusalOfDefinition({
+  context: { request },
+  address,
+  live,
+  next,
+  migration,
+}: Job): Promise<string | undefined> {
+  const retiring = versionsOf(live).filter(({ name }) => !migration.kept.includes(name));
+  const value = [...versionsOf(next), ...retiring.map((version) => ({ ...version, storage: false }))];
+  try {
+    await request.api.rehearseApply(address, applyEdits(next, [{ path: VERSIONS, value }]).edited, OWN_MANAGER);
+    const edits = migration.bridge ? [{ path: VERSIONS, value: migration.bridge }] : [];
+    await request.api.patch(address, guardedWrite(live, edits).patch, { manager: OWN_MANAGER, dryRun: true });
+    return undefined;
+  } catch (error) {
+    if (!isRefusal(error) && !isUnreadableManifest(error)) throw error;
+    return `the server refuses the definition for another reason too: ${wordsOf(error, live)}`;
+  }
+}
+
+async function migrate(job: Job): Promise<Migrated> {
+  const { context, address, live, migration, bookmark } = job;
+  const { api, journal } = context.request;
+  const planned = findingOf(job, "planned");
+  const entry = await clearToWrite(context.request, [planned], { before: live, after: live });
+  if (typeof entry === "string") return { findings: [{ ...planned, heldBack: entry }] };
+
+  const served = (migration.bridge ?? versionsOf(live)).filter(
+    (version) => version.served && migration.kept.includes(version.name),
+  );
+  const resource = resourceOf(live, (served.find(({ storage }) => storage) ?? served[0] ?? migration.target).name);
+  let definition = live;
+  let hasWritten = migration.bridge !== undefined;
+  try {
+    if (migration.bridge) definition = await bridge(api, address, live, migration.bridge, resource);
+    const ending = await walkObjects(
+      context.request,
+      rewrites(context, resource, migration, () => (hasWritten = true)),
+      bookmark,
+    );
+    if (ending) return ended(job, definition, ending);
+    if (migration.droppedStored.length > 0) {
+      hasWritten = true;
+      definition = await trimStoredVersions(api, address, definition, migration.droppedStored);
+    }
+    return { findings: [{ ...planned, outcome: "repaired", journalEntry: entry.id }], definition };
+  } catch (error) {
+    if (!(error instanceof ApiError) || (isStale(error) && !error.missingRoute)) throw error;
+    return {
+      findings: [findingOf(job, "failed", `It stopped, and goes on at the next pass: ${wordsOf(error, live)}.`)],
+      definition,
+    };
+  } finally {
+    await journal.mark(entry, hasWritten ? "written" : "abandoned");
+  }
+}
+
+function ended(job: Job, definition: KubeObject, ending: NonNullable<Ending>): Migrated {
+  if ("pausedAt" in ending)
+    return { findings: [], bookmark: { generation: definition.metadata.generation, ...ending.pausedAt } };
+  const finding = findingOf(job, "blocked", `That is refused: ${ending.stop.reason}.`);
+  return { findings: [{ ...finding, paths: [...finding.paths, ...(ending.stop.paths ?? [])] }], definition };
+}
+
+function findingOf({ context, live, migration }: Job, outcome: Outcome, note = ""): Finding {
+  const { droppedStored, target, bridge: bridged } = migration;
+  const stored = storedVersionsOf(live);
+  const message =
+    droppedStored.length > 0
+      ? `The coming definition drops ${listed(droppedStored)}, in which objects may still be stored. ${bridged ? `The definition has to serve and store ${target.name} first, and every` : "Every"} object has to be stored again as ${target.name}.`
+      : "Some of its objects have owners recorded under a version that is gone or about to go, which makes every apply fail. They have to be relabelled.";
+  const remaining = [...new Set([...stored.filter((name) => !droppedStored.includes(name)), target.name])];
+  const trim = {
+    path: formatPath(STORED_VERSIONS),
+    before: JSON.stringify(stored),
+    after: JSON.stringify(remaining),
+    owners: [],
+  };
+  return {
+    cluster: context.request.cluster,
+    object: refOf(live),
+    rule: "crd-version",
+    outcome,
+    paths: [
+      ...(bridged || droppedStored.length === 0 ? [VERSIONS] : []),
+      ...(droppedStored.length > 0 ? [STORED_VERSIONS] : []),
+    ].map(formatPath),
+    managers: [],
+    restartsPods: false,
+    message: `${message} ${note}`.trim(),
+    ...(droppedStored.length > 0 ? { evidence: "blocker", changes: [trim] } : {}),
+    ...(outcome === "blocked" ? {} : { irreversible: true }),
+  };
+}

@@ -1,0 +1,117 @@
+// What a migration does to each stored object: survey it, rehearse its rewrite, rewrite it.
+import { convertsByWebhook, fieldsLostTo, type Migration, schemaOf, versionsOf } from "../../ownership/definition.ts";
+import { listed } from "../../ownership/diagnosis.ts";
+import { effectOf, ownersIgnored } from "../../ownership/effect.ts";
+import { dig, sameJson } from "../../ownership/json.ts";
+import { describeRef, type KubeObject, refOf, versionOf } from "../../ownership/object.ts";
+import { OWN_MANAGER } from "../../ownership/owners.ts";
+import { formatPath } from "../../ownership/path.ts";
+import { planOf } from "../../ownership/plan.ts";
+import type { Resource } from "../kube-api.ts";
+import type { PassContext } from "../pass-context.ts";
+import { isRefusal, isStale, wordsOf } from "../refusal.ts";
+import type { Stop, Walk } from "./stored-objects.ts";
+
+const MAX_CONFLICTS = 5;
+
+export function resourceOf(definition: KubeObject, version: string): Resource {
+  const spec = (...keys: string[]): string => String(dig(definition, "spec", ...keys));
+  const names = { kind: spec("names", "kind"), plural: spec("names", "plural"), aliases: [] };
+  return { apiVersion: `${spec("group")}/${version}`, ...names, namespaced: spec("scope") === "Namespaced", verbs: [] };
+}
+
+function doomedVersions({ metadata }: KubeObject, { kept }: Migration): string[] {
+  const recorded = metadata.managedFields?.flatMap(({ apiVersion }) => apiVersion ?? []) ?? [];
+  return [...new Set(recorded)].filter((apiVersion) => !kept.includes(versionOf(apiVersion)));
+}
+
+const needsRewrite = (object: KubeObject, migration: Migration): boolean =>
+  migration.droppedStored.length > 0 || doomedVersions(object, migration).length > 0;
+
+/** Reads only. `count` is called for each object that needs a rewrite. */
+export function surveys(
+  context: PassContext,
+  live: KubeObject,
+  next: KubeObject,
+  migration: Migration,
+  count: (uid: string) => void,
+): Walk[] {
+  const { target, droppedStored } = migration;
+  const served = versionsOf(live)
+    .filter((version) => version.served)
+    .map(({ name }) => name);
+  const reader = served.includes(target.name) ? [target.name] : served.slice(0, 1);
+  // Without a webhook, only a read in the old version still shows the fields that the new one lacks.
+  const old = convertsByWebhook(live) ? [] : droppedStored.filter((name) => served.includes(name));
+  const schemas = [target, versionsOf(next).find(({ name }) => name === target.name)].map(schemaOf);
+
+  const visit = async (object: KubeObject): Promise<Stop | undefined> => {
+    if (!needsRewrite(object, migration)) return undefined;
+    count(object.metadata.uid ?? "");
+    const skip = await context.reasonToSkip(object);
+    if (skip) return { reason: `${describeRef(refOf(object))} may not be rewritten: ${skip}` };
+    const paths =
+      droppedStored.length > 0 ? [...new Set(schemas.flatMap((schema) => fieldsLostTo(schema, object)))] : [];
+    const reason = `${describeRef(refOf(object))} would lose ${listed(paths.slice(0, 10))}, for which ${target.name} has no place`;
+    return paths.length > 0 ? { reason, paths: paths.slice(0, 10) } : undefined;
+  };
+  return [...old, ...reader]
+    .filter((name, index, all) => all.indexOf(name) === index)
+    .map((name) => ({
+      name: `survey ${name}`,
+      resource: resourceOf(live, name),
+      metadataOnly: droppedStored.length === 0,
+      visit,
+    }));
+}
+
+/** A stored version that is no longer served cannot be read as it is, so its whole schema must fit. */
+export function unreadableLoss(live: KubeObject, { droppedStored, target }: Migration): string | undefined {
+  const hidden = versionsOf(live).find(
+    (version) =>
+      droppedStored.includes(version.name) && !version.served && !sameJson(schemaOf(version), schemaOf(target)),
+  );
+  if (!hidden || convertsByWebhook(live)) return undefined;
+  return `${hidden.name} is not served, so what its objects would lose in ${target.name} cannot be seen. Serve it for the migration`;
+}
+
+/** All objects are rehearsed before the first is written, so that a refusal leaves them all as they were. */
+export function rewrites(
+  { request: { api } }: PassContext,
+  resource: Resource,
+  migration: Migration,
+  wrote: () => void,
+): Walk[] {
+  const rewrite = async (listedObject: KubeObject, dryRun: boolean): Promise<Stop | undefined> => {
+    const address = { resource, namespace: listedObject.metadata.namespace, name: listedObject.metadata.name };
+    const stop = (reason: string): Stop => ({
+      reason: `${describeRef(refOf(listedObject))} cannot be rewritten: ${reason}`,
+    });
+    let object: KubeObject | undefined = listedObject;
+    for (let conflicts = 0; object && needsRewrite(object, migration); conflicts++) {
+      // Even a patch that changes nothing makes the server store the object again, in today's storage version.
+      const plan = planOf(
+        object,
+        [{ relabel: { from: doomedVersions(object, migration), to: resource.apiVersion } }],
+        () => true,
+      );
+      try {
+        const after = await api.patch(address, plan.patch, { manager: OWN_MANAGER, dryRun });
+        if (!dryRun) wrote();
+        const lost = effectOf(object, after).filter((change) => change.after === undefined);
+        const harm =
+          lost.length > 0 ? `it loses ${listed(lost.map(({ path }) => formatPath(path)))}` : ownersIgnored(plan, after);
+        return harm ? stop(harm) : undefined;
+      } catch (error) {
+        if (isRefusal(error)) return stop(wordsOf(error, object));
+        if (!isStale(error) || error.missingRoute || conflicts === MAX_CONFLICTS) throw error;
+        object = await api.get(address);
+      }
+    }
+    return undefined;
+  };
+  return [
+    { name: "rehearse", resource, visit: (object) => rewrite(object, true) },
+    { name: "rewrite", resource, visit: (object) => rewrite(object, false) },
+  ];
+}

@@ -1,0 +1,72 @@
+import { createHash } from "node:crypto";
+import { restartsPods } from "../ownership/effect.ts";
+import type { Finding } from "../ownership/finding.ts";
+import { type KubeObject, refOf } from "../ownership/object.ts";
+import { formatPath } from "../ownership/path.ts";
+import { showChanges } from "../ownership/redaction.ts";
+import type { Subject } from "../ownership/subject.ts";
+import { shapeOf } from "../ownership/tree.ts";
+import type { Assessed, Assessment } from "./assessment.ts";
+import type { Proposal } from "./ports.ts";
+
+const distinct = <T>(items: T[]): T[] => [...new Set(items)];
+
+/** Diagnoses that say the same of one object make one finding. */
+export function findingsOf(cluster: string, subject: Subject, { items, preview }: Assessment): Finding[] {
+  const { object, owners } = subject;
+  const groups = new Map<string, Assessed[]>();
+  for (const item of items.filter(({ diagnosis }) => !diagnosis.silent)) {
+    const { rule, message, evidence } = item.diagnosis;
+    const key = [rule, item.outcome, evidence, message, item.note].join("\n");
+    groups.set(key, [...(groups.get(key) ?? []), item]);
+  }
+  const isAddition = items.some(({ effect }) => effect.some(({ before }) => before === undefined));
+  const shape = preview && isAddition ? shapeOf(object, preview.after) : subject.root.shape;
+
+  return [...groups.values()].map((group): Finding => {
+    const { diagnosis, outcome, note } = group[0] as Assessed;
+    const { rule, message, evidence, advice } = diagnosis;
+    const effect = distinct(group.flatMap((item) => item.effect));
+    const changes = showChanges(object, owners, shape, effect);
+    const unchanged = group.flatMap((item) => (item.effect.length === 0 ? item.diagnosis.paths : []));
+    return {
+      cluster,
+      object: refOf(object),
+      rule,
+      outcome,
+      paths: distinct([...changes.map(({ path }) => path), ...unchanged.map((path) => formatPath(path) || ".")]),
+      managers: distinct(group.flatMap((item) => item.diagnosis.managers)),
+      restartsPods: restartsPods(object, effect),
+      message: note ? `${message} ${note}` : message,
+      ...(evidence ? { evidence } : {}),
+      ...(changes.length > 0 ? { changes } : {}),
+      ...(advice ? { advice } : {}),
+      // Putting an owner back under a removed version would break the object again.
+      ...(diagnosis.remedy?.relabel ? { irreversible: true } : {}),
+    };
+  });
+}
+
+/** The planned findings of one object, as the gate sees them. */
+export function proposalOf(object: KubeObject, planned: Finding[]): Proposal {
+  const uid = object.metadata.uid ?? "";
+  const gist = planned.map(({ rule, paths, managers, changes }) => [
+    rule,
+    paths,
+    managers,
+    changes?.map(({ before }) => before),
+  ]);
+  return {
+    cluster: planned[0]?.cluster ?? "",
+    object: refOf(object),
+    uid,
+    rules: distinct(planned.map(({ rule }) => rule)),
+    paths: distinct(planned.flatMap(({ paths }) => paths)),
+    restartsPods: planned.some((finding) => finding.restartsPods),
+    irreversible: planned.some((finding) => finding.irreversible),
+    fingerprint: createHash("sha256")
+      .update(JSON.stringify([uid, gist]))
+      .digest("hex")
+      .slice(0, 32),
+  };
+}

@@ -1,0 +1,77 @@
+import { isDefinition, versionsOf } from "../ownership/definition.ts";
+import { groupOf, type KubeObject, versionOf } from "../ownership/object.ts";
+import { hasOptedOut, IGNORE_ANNOTATION, reasonToSkip } from "../ownership/skips.ts";
+import { type HelmReleases, readHelmReleases } from "./helm-releases.ts";
+import { ApiError, type Resource } from "./kube-api.ts";
+import type { PassRequest } from "./pass-request.ts";
+import { DEFINITIONS, NAMESPACES, Resources } from "./resources.ts";
+
+/** A pass's request, with what the pass has learnt about the cluster and need not ask twice. */
+export class PassContext {
+  readonly request: PassRequest;
+  readonly resources: Resources;
+  readonly warnings = new Set<string>();
+  readonly unlisted = new Set<Resource>();
+  readonly #namespaceSkips = new Map<string, Promise<string | undefined>>();
+  readonly #definedVersions = new Map<string, Promise<string[] | undefined>>();
+  #helmReleases: Promise<HelmReleases> | undefined;
+
+  constructor(request: PassRequest) {
+    this.request = request;
+    this.resources = new Resources(request.api);
+  }
+
+  /** Why no rule may touch `object`, if there is a reason in it or in its namespace. */
+  async reasonToSkip({ metadata }: KubeObject): Promise<string | undefined> {
+    const { namespace } = metadata;
+    if (!namespace) return reasonToSkip(metadata);
+    return reasonToSkip(metadata) ?? remember(this.#namespaceSkips, namespace, () => this.#readNamespace(namespace));
+  }
+
+  /** The API versions of `object`'s owners that its CustomResourceDefinition no longer has. */
+  async removedVersions(resource: Resource, object: KubeObject): Promise<string[]> {
+    const recorded = new Set(object.metadata.managedFields?.flatMap((entry) => entry.apiVersion ?? []));
+    recorded.delete(object.apiVersion);
+    // A custom group has a dot. The server itself copes with the old versions of its own kinds.
+    if (recorded.size === 0 || !groupOf(resource.apiVersion).includes(".") || isDefinition(resource)) return [];
+    const name = `${resource.plural}.${groupOf(resource.apiVersion)}`;
+    const defined = await remember(this.#definedVersions, name, () => this.#readDefinedVersions(name));
+    return defined ? [...recorded].filter((apiVersion) => !defined.includes(versionOf(apiVersion))) : [];
+  }
+
+  helmReleases(): Promise<HelmReleases> {
+    this.#helmReleases ??= readHelmReleases(this.request.api, this.request.helmRelease?.namespace);
+    return this.#helmReleases;
+  }
+
+  async #readNamespace(name: string): Promise<string | undefined> {
+    try {
+      const namespace = await this.request.api.get({ resource: NAMESPACES, name });
+      if (namespace?.metadata.deletionTimestamp) return "its namespace is being deleted";
+      return namespace && hasOptedOut(namespace.metadata)
+        ? `its namespace is annotated ${IGNORE_ANNOTATION}`
+        : undefined;
+    } catch (error) {
+      // A person who may not read the namespace can still confirm a repair in it. A fleet must not guess.
+      if (!(error instanceof ApiError && error.status === 403 && this.request.attended)) throw error;
+      this.warnings.add(`cannot tell whether namespace ${name} is annotated ${IGNORE_ANNOTATION}: ${error.message}`);
+      return undefined;
+    }
+  }
+
+  async #readDefinedVersions(name: string): Promise<string[] | undefined> {
+    try {
+      const definition = await this.request.api.get({ resource: DEFINITIONS, name });
+      return definition && versionsOf(definition).map((version) => version.name);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.warnings.add(`cannot tell which versions ${name} has: ${error.message}`);
+      return undefined;
+    }
+  }
+}
+
+export function remember<T>(memory: Map<string, T>, key: string, learn: () => T): T {
+  if (!memory.has(key)) memory.set(key, learn());
+  return memory.get(key) as T;
+}

@@ -1,0 +1,152 @@
+import pMap from "p-map";
+import { isDefinition } from "../ownership/definition.ts";
+import type { Finding } from "../ownership/finding.ts";
+import { describeRef, groupOf, identityOf, type KubeObject, type ObjectRef } from "../ownership/object.ts";
+import { UNDECLARED } from "../ownership/subject.ts";
+import { examine } from "./examination.ts";
+import { type Address, ApiError } from "./kube-api.ts";
+import { PassContext } from "./pass-context.ts";
+import type { PassRequest, PassResult } from "./pass-request.ts";
+import { isStale, wordsOf } from "./refusal.ts";
+import { Roster } from "./roster.ts";
+import { batchesOf, type Cursor, type Entry, entriesOf } from "./scope.ts";
+
+/** Looks at every object of the scope, and repairs what the gate lets through. */
+export async function runPass(request: PassRequest): Promise<PassResult> {
+  const context = new PassContext(request);
+  const roster = await Roster.of(context);
+  const { batches, unserved } = await batchesOf(context, roster);
+  const pass = new Pass(context, roster, request.cursor ? JSON.parse(request.cursor) : undefined);
+  for (const target of unserved) {
+    if (await context.resources.isGroupDown(target.group))
+      context.warnings.add(`${target.group} does not answer, and is skipped`);
+    else pass.result.missing.push(target);
+  }
+  await pass.run(
+    entriesOf(context, roster, batches, pass.from),
+    batches.reduce((sum, { names }) => sum + (names?.length ?? 0), 0),
+  );
+
+  const { result } = pass;
+  if (batches.length > 0 && context.unlisted.size >= batches.length)
+    result.failures.push(...[...context.warnings].slice(-1));
+  // Objects are worked on several at a time, and finish in any order.
+  const byObject = (a: Finding, b: Finding): number => compare(identityOf(a.object), identityOf(b.object));
+  return {
+    ...result,
+    findings: result.findings.sort(byObject),
+    warnings: [...new Set([...context.warnings, ...result.failures])],
+  };
+}
+
+const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
+
+function refAt({ resource: { apiVersion, kind }, namespace, name }: Address): ObjectRef {
+  return { apiVersion, kind, ...(namespace ? { namespace } : {}), name };
+}
+
+class Pass {
+  readonly result: PassResult = {
+    findings: [],
+    examined: 0,
+    settled: [],
+    missing: [],
+    misfits: [],
+    warnings: [],
+    failures: [],
+    verified: {},
+  };
+  readonly from: Cursor | undefined;
+  readonly #context: PassContext;
+  readonly #roster: Roster;
+  /** The first is where the next pass goes on. */
+  readonly #unfinished: { order: number; cursor: Cursor }[] = [];
+  readonly #errors: unknown[] = [];
+  #total = 0;
+
+  constructor(context: PassContext, roster: Roster, from: Cursor | undefined) {
+    this.#context = context;
+    this.#roster = roster;
+    this.from = from;
+  }
+
+  /** An error ends the pass only once the objects in work are done, so that no write outlives it. */
+  async run(pages: AsyncIterable<Entry[]>, named: number): Promise<void> {
+    const { concurrency = 4, onProgress } = this.#context.request;
+    await pMap(
+      this.#work(pages),
+      async ({ entry, order }) => {
+        await this.#visit(entry, order).catch((error: unknown) => this.#errors.push(error));
+        onProgress?.({ done: this.result.examined, total: Math.max(named, this.#total) });
+      },
+      { concurrency },
+    );
+    if (this.#errors.length > 0) throw this.#errors[0];
+    const [next] = this.#unfinished.toSorted((a, b) => a.order - b.order);
+    if (next) this.result.cursor = JSON.stringify(next.cursor);
+  }
+
+  async *#work(pages: AsyncIterable<Entry[]>): AsyncGenerator<{ entry: Entry; order: number }> {
+    const { wrapUp } = this.#context.request;
+    let order = 0;
+    try {
+      for await (const entries of pages) {
+        this.#total += entries.length;
+        for (const entry of entries) {
+          if (this.#errors.length > 0) return;
+          // One object is always taken, so that passes which begin late still get to the end.
+          if (wrapUp?.aborted && order > 0) return void this.#unfinished.push({ order, cursor: entry.cursor });
+          if (entry.needsWork) yield { entry, order };
+          else this.#settle(entry.address, entry.object, true);
+          order++;
+        }
+      }
+    } catch (error) {
+      this.#errors.push(error);
+    }
+  }
+
+  async #visit({ address, object: sighted, isPartial, cursor }: Entry, order: number): Promise<void> {
+    const patient = this.#roster.patientAt(address);
+    const isResumed = cursor.batch === this.from?.batch && cursor.object === this.from.object;
+    const start = { listed: isPartial ? undefined : sighted, bookmark: isResumed ? this.from?.bookmark : undefined };
+    let isClean = true;
+    const found = (finding: Finding): void => {
+      isClean = false;
+      this.result.findings.push(finding);
+      this.#context.request.onFinding?.(finding);
+    };
+    try {
+      const { findings, object, isMisfit, isSkipped, bookmark } = await examine(this.#context, patient, start, found);
+      findings.forEach(found);
+      if (bookmark) return void this.#unfinished.push({ order, cursor: { ...cursor, bookmark } });
+      if (isMisfit) this.result.misfits.push(refAt(address));
+      const isExpected = this.#context.request.scope.of === "objects" || patient.declarations.current;
+      if (!object && isExpected)
+        this.result.missing.push({
+          type: address.resource.kind,
+          group: groupOf(address.resource.apiVersion),
+          namespace: address.namespace,
+          name: address.name,
+        });
+      this.#settle(address, object, isClean && !isSkipped);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      const words = isStale(error)
+        ? `it keeps changing while it is examined (${error.status})`
+        : wordsOf(error, address.resource);
+      this.result.failures.push(`${describeRef(refAt(address))}: ${words}`);
+    }
+  }
+
+  #settle(address: Address, object: KubeObject | undefined, isClean: boolean): void {
+    this.result.examined++;
+    if (this.#context.request.scope.of === "cluster") return;
+    this.result.settled.push(refAt(address));
+    const { uid, resourceVersion } = object?.metadata ?? {};
+    // A definition's verdict rests on its objects too.
+    const mayBeTrusted =
+      isClean && !isDefinition(address.resource) && this.#roster.patientAt(address).declarations !== UNDECLARED;
+    if (uid && resourceVersion && mayBeTrusted) this.result.verified[uid] = resourceVersion;
+  }
+}

@@ -1,0 +1,45 @@
+// What the server's errors mean for a plan.
+import { isSecret, type ObjectRef } from "../ownership/object.ts";
+import { shorten } from "../ownership/redaction.ts";
+import { ApiError } from "./kube-api.ts";
+
+/** The object has changed or gone since it was read. */
+export function isStale(error: unknown): error is ApiError {
+  return error instanceof ApiError && (error.status === 409 || error.status === 404);
+}
+
+/** RBAC says no to the request as such, whatever is in it. */
+export function lacksRights(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 403 && /cannot \w+ resource/.test(error.message);
+}
+
+/** Validation or admission objects to what was sent, and would again. */
+export function isRefusal(error: unknown): error is ApiError {
+  return error instanceof ApiError && [400, 403, 422].includes(error.status) && !lacksRights(error);
+}
+
+/** An apply answers 500 to a repeated list key, an undeclared field or a wrong type. That is no passing trouble. */
+export function isUnreadableManifest(error: unknown): error is ApiError {
+  return (
+    error instanceof ApiError &&
+    error.status === 500 &&
+    /typed patch object|smd typed|failed to merge|failed to prune/.test(error.message)
+  );
+}
+
+/** The server quotes the values that it objects to, so of a Secret we pass on only which fields they were. */
+export function wordsOf(error: ApiError, object: Pick<ObjectRef, "apiVersion" | "kind">): string {
+  if (isSecret(object) && !lacksRights(error)) {
+    const causes = error.causes.map(({ field, reason }) => `${field}: ${reason}`);
+    return shorten(`HTTP ${error.status} ${causes.join(", ")} (the rest may quote the Secret)`);
+  }
+  const causes = error.causes
+    .filter(({ field }) => field)
+    .map(({ field, message }) => `${field}: ${withoutDump(message)}`);
+  return shorten(causes.join("; ") || error.message);
+}
+
+/** `Invalid value: {…a whole struct…}: field is immutable` says it all in its last words. */
+export function withoutDump(message: string): string {
+  return message.replace(/^Invalid value: (?:[\w.&*[\]]*[{[].*[}\]]|".{200,}"): /s, "");
+}

@@ -1,0 +1,141 @@
+// One object, from its diagnosis to its checked write.
+import type { Diagnosis } from "../ownership/diagnosis.ts";
+import { departures, effectOf, ownersIgnored } from "../ownership/effect.ts";
+import type { Finding } from "../ownership/finding.ts";
+import type { KubeObject, ManagedFieldsEntry } from "../ownership/object.ts";
+import type { ObservedWrite } from "../ownership/observed-write.ts";
+import { namesOf, OWN_MANAGER, ofClass } from "../ownership/owners.ts";
+import { formatPath, type Path } from "../ownership/path.ts";
+import { type Plan, reassign } from "../ownership/plan.ts";
+import { diagnose } from "../ownership/rules/index.ts";
+import { reasonToSkip } from "../ownership/skips.ts";
+import { type Declarations, type Subject, subjectOf } from "../ownership/subject.ts";
+import { assess } from "./assessment.ts";
+import { findingsOf } from "./findings.ts";
+import { investigate } from "./investigation.ts";
+import { type Address, ApiError } from "./kube-api.ts";
+import type { Preview } from "./negotiation.ts";
+import type { PassContext } from "./pass-context.ts";
+import { isStale, wordsOf } from "./refusal.ts";
+import { clearToWrite, settleOwners, surelyDidNotWrite } from "./writing.ts";
+
+export interface Patient {
+  address: Address;
+  declarations: Declarations;
+  writes: ObservedWrite[];
+}
+
+export interface Round {
+  findings: Finding[];
+  isMisfit?: boolean;
+  isSkipped?: boolean;
+  /** The object after a repair that may have uncovered more to do. */
+  again?: KubeObject | undefined;
+}
+
+/** Throws the server's 409 if the object has changed since it was read; the caller then plans afresh. */
+export async function repairOnce(
+  context: PassContext,
+  { address, declarations, writes }: Patient,
+  object: KubeObject,
+): Promise<Round> {
+  const { request } = context;
+  if (reasonToSkip(object.metadata)) return { findings: [] };
+  const { subject, answers, misfit } = await investigate(
+    context,
+    address,
+    subjectOf(object, declarations, request),
+    writes,
+  );
+  const diagnoses = misfit.length > 0 ? [misfitOf(subject, misfit)] : diagnose(subject, answers);
+  if (diagnoses.length === 0) return { findings: [] };
+  // Asked only now, so that a clean object costs no read of its namespace.
+  if (await context.reasonToSkip(object)) return { findings: [], isSkipped: true };
+
+  const assessment = await assess(request.api, address, subject, diagnoses).catch((error: unknown) => {
+    if (!(error instanceof ApiError) || isStale(error)) throw error;
+    const note = `Its dry run failed: ${wordsOf(error, object)}.`;
+    return {
+      items: diagnoses.map((diagnosis) => ({ diagnosis, outcome: "failed" as const, effect: [], note })),
+      preview: undefined,
+    };
+  });
+  const findings = findingsOf(request.cluster, subject, assessment);
+  const planned = findings.filter(({ outcome }) => outcome === "planned");
+  if (!assessment.preview || planned.length === 0) return { findings, isMisfit: misfit.length > 0 };
+
+  const { verdict, written } = await write(context, address, object, assessment.preview, planned);
+  const uncovers =
+    subject.upgradeTo !== undefined || planned.some(({ rule }) => rule === "crd-version" || rule === "helm-adoption");
+  return {
+    findings: findings.map((finding) => (planned.includes(finding) ? verdict(finding) : finding)),
+    again: uncovers ? written : undefined,
+  };
+}
+
+function misfitOf({ owners }: Subject, paths: Path[]): Diagnosis {
+  const message =
+    "The applier's last apply was of another version than the one given as running, so the object is left alone.";
+  return { rule: "missed-change", paths, managers: namesOf(ofClass(owners, "applier")), message };
+}
+
+interface WriteResult {
+  verdict(planned: Finding): Finding;
+  written?: KubeObject;
+}
+
+async function write(
+  { request }: PassContext,
+  address: Address,
+  before: KubeObject,
+  preview: Preview,
+  planned: Finding[],
+): Promise<WriteResult> {
+  const { api, journal } = request;
+  const { plan, after } = preview;
+  const settled = { ...after, metadata: { ...after.metadata, managedFields: handedOver(plan, after) } };
+  const entry = await clearToWrite(request, planned, { before, after: settled });
+  if (typeof entry === "string") return { verdict: (finding) => ({ ...finding, heldBack: entry }) };
+  const failed = (why: string): WriteResult => ({
+    verdict: (finding) => ({
+      ...finding,
+      outcome: "failed",
+      message: `${finding.message} ${why}`,
+      journalEntry: entry.id,
+    }),
+  });
+
+  let response: KubeObject;
+  try {
+    response = await api.patch(address, plan.patch, { manager: OWN_MANAGER, dryRun: false });
+  } catch (error) {
+    if (surelyDidNotWrite(error)) await journal.mark(entry, "abandoned");
+    if (!(error instanceof ApiError) || isStale(error)) throw error;
+    return failed(`The write failed: ${wordsOf(error, before)}.`);
+  }
+
+  try {
+    const written = await settleOwners(api, address, response, (object) => handedOver(plan, object));
+    const strays = departures(plan, preview.effect, effectOf(before, response)).map(({ path }) => formatPath(path));
+    const fault =
+      strays.length > 0
+        ? `it differs from its preview at ${[...new Set(strays)].join(", ")}`
+        : ownersIgnored(plan, response);
+    if (fault) return failed(`The write was made, but ${fault}.`);
+    return { verdict: (finding) => ({ ...finding, outcome: "repaired", journalEntry: entry.id }), written };
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return failed(`The values were written, but handing them over failed: ${wordsOf(error, before)}.`);
+  } finally {
+    await journal.mark(entry, "written");
+  }
+}
+
+/** Whatever the write has made ours goes to whom the plan grants it, or to nobody. */
+function handedOver({ remedies }: Plan, { metadata: { managedFields = [] } }: KubeObject): ManagedFieldsEntry[] {
+  if (!managedFields.some(({ manager }) => manager === OWN_MANAGER)) return managedFields;
+  return reassign(
+    managedFields,
+    remedies.map(({ grant }) => ({ grant })),
+  );
+}

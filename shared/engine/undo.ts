@@ -1,0 +1,106 @@
+import { listed } from "../ownership/diagnosis.ts";
+import { effectOf, restartsPods } from "../ownership/effect.ts";
+import type { Finding } from "../ownership/finding.ts";
+import { groupOf, versionOf } from "../ownership/object.ts";
+import { OWN_MANAGER } from "../ownership/owners.ts";
+import { formatPath } from "../ownership/path.ts";
+import { guardedWrite } from "../ownership/plan.ts";
+import { showChanges } from "../ownership/redaction.ts";
+import { changedSince, restoredOwners, restoringEdits, showsWrite } from "../ownership/reversal.ts";
+import { IGNORE_ANNOTATION } from "../ownership/skips.ts";
+import { shapeOf } from "../ownership/tree.ts";
+import { type Address, ApiError, type KubeApi } from "./kube-api.ts";
+import type { Journal, JournalEntry } from "./ports.ts";
+import { isRefusal, isStale, wordsOf } from "./refusal.ts";
+import { Resources } from "./resources.ts";
+import { settleOwners } from "./writing.ts";
+
+const MAX_CONFLICTS = 5;
+
+export interface UndoRequest {
+  api: KubeApi;
+  journal: Journal;
+  entry: JournalEntry;
+  dryRun?: boolean;
+}
+
+/** Restores the values and owners that one write changed. Safe to repeat, also after a crash midway. */
+export async function undoEntry(request: UndoRequest): Promise<Finding> {
+  const { entry } = request;
+  if (entry.proposal.irreversible)
+    return findingOf(entry, "blocked", "A migration of stored objects or their owners cannot be undone.");
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await undoOnce(request);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      if (isStale(error) && conflicts < MAX_CONFLICTS) continue;
+      const words = wordsOf(error, entry.proposal.object);
+      return isRefusal(error)
+        ? findingOf(entry, "blocked", `The server refuses the earlier values: ${words}.`)
+        : findingOf(entry, "failed", `The undo failed: ${words}.`);
+    }
+  }
+}
+
+/** For an entry that a crash left pending. */
+export async function settleEntry(api: KubeApi, entry: JournalEntry): Promise<"written" | "abandoned"> {
+  const address = await addressOf(api, entry);
+  const live = address && (await api.get(address));
+  return live && showsWrite(entry.images, live) ? "written" : "abandoned";
+}
+
+async function undoOnce({ api, journal, entry, dryRun }: UndoRequest): Promise<Finding> {
+  const { images, proposal } = entry;
+  const address = await addressOf(api, entry);
+  if (!address) return findingOf(entry, "blocked", `${proposal.object.apiVersion} is no longer served.`);
+  const live = await api.get(address);
+  if (!live || live.metadata.deletionTimestamp)
+    return findingOf(entry, "blocked", "The object has been deleted since the repair.");
+  if (live.metadata.uid !== proposal.uid)
+    return findingOf(entry, "blocked", "The object has been deleted and created again since the repair.");
+  const changed = changedSince(images, live).map(formatPath);
+  if (changed.length > 0) {
+    return {
+      ...findingOf(entry, "blocked", `The repair cannot be undone: ${listed(changed.slice(0, 5))} changed after it.`),
+      paths: changed,
+    };
+  }
+
+  const edits = restoringEdits(images, live);
+  const { patch } = guardedWrite(live, edits);
+  const preview = edits.length > 0 ? await api.patch(address, patch, { manager: OWN_MANAGER, dryRun: true }) : live;
+  const effect = effectOf(live, preview);
+  const changes = showChanges(live, [], shapeOf(images.before, live), effect);
+  const shown = { paths: changes.map(({ path }) => path), changes, restartsPods: restartsPods(live, effect) };
+  const message = `Values and owners as before the repair. The object is left alone until ${IGNORE_ANNOTATION} is taken off.`;
+  if (dryRun) return { ...findingOf(entry, "planned", message), ...shown };
+
+  await journal.mark(entry, "undoing");
+  const restored = edits.length > 0 ? await api.patch(address, patch, { manager: OWN_MANAGER, dryRun: false }) : live;
+  await settleOwners(api, address, restored, (object) => restoredOwners(images, object));
+  await journal.mark(entry, "undone");
+  return { ...findingOf(entry, "repaired", message), ...shown };
+}
+
+/** In the API version of the images, in which alone their paths hold. */
+async function addressOf(api: KubeApi, { proposal }: JournalEntry): Promise<Address | undefined> {
+  const { apiVersion, kind, namespace, name } = proposal.object;
+  const resource = await new Resources(api).find({ type: kind, group: groupOf(apiVersion) }, versionOf(apiVersion));
+  return resource?.apiVersion === apiVersion ? { resource, namespace, name } : undefined;
+}
+
+function findingOf({ id, proposal }: JournalEntry, outcome: Finding["outcome"], message: string): Finding {
+  const { cluster, object, rules, paths } = proposal;
+  return {
+    cluster,
+    object,
+    rule: rules[0] ?? "orphaned-field",
+    outcome,
+    paths,
+    managers: [],
+    restartsPods: false,
+    message,
+    journalEntry: id,
+  };
+}

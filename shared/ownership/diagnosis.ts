@@ -1,0 +1,81 @@
+import type { Edit } from "./edit.ts";
+import type { FieldSet } from "./field-set.ts";
+import type { Advice, Evidence, RuleName } from "./finding.ts";
+import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
+import type { ObservedWrite } from "./observed-write.ts";
+import type { Path } from "./path.ts";
+import type { Subject } from "./subject.ts";
+
+/** A part of a repair that can be made, or refused by the server, without the others. */
+export interface Remedy {
+  edits?: Edit[];
+  /** These owners give these fields up. */
+  release?: { from: ManagedFieldsEntry[]; fields: FieldSet };
+  /** This owner gains these fields; its entry is made if there is none. */
+  grant?: { to: ManagedFieldsEntry; fields: FieldSet };
+  /** Owners recorded under the first API versions are recorded under the second. */
+  relabel?: { from: string[]; to: string };
+}
+
+/** What a rule has found. Diagnoses that say the same become one finding. */
+export interface Diagnosis {
+  rule: RuleName;
+  paths: Path[];
+  managers: string[];
+  message: string;
+  evidence?: Evidence | undefined;
+  advice?: Advice;
+  /** With none, the diagnosis is only reported. */
+  remedy?: Remedy | undefined;
+  /** Why the remedy is only previewed. */
+  withheld?: string | undefined;
+  /** An upgrade or a repair cannot go ahead until a person acts. */
+  blocked?: boolean;
+  /** It takes part in the plan, and makes no finding. */
+  silent?: boolean;
+  /** What is left to do if the dry run shows that the remedy removes nothing but defaults, which come straight back. */
+  ifOnlyDefaults?: Diagnosis[];
+}
+
+/** A server's objection to a manifest. */
+export interface Objection {
+  path: Path;
+  message: string;
+}
+
+/** A field of the live object that a manifest does not declare, and that makes the two invalid together. */
+export interface Obstacle {
+  path: Path;
+  /** Why it must stay, if it must. */
+  kept?: string | undefined;
+  objection: Objection;
+}
+
+/** What came of a dry run of a manifest. */
+export interface Rehearsal {
+  /** What the server would store, with the obstacles gone. There is none while it has objections. */
+  result?: KubeObject | undefined;
+  obstacles: Obstacle[];
+  /** Those that stand with every obstacle gone. */
+  objections: Objection[];
+}
+
+/** What the engine has asked the cluster, so that the rules need not. */
+export interface Answers {
+  /** Fields that hold the value which the server would give them anyway. */
+  defaults: FieldSet;
+  /** Recent writes to the object, oldest first. */
+  writes: ObservedWrite[];
+  running?: Rehearsal | undefined;
+  coming?: Rehearsal | undefined;
+  /** The API versions of owners that the object's definition no longer serves. */
+  removedVersions: string[];
+  /** Why Helm's other releases stand in the way of an adoption, if they do. */
+  helmObjection?: string | undefined;
+}
+
+export type Rule = (subject: Subject, answers: Answers) => Diagnosis[];
+
+export function listed(names: readonly string[]): string {
+  return [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ") || "nobody";
+}

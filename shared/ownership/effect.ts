@@ -1,0 +1,80 @@
+// What a write did, or its dry run would do, held against its plan.
+import { isBookkeeping } from "./claims.ts";
+import { listed } from "./diagnosis.ts";
+import { type Difference, diff } from "./diff.ts";
+import { fromFieldsV1, intersection, isEmpty } from "./field-set.ts";
+import { dig, sameJson } from "./json.ts";
+import { groupOf, type KubeObject } from "./object.ts";
+import { entryKey, holdersWithin, namesOf, OWN_MANAGER, ofClass } from "./owners.ts";
+import { fields, formatPath, overlaps, samePath } from "./path.ts";
+import type { Plan } from "./plan.ts";
+import { danglingName } from "./references.ts";
+import type { Subject } from "./subject.ts";
+
+const POD_TEMPLATE = fields("spec", "template");
+/** Their template is only for pods that do not exist yet. */
+const KEEP_THEIR_PODS = ["Job", "ReplicaSet", "ReplicationController"];
+
+export function effectOf(before: KubeObject, after: KubeObject): Difference[] {
+  return diff(before, after).filter(({ path }) => !isBookkeeping(path));
+}
+
+export function restartsPods(object: KubeObject, effect: readonly Difference[]): boolean {
+  const runsPods =
+    groupOf(object.apiVersion) === "apps" || dig(object, "spec", "template", "spec", "containers") !== undefined;
+  return runsPods && !KEEP_THEIR_PODS.includes(object.kind) && effect.some(({ path }) => overlaps(path, POD_TEMPLATE));
+}
+
+export function isPlanned({ edits }: Plan, { path }: Difference): boolean {
+  return edits.some((edit) => overlaps(path, edit.path));
+}
+
+/** Why a plan must not be written although the server would take it, if there is a reason. */
+export function harmOf(
+  subject: Subject,
+  plan: Plan,
+  after: KubeObject,
+  effect: readonly Difference[],
+): string | undefined {
+  for (const { path } of effect.filter((change) => !isPlanned(plan, change))) {
+    const guard = subject.guardOf(path);
+    if (guard) return `it would also change ${formatPath(path)}, which is ${guard}`;
+    const holders = ofClass(holdersWithin(subject.owners, path), "applier", "controller", "manual");
+    if (holders.length > 0) return `it would also change ${formatPath(path)}, which ${listed(namesOf(holders))} holds`;
+  }
+  for (const { path } of effect.filter((change) => change.after === undefined)) {
+    const name = danglingName(subject.object, after, path);
+    if (name) return `a field that stays refers to ${JSON.stringify(name)}`;
+  }
+  return ownersIgnored(plan, after);
+}
+
+/** The server answers 200 to managedFields that it cannot read, and keeps or wipes the old ones. */
+export function ownersIgnored({ remedies, requested }: Plan, after: KubeObject): string | undefined {
+  const entries = (after.metadata.managedFields ?? []).filter((entry) => entry.manager !== OWN_MANAGER);
+  const asked = new Set((requested.metadata.managedFields ?? []).map(entryKey));
+  const isWiped = entries.length === 0 && remedies.every(({ grant }) => !grant) && asked.size > 0;
+  const isKept = entries.some(
+    (entry) =>
+      !asked.has(entryKey(entry)) ||
+      remedies.some(
+        ({ release }) =>
+          release?.from.some((each) => entryKey(each) === entryKey(entry)) &&
+          !isEmpty(intersection(fromFieldsV1(entry.fieldsV1), release.fields)),
+      ),
+  );
+  return isWiped || isKept ? "the server does not record the owners as it is asked to" : undefined;
+}
+
+/** Where a write departed from its preview. Values outside the plan, such as a webhook's timestamp, may vary. */
+export function departures(plan: Plan, previewed: readonly Difference[], written: readonly Difference[]): Difference[] {
+  const lacking = (changes: readonly Difference[], others: readonly Difference[]): Difference[] =>
+    changes.filter(
+      (change) =>
+        !others.some(
+          ({ path, after }) =>
+            samePath(path, change.path) && (sameJson(after, change.after) || !isPlanned(plan, change)),
+        ),
+    );
+  return [...lacking(written, previewed), ...lacking(previewed, written)];
+}

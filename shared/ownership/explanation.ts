@@ -1,0 +1,127 @@
+// Who owns what in one object, and what the next upgrade will do with it.
+import { isBookkeeping } from "./claims.ts";
+import { listed } from "./diagnosis.ts";
+import type { OwnerClass } from "./finding.ts";
+import { type ObjectRef, refOf } from "./object.ts";
+import { holdersOf, namesOf, type Owner, ofClass } from "./owners.ts";
+import { formatPath, formatStep, isItem, type Step } from "./path.ts";
+import { showValue } from "./redaction.ts";
+import { reasonToSkip } from "./skips.ts";
+import { isApplied, type Subject } from "./subject.ts";
+import { childrenOf, type FieldNode, isKeyField } from "./tree.ts";
+
+const FATES = ["orphaned", "shared", "edited", "controlled", "protected", "unowned", "applied"] as const;
+export type Fate = (typeof FATES)[number];
+
+export interface ExplainedField {
+  /** One step of the path. */
+  name: string;
+  path: string;
+  value?: string;
+  owners: { manager: string; class: OwnerClass }[];
+  /** None for a field whose parts differ in fate or owners. */
+  fate?: Fate;
+  fields: ExplainedField[];
+}
+
+export interface Explanation {
+  object: ObjectRef;
+  owners: { manager: string; class: OwnerClass; operation?: string; subresource?: string; time?: string }[];
+  fields: ExplainedField[];
+  outlook: { fate: Fate; text: string; paths: string[] }[];
+  notes: string[];
+}
+
+const OUTLOOK: Record<Fate, (others: string, applier: string) => string> = {
+  orphaned: (others, applier) =>
+    `Will survive every upgrade. ${applier} does not declare these, and ${others}, which no longer writes, holds them. Those that are not defaults are orphans.`,
+  shared: (others, applier) =>
+    `Will survive if a version drops them. ${applier} declares these, but ${others} holds them too, and a field goes only with its last owner.`,
+  edited: (others) =>
+    `Will survive every upgrade that does not declare them. They were set by hand, through ${others}.`,
+  controlled: (others) => `Will survive, as they should: ${others} maintains them.`,
+  protected: () => "Protected or ignored: fieldwarden never removes these, whoever owns them.",
+  unowned: () =>
+    "Will survive unless their parent is dropped. No known owner holds them: they are defaults, or their past is lost.",
+  applied: (_, applier) => `Follow the module: only ${applier} holds these, so a version that drops them removes them.`,
+};
+
+export function explain(subject: Subject): Explanation {
+  const { object, owners, applier } = subject;
+  const fields = explainChildren(subject, subject.root);
+  const uniform = (field: ExplainedField): ExplainedField[] => (field.fate ? [field] : field.fields.flatMap(uniform));
+  const outlook = FATES.flatMap((fate) => {
+    const those = fields.flatMap(uniform).filter((field) => field.fate === fate);
+    const others = new Set(
+      those.flatMap((field) => field.owners.filter((owner) => owner.class !== "applier").map(({ manager }) => manager)),
+    );
+    const text = OUTLOOK[fate](listed([...others]), applier?.manager ?? "");
+    return applier && those.length > 0 ? [{ fate, text, paths: those.map(({ path }) => path) }] : [];
+  });
+  return {
+    object: refOf(object),
+    owners: owners.map(({ manager, class: role, entry: { operation, subresource, time } }) => ({
+      manager,
+      class: role,
+      operation,
+      subresource,
+      time,
+    })),
+    fields,
+    outlook,
+    notes: notesOn(subject),
+  };
+}
+
+function notesOn({ object, owners, applier }: Subject): string[] {
+  if (owners.length === 0) {
+    return [
+      "The object has no managedFields, so its owners cannot be told. kubectl leaves them out unless it is given --show-managed-fields.",
+    ];
+  }
+  const skip = reasonToSkip(object.metadata);
+  const names = listed(namesOf(owners));
+  return [
+    ...(skip ? [`fieldwarden leaves this object alone: ${skip}.`] : []),
+    ...(applier
+      ? []
+      : [
+          `No known applier has applied this object, so fieldwarden leaves it alone. If one of ${names} deploys it, name that with --applier.`,
+        ]),
+  ];
+}
+
+function explainChildren(subject: Subject, parent: FieldNode): ExplainedField[] {
+  const all = childrenOf(parent).filter(({ path, value }) => !isBookkeeping(path) && value !== null);
+  // An item's key is in its name already.
+  const telling = all.filter(({ path }) => !isKeyField(path));
+  return telling.map((node) => explainField(subject, node)).filter((field) => field.fate || field.fields.length > 0);
+}
+
+function explainField(subject: Subject, node: FieldNode): ExplainedField {
+  const { path, value } = node;
+  const named = { name: formatStep(path.at(-1) as Step).replace(/^\./, ""), path: formatPath(path) };
+  const fields = explainChildren(subject, node);
+  const [first] = fields;
+  if (!first) {
+    const holders = holdersOf(subject.owners, path);
+    const isHollow = path.join() === "f:metadata" || (childrenOf(node).length > 0 && !isItem(path.at(-1)));
+    const owners = holders.map(({ manager, class: role }) => ({ manager, class: role }));
+    const shown = isItem(path.at(-1)) ? {} : { value: showValue(subject.object, path, value) };
+    return { ...named, ...shown, owners, fields, ...(isHollow ? {} : { fate: fateOf(subject, node, holders) }) };
+  }
+  const isAlike = (field: ExplainedField): boolean =>
+    field.fate === first.fate && JSON.stringify(field.owners) === JSON.stringify(first.owners);
+  return first.fate && fields.every(isAlike)
+    ? { ...named, owners: first.owners, fate: first.fate, fields }
+    : { ...named, owners: [], fields };
+}
+
+function fateOf(subject: Subject, { path }: FieldNode, holders: Owner[]): Fate {
+  const heldBy = (role: OwnerClass): boolean => ofClass(holders, role).length > 0;
+  if (isApplied(subject, path)) return holders.some((holder) => holder.class !== "applier") ? "shared" : "applied";
+  if (heldBy("controller")) return "controlled";
+  if (subject.guardOf(path)) return "protected";
+  if (heldBy("manual")) return "edited";
+  return heldBy("stale") && !heldBy("unknown") ? "orphaned" : "unowned";
+}

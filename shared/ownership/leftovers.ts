@@ -1,0 +1,122 @@
+// The fields that the module has no use for, cut into the largest pieces that may go as one.
+import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
+import { listed } from "./diagnosis.ts";
+import { type FieldSet, has } from "./field-set.ts";
+import { holdersOf, namesOf, ofClass } from "./owners.ts";
+import { field, formatPath, isItem, nameOf, type Path } from "./path.ts";
+import { isWanted, type Subject } from "./subject.ts";
+import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField, nodeAt } from "./tree.ts";
+
+/** The server fills each of these in from the other, so neither can go alone. */
+const ALIASES = new Map([
+  ["serviceAccountName", "serviceAccount"],
+  ["serviceAccount", "serviceAccountName"],
+]);
+
+export interface Leftover {
+  /** They go together or not at all. */
+  paths: Path[];
+  claim: Claim;
+  /** Why the mandate does not allow their removal. */
+  withheld?: string | undefined;
+  /** Why no mandate would. */
+  pinned?: string | undefined;
+}
+
+export interface Survey {
+  leftovers: Leftover[];
+  /** Fields with no evidence against them, in a struct that has some. If they are defaults, the struct goes whole. */
+  doubts: Path[];
+}
+
+interface Mark {
+  path: Path;
+  claim: Claim;
+  mayGo: boolean;
+}
+
+export function surveyLeftovers(subject: Subject, defaults: FieldSet): Survey {
+  const doubts: Path[] = [];
+
+  const markOf = (node: FieldNode): Mark => {
+    const claim = claimOn(subject, node);
+    return { path: node.path, claim, mayGo: isLeftover(claim) && !reasonToKeep(subject, claim, node.path) };
+  };
+  const whole = (path: Path, claim: Claim): Leftover => ({
+    paths: [path],
+    claim,
+    withheld: reasonToKeep(subject, claim, path),
+  });
+  const inPieces = (node: FieldNode): Leftover[] => childrenOf(node).flatMap(survey);
+
+  function survey(node: FieldNode): Leftover[] {
+    if (node.path.length === 0 || node.path.join() === "f:metadata" || isWanted(subject, node.path))
+      return inPieces(node);
+    if (isKeyField(node.path)) return [];
+    const marks = [node, ...descendantsOf(node)].flatMap((each) => {
+      const mark = markOf(each);
+      // A map or list is no more than its contents, unless someone who matters holds it.
+      return isPin(mark) || isItem(each.path.at(-1)) || childrenOf(each).length === 0 ? [mark] : [];
+    });
+    if (!marks.some(({ claim }) => isLeftover(claim))) return [];
+    return isItem(node.path.at(-1)) ? surveyItem(node, marks) : surveyField(node, marks);
+  }
+
+  /** A list item is one thing, such as a container or a port: half of it is of no use to anyone. */
+  function surveyItem(node: FieldNode, marks: Mark[]): Leftover[] {
+    const own = marks[0] as Mark;
+    if (own.claim === "unclaimed") return inPieces(node);
+    const { claim } = marks.find((mark) => isLeftover(mark.claim)) as Mark;
+    const isKeptEdit = (mark: Mark): boolean => mark.claim === "manual" && claim !== "manual" && !mark.mayGo;
+    const pin = marks.find((mark) => isPin(mark) || isKeptEdit(mark));
+    return [pin ? { paths: [node.path], claim, pinned: describePin(subject, pin) } : whole(node.path, claim)];
+  }
+
+  function surveyField(node: FieldNode, marks: Mark[]): Leftover[] {
+    const telling = marks.filter((mark) => mark.mayGo || !has(defaults, mark.path));
+    const claims = new Set(telling.map((mark) => mark.claim));
+    const claim = (["dropped", "stale", "manual"] as const).find((each) => claims.has(each));
+    if (!claim) return [];
+    const isOfOnePiece = claims.size === 1 || telling.every((mark) => mark.mayGo);
+    // A collection's items are taken one by one, so that one which must stay holds up no other.
+    if (isOfOnePiece && !(isCollection(node) && childrenOf(node).length > 1)) return [whole(node.path, claim)];
+    if (isCollection(node)) return inPieces(node);
+    if (!marks.some(isPin) && marks.some((mark) => mark.mayGo)) {
+      doubts.push(...telling.filter((mark) => !mark.mayGo && !isItem(mark.path.at(-1))).map((mark) => mark.path));
+    }
+    return together(node, inPieces(node));
+  }
+
+  const leftovers = survey(subject.root).map((leftover) => withAliases(subject, leftover));
+  return { leftovers, doubts };
+}
+
+function isPin({ claim }: Mark): boolean {
+  return claim === "controller" || claim === "protected" || claim === "ignored";
+}
+
+function describePin(subject: Subject, { path, claim }: Mark): string {
+  if (claim === "protected" || claim === "ignored") return `${formatPath(path)} is ${claim}`;
+  const holders = ofClass(holdersOf(subject.owners, path), "controller", "manual");
+  return `${listed(namesOf(holders))} holds ${formatPath(path)}`;
+}
+
+/** The plain fields of a struct, such as a probe, must not be taken in part because the server refuses one of them. */
+function together(struct: FieldNode, pieces: Leftover[]): Leftover[] {
+  const isPlain = ({ paths, withheld, pinned }: Leftover): boolean =>
+    !withheld && !pinned && paths.every((path) => !path.slice(struct.path.length).some(isItem));
+  const [first, ...others] = pieces.filter(isPlain);
+  if (!first || struct.path.length === 1) return pieces;
+  const joined = { ...first, paths: [first, ...others].flatMap((piece) => piece.paths) };
+  return [joined, ...pieces.filter((piece) => !isPlain(piece))];
+}
+
+function withAliases(subject: Subject, leftover: Leftover): Leftover {
+  const aliases = leftover.paths.flatMap((path) => {
+    const name = ALIASES.get(nameOf(path.at(-1)));
+    const alias = name && nodeAt(subject.root, [...path.slice(0, -1), field(name)]);
+    if (!alias || isWanted(subject, alias.path)) return [];
+    return ["unclaimed", leftover.claim].includes(claimOn(subject, alias)) ? [alias.path] : [];
+  });
+  return { ...leftover, paths: [...leftover.paths, ...aliases] };
+}

@@ -1,0 +1,90 @@
+// A dry run cannot follow another, so the server cannot say whether an apply would pass after a repair. Instead we
+// lay the manifest over the fields that the owners would keep alive, and ask whether that whole object is valid. It
+// is only ever a question: the real apply is rehearsed again after the repair.
+import { type Claim, claimOn } from "./claims.ts";
+import { listed } from "./diagnosis.ts";
+import { isJsonObject, type Json } from "./json.ts";
+import { asStored, declaredChild, isSecretData } from "./manifest.ts";
+import type { KubeObject } from "./object.ts";
+import { holdersOf, holdersWithin, namesOf, ofClass } from "./owners.ts";
+import { formatPath, isItem, nameOf, type Path, type Step, samePath } from "./path.ts";
+import { isApplied, revertsEdits, type Subject } from "./subject.ts";
+import { childrenOf, descendantsOf, type FieldNode, isAtomic, isCollection, isKeyField } from "./tree.ts";
+
+/** The applier's own values stand against the manifest that is `running`, and give way to one that is `coming`. */
+export type Role = "running" | "coming";
+
+/** A field that outlives an apply which does not declare it. */
+export interface Survivor {
+  path: Path;
+  /** Why it may not be cleared, if it may not. */
+  kept: string | undefined;
+}
+
+export function overlay(subject: Subject, manifest: KubeObject, role: Role, without: readonly Path[]): KubeObject {
+  const merge = (node: FieldNode, declared: Json | undefined): Json | undefined => {
+    if (without.some((path) => samePath(path, node.path))) return undefined;
+    if (declared === undefined && !survives(subject, node, role)) return undefined;
+    if (isAtomic(node))
+      return declared === undefined || (role === "running" && isApplied(subject, node.path)) ? node.value : declared;
+
+    const parts = childrenOf(node).map((child) => {
+      const step = child.path.at(-1) as Step;
+      const part = declaredChild(declared, step);
+      return { step, part, merged: isKeyField(child.path) ? child.value : merge(child, part) };
+    });
+    if (Array.isArray(node.value)) {
+      const own = Array.isArray(declared) ? declared : [];
+      const others = parts.flatMap(({ part, merged }) => (part === undefined && merged !== undefined ? [merged] : []));
+      return [...own.map((item) => parts.find(({ part }) => part === item)?.merged ?? item), ...others];
+    }
+    if (declared !== undefined && !isJsonObject(declared)) return declared;
+    return { ...declared, ...Object.fromEntries(parts.map(({ step, merged }) => [nameOf(step), merged])) };
+  };
+  const merged = merge(subject.root, asStored(manifest)) as KubeObject;
+  const { uid, resourceVersion, managedFields } = subject.object.metadata;
+  return { ...merged, metadata: { ...merged.metadata, uid, resourceVersion, managedFields } };
+}
+
+function survives(subject: Subject, node: FieldNode, role: Role): boolean {
+  if (role === "running" || !isApplied(subject, node.path)) return true;
+  // A dropped list item outlives its applier only if someone holds the item itself.
+  const holders = isItem(node.path.at(-1))
+    ? holdersOf(subject.owners, node.path)
+    : holdersWithin(subject.owners, node.path);
+  return holders.some((holder) => holder.class !== "applier");
+}
+
+/** Every survivor, with its parts before it. A list item is not taken apart. */
+export function survivorsOf(subject: Subject, manifest: KubeObject, role: Role): Survivor[] {
+  const visit = (node: FieldNode, declared: Json | undefined): Survivor[] => {
+    if (declared === undefined && (isKeyField(node.path) || !survives(subject, node, role))) return [];
+    const isWholeItem = declared === undefined && isItem(node.path.at(-1));
+    const children = isWholeItem ? [] : childrenOf(node);
+    const parts = children.flatMap((child) => visit(child, declaredChild(declared, child.path.at(-1) as Step)));
+    if (declared !== undefined || (isCollection(node) && parts.length > 0)) return parts;
+    return [...parts, { path: node.path, kept: reasonToStay(subject, node, role) }];
+  };
+  return visit(subject.root, asStored(manifest));
+}
+
+function reasonToStay(subject: Subject, node: FieldNode, role: Role): string | undefined {
+  const isDropped = isApplied(subject, node.path);
+  if (isDropped && role === "running") return "the applier holds it";
+  const inside = descendantsOf(node);
+  const mayBeOverruled = (claim: Claim, path: Path): boolean => {
+    if (claim === "ignored" || (claim === "protected" && path === node.path)) return false;
+    // The one exception: whatever lies in a parent that the coming version drops goes with it.
+    if (isDropped && inside.length > 0) return true;
+    if (claim === "manual") return revertsEdits(subject.mandate);
+    return claim !== "controller" && claim !== "protected";
+  };
+  for (const { path, claim } of [node, ...inside].map((each) => ({ path: each.path, claim: claimOn(subject, each) }))) {
+    if (isSecretData(subject.object, path) && claim !== "dropped") return "it is a Secret's data";
+    if (mayBeOverruled(claim, path)) continue;
+    const holders = listed(namesOf(ofClass(holdersOf(subject.owners, path), "controller", "manual")));
+    if (claim === "manual") return `${holders} set it by hand, and edits are taken back only with --revert-edits`;
+    return claim === "controller" ? `${holders} holds ${formatPath(path)}` : `${formatPath(path)} is ${claim}`;
+  }
+  return undefined;
+}

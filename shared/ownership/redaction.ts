@@ -1,0 +1,40 @@
+// The one way in which a value gets into a finding.
+import { type Difference, itemised } from "./diff.ts";
+import type { FieldSet } from "./field-set.ts";
+import type { FieldChange } from "./finding.ts";
+import { isHelmMark } from "./helm-marks.ts";
+import { type Json, stringifyJson } from "./json.ts";
+import { isSecret, type KubeObject } from "./object.ts";
+import { holdersWithin, type Owner } from "./owners.ts";
+import { formatPath, type Path } from "./path.ts";
+
+const MAX_VALUE_LENGTH = 300;
+const MAX_MESSAGE_LENGTH = 600;
+export const WITHHELD = "(secret)";
+
+export function shorten(text: string, length = MAX_MESSAGE_LENGTH): string {
+  return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
+}
+
+/** Of a Secret, only labels and the type are shown: tools copy its data into annotations. */
+export function showValue(object: KubeObject, path: Path, value: Json): string {
+  const isPublic =
+    !isSecret(object) || path[1] === "f:labels" || path[0] === "f:type" || (path.length === 3 && isHelmMark(path));
+  return isPublic ? shorten(stringifyJson(value), MAX_VALUE_LENGTH) : WITHHELD;
+}
+
+export function showChanges(
+  object: KubeObject,
+  owners: readonly Owner[],
+  shape: FieldSet,
+  differences: readonly Difference[],
+): FieldChange[] {
+  return differences
+    .flatMap((difference) => itemised(difference, shape))
+    .map(({ path, before, after }) => ({
+      path: formatPath(path),
+      ...(before === undefined ? {} : { before: showValue(object, path, before) }),
+      ...(after === undefined ? {} : { after: showValue(object, path, after) }),
+      owners: holdersWithin(owners, path).map((owner) => ({ manager: owner.manager, class: owner.class })),
+    }));
+}

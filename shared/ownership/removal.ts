@@ -1,0 +1,44 @@
+// What the rules that remove leftovers have in common.
+import { evidenceOf, unreadableOwners } from "./claims.ts";
+import { type Answers, type Diagnosis, listed, type Remedy } from "./diagnosis.ts";
+import { within } from "./field-set.ts";
+import { type Leftover, type Survey, surveyLeftovers } from "./leftovers.ts";
+import { holdersWithin, namesOf, type Owner, ofClass } from "./owners.ts";
+import type { Path } from "./path.ts";
+import type { Subject } from "./subject.ts";
+
+const surveys = new WeakMap<Answers, Survey>();
+
+/** Several rules read the same survey. */
+export function surveyOf(subject: Subject, answers: Answers): Survey {
+  const survey = surveys.get(answers) ?? surveyLeftovers(subject, answers.defaults);
+  surveys.set(answers, survey);
+  return survey;
+}
+
+/** `owners` give up all that they hold at and beneath `paths`. */
+export function releaseWithin(subject: Subject, owners: readonly Owner[], paths: readonly Path[]): Remedy["release"] {
+  return { from: owners.map((owner) => owner.entry), fields: within(subject.root.shape, ...paths) };
+}
+
+export function removalOf(
+  subject: Subject,
+  { paths, claim, withheld, pinned }: Leftover,
+  { rule, message, ifOnlyDefaults }: Pick<Diagnosis, "rule" | "message" | "ifOnlyDefaults">,
+): Diagnosis {
+  const holders = ofClass(subject.owners, "stale", "manual", "unknown").filter((owner) =>
+    paths.some((path) => holdersWithin([owner], path).length > 0),
+  );
+  const found = { rule, paths, managers: namesOf(holders), evidence: evidenceOf(claim) };
+  if (pinned) return { ...found, message: `${message} It stays because ${pinned}.` };
+  const unreadable = namesOf(unreadableOwners(subject));
+  const unsure =
+    unreadable.length > 0 ? `${listed(unreadable)} may hold it under its name in another API version.` : undefined;
+  return {
+    ...found,
+    message,
+    withheld: withheld ?? unsure,
+    remedy: { edits: paths.map((path) => ({ path })), release: releaseWithin(subject, holders, paths) },
+    ifOnlyDefaults,
+  };
+}

@@ -1,0 +1,116 @@
+// From a write's two images and the live object to the write that takes it back.
+import { isBookkeeping, LAST_APPLIED } from "./claims.ts";
+import { type Difference, diff, editToMatch, itemised } from "./diff.ts";
+import type { Edit } from "./edit.ts";
+import {
+  difference,
+  type FieldSet,
+  fromFieldsV1,
+  has,
+  intersection,
+  isEmpty,
+  leavesOf,
+  membersOf,
+  setOf,
+  subsetAt,
+  unionOf,
+} from "./field-set.ts";
+import { sameJson } from "./json.ts";
+import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
+import { entryKey, OWN_MANAGER } from "./owners.ts";
+import { fields, isItem, type Path, samePath, valueAt } from "./path.ts";
+import { mergeTwins, withFields } from "./plan.ts";
+import { IGNORE_ANNOTATION } from "./skips.ts";
+import { rootOf, shapeOf } from "./tree.ts";
+
+export const UNDO_MARK = fields("metadata", "annotations", IGNORE_ANNOTATION);
+
+export interface Images {
+  before: KubeObject;
+  after: KubeObject;
+}
+
+interface OwnerChange {
+  entry: ManagedFieldsEntry;
+  lost: FieldSet;
+  gained: FieldSet;
+}
+
+function valueChanges({ before, after }: Images): Difference[] {
+  const shape = shapeOf(before, after);
+  return diff(before, after, shape)
+    .filter(({ path }) => !isBookkeeping(path) || samePath(path, LAST_APPLIED))
+    .flatMap((change) => (Array.isArray(change.before) ? itemised(change, shape) : [change]));
+}
+
+function heldIn(object: KubeObject, entry: ManagedFieldsEntry): FieldSet {
+  return fromFieldsV1(object.metadata.managedFields?.find((each) => entryKey(each) === entryKey(entry))?.fieldsV1);
+}
+
+function ownerChanges({ before, after }: Images): OwnerChange[] {
+  const entries = mergeTwins([before, after].flatMap((image) => image.metadata.managedFields ?? []));
+  return entries
+    .filter(({ manager }) => manager !== OWN_MANAGER)
+    .map((entry) => {
+      const [old, fresh] = [heldIn(before, entry), heldIn(after, entry)];
+      return { entry, lost: difference(old, fresh), gained: difference(fresh, old) };
+    });
+}
+
+/** The fields of the write that someone has changed since. An undo would trample on that. */
+export function changedSince(images: Images, live: KubeObject): Path[] {
+  const changes = valueChanges(images);
+  if (changes.length === 0) {
+    const moved = unionOf(ownerChanges(images).flatMap(({ lost, gained }) => [lost, gained]));
+    return leavesOf(moved).filter((path) => !sameJson(valueAt(live, path), valueAt(images.before, path)));
+  }
+  return changes
+    .filter(({ path, before, after }) => {
+      const now = valueAt(live, path);
+      const item = path.slice(0, path.slice(0, -1).findLastIndex(isItem) + 1);
+      return valueAt(live, item) === undefined || !(sameJson(now, after) || sameJson(now, before));
+    })
+    .map(({ path }) => path);
+}
+
+/** The earlier values, and the mark that keeps the next pass from repairing the object again. */
+export function restoringEdits(images: Images, live: KubeObject): Edit[] {
+  const earlier = rootOf(images.before, shapeOf(images.before, images.after));
+  const edits = [
+    ...valueChanges(images).map(({ path }) => editToMatch(earlier, path)),
+    { path: UNDO_MARK, value: "true" },
+  ];
+  return edits.filter(({ path, value }) => !sameJson(valueAt(live, path), value));
+}
+
+/** The owners of `live`, whose values are restored, with the write taken back and later changes kept. */
+export function restoredOwners(images: Images, live: KubeObject): ManagedFieldsEntry[] {
+  const shape = shapeOf(images.before);
+  const isAsBefore = (path: Path): boolean =>
+    subsetAt(shape, path).children.size > 0
+      ? valueAt(live, path) !== undefined
+      : sameJson(valueAt(live, path), valueAt(images.before, path));
+  const changes = ownerChanges(images);
+  const returning = changes.flatMap(({ entry, lost }) => withFields(entry, setOf(membersOf(lost).filter(isAsBefore))));
+
+  return mergeTwins([...(live.metadata.managedFields ?? []), ...returning]).flatMap((entry) => {
+    const held = fromFieldsV1(entry.fieldsV1);
+    if (entry.manager === OWN_MANAGER) return withFields(entry, setOf(has(held, UNDO_MARK) ? [UNDO_MARK] : []));
+    const gained = changes.find((change) => entryKey(change.entry) === entryKey(entry))?.gained;
+    return gained && !isEmpty(gained) ? withFields(entry, difference(held, gained)) : [entry];
+  });
+}
+
+/** Whether `live` bears the traces of the write, for when we died before hearing the server's answer. */
+export function showsWrite(images: Images, live: KubeObject): boolean {
+  const { uid, resourceVersion } = images.before.metadata;
+  if (live.metadata.uid !== uid || live.metadata.resourceVersion === resourceVersion) return false;
+  // Nobody else takes fields from an owner that no longer writes, and a later apply does not give them back.
+  const releases = ownerChanges(images).filter(({ lost }) => !isEmpty(lost));
+  if (releases.length > 0) return releases.every(({ entry, lost }) => isEmpty(intersection(heldIn(live, entry), lost)));
+  const changes = valueChanges(images);
+  if (changes.length > 0) return changes.every(({ path, after }) => sameJson(valueAt(live, path), after));
+  return ownerChanges(images).every(({ entry, gained }) =>
+    leavesOf(difference(gained, heldIn(live, entry))).every((path) => valueAt(live, path) === undefined),
+  );
+}

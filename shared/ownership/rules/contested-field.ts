@@ -1,0 +1,75 @@
+import { adviceFor } from "../advice.ts";
+import { isBookkeeping } from "../claims.ts";
+import { driftFrom } from "../comparison.ts";
+import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import { leavesOf } from "../field-set.ts";
+import { findFights } from "../fights.ts";
+import { declares } from "../manifest.ts";
+import { type Owner, ofClass, replacesWholeObjects } from "../owners.ts";
+import { overlaps, type Path } from "../path.ts";
+import { isWanted, type Subject } from "../subject.ts";
+import { nodeAt } from "../tree.ts";
+
+/** Fields that the applier and a controller take from each other. Only the applier's input can end that. */
+export const contestedField: Rule = (subject, answers) => {
+  const applier = subject.applier as Owner;
+  const declared = ofClass(subject.owners, "controller").flatMap((controller) => {
+    const sides = [applier.manager, controller.manager];
+    const both = `The manifest and ${controller.manager} both set this, so each deploy by ${applier.manager} takes it back.`;
+    const wiped = `${controller.manager} sets this, and ${applier.manager} wipes it whenever it replaces the object.`;
+    return [
+      ...contest(subject, sides, setByBoth(subject, answers, controller), both),
+      ...contest(subject, sides, replacesWholeObjects(applier) ? omittedByManifest(subject, controller) : [], wiped),
+    ];
+  });
+  const observed = findFights(subject, answers.writes).flatMap(({ rival, opponents, paths, isExact }) => {
+    const isKnown = (path: Path): boolean =>
+      declared.some(
+        (each) => each.managers.includes(rival) && (!isExact || each.paths.some((known) => overlaps(known, path))),
+      );
+    const doubt = isExact ? "" : " The events do not show the field; it is among these.";
+    const message = `The audit stream shows ${listed([...opponents, rival])} overwriting each other.${doubt}`;
+    return contest(
+      subject,
+      [...opponents, rival],
+      paths.filter((path) => !isKnown(path)),
+      message,
+    );
+  });
+  return [...declared, ...observed];
+};
+
+export function contest(subject: Subject, managers: string[], found: Path[], message: string): Diagnosis[] {
+  const paths = found.filter((path) => subject.guardOf(path) !== "ignored" && !isBookkeeping(path));
+  if (paths.length === 0) return [];
+  const cure = "Leave it out of the manifest, or tell the deployer to keep the live value.";
+  return [
+    {
+      rule: "contested-field",
+      paths,
+      managers,
+      message: `${message} ${cure}`,
+      advice: adviceFor(subject.object, paths),
+    },
+  ];
+}
+
+function setByBoth(subject: Subject, { running }: Answers, controller: Owner): Path[] {
+  // An autoscaler that agrees with the manifest for the moment is a rival all the same.
+  if (controller.entry.subresource === "scale") {
+    return leavesOf(controller.fields).filter((path) => declares(subject.current, path));
+  }
+  return driftFrom(subject, subject.current, running)
+    .filter(({ holders }) => holders.includes(controller))
+    .map(({ path }) => path);
+}
+
+function omittedByManifest(subject: Subject, controller: Owner): Path[] {
+  const outermost = new Map<string, Path>();
+  for (const leaf of leavesOf(controller.fields)) {
+    if (leaf[0] === "f:status" || leaf[0] === "f:metadata" || !nodeAt(subject.root, leaf)) continue;
+    const depth = leaf.findIndex((_, index) => !isWanted(subject, leaf.slice(0, index + 1)));
+    if (depth >= 0) outermost.set(leaf.slice(0, depth + 1).join(), leaf.slice(0, depth + 1));
+  }
+  return [...outermost.values()];
+}

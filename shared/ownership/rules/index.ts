@@ -1,0 +1,41 @@
+import type { Answers, Diagnosis, Rule } from "../diagnosis.ts";
+import { modeOf } from "../policy.ts";
+import type { Subject } from "../subject.ts";
+import { contestedField } from "./contested-field.ts";
+import { crdVersion } from "./crd-version.ts";
+import { helmAdoption } from "./helm-adoption.ts";
+import { manualEdit } from "./manual-edit.ts";
+import { missedChange } from "./missed-change.ts";
+import { orphanedField } from "./orphaned-field.ts";
+import { staleOwner } from "./stale-owner.ts";
+import { upgradeBlocker } from "./upgrade-blocker.ts";
+
+/** These hold for any object. The first that finds something has the object to itself for that write. */
+const FIRST_RULES: readonly Rule[] = [crdVersion, helmAdoption];
+
+/** These hold for an object that an applier has applied. Their remedies are made in one write. */
+const APPLIED_RULES: readonly Rule[] = [
+  orphanedField,
+  staleOwner,
+  manualEdit,
+  upgradeBlocker,
+  missedChange,
+  contestedField,
+];
+
+export function diagnose(subject: Subject, answers: Answers): Diagnosis[] {
+  const first = FIRST_RULES.map((rule) => rule(subject, answers)).find((found) => found.length > 0);
+  const found = first ?? (subject.applier ? APPLIED_RULES.flatMap((rule) => rule(subject, answers)) : []);
+  return underRuleModes(subject, found);
+}
+
+function underRuleModes(subject: Subject, diagnoses: Diagnosis[]): Diagnosis[] {
+  return diagnoses.flatMap((diagnosis) => {
+    const mode = modeOf(subject.mandate.policy, diagnosis.rule);
+    const ifOnlyDefaults = diagnosis.ifOnlyDefaults && underRuleModes(subject, diagnosis.ifOnlyDefaults);
+    if (mode === "enforce") return [{ ...diagnosis, ifOnlyDefaults }];
+    if (mode === "off" && !ifOnlyDefaults?.length) return [];
+    const withheld = diagnosis.withheld ?? `The policy only observes ${diagnosis.rule}.`;
+    return [{ ...diagnosis, ifOnlyDefaults, withheld, silent: diagnosis.silent || mode === "off" }];
+  });
+}

@@ -1,0 +1,73 @@
+import { LAST_APPLIED, ONLY_ON_REQUEST } from "../claims.ts";
+import { driftFrom, restoreDeclared } from "../comparison.ts";
+import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import { isEmpty, leavesOf, subsetAt, touches } from "../field-set.ts";
+import type { Leftover } from "../leftovers.ts";
+import { namesOf, type Owner, ofClass } from "../owners.ts";
+import { isItem, keyOf, type Path } from "../path.ts";
+import { releasable, summarise } from "../release.ts";
+import { releaseWithin, removalOf, surveyOf } from "../removal.ts";
+import { isApplied, revertsEdits, type Subject } from "../subject.ts";
+
+/** What a person added, changed or took a share in. */
+export const manualEdit: Rule = (subject, answers) => {
+  const editors = ofClass(subject.owners, "manual");
+  if (editors.length === 0) return [];
+  const { leftovers } = surveyOf(subject, answers);
+  const added = leftovers.filter(({ claim }) => claim === "manual").map((each) => addition(subject, editors, each));
+  const changed = overrides(subject, answers);
+  const settled = [...leftovers, ...changed].flatMap(({ paths }) => paths);
+  const shared = editors.flatMap((editor): Diagnosis[] => {
+    const fields = releasable(subject, editor, settled);
+    if (!revertsEdits(subject.mandate) || isEmpty(fields)) return [];
+    const edits = touches(fields, LAST_APPLIED) ? [{ path: LAST_APPLIED }] : [];
+    return [
+      { ...share(editors), paths: summarise(fields), remedy: { edits, release: { from: [editor.entry], fields } } },
+    ];
+  });
+  return [...added, ...changed, ...shared];
+};
+
+function share(editors: Owner[]): Pick<Diagnosis, "rule" | "managers" | "message"> {
+  const managers = namesOf(editors);
+  const message = `${listed(managers)} has a hold on fields that it need not have. Releasing it changes no value.`;
+  return { rule: "manual-edit", managers, message };
+}
+
+function addition(subject: Subject, editors: Owner[], leftover: Leftover): Diagnosis {
+  const release = releaseWithin(subject, ofClass(subject.owners, "manual", "stale"), leftover.paths);
+  const isOverride = !subject.current && leftover.paths.some((path) => isAllOfAnAppliedItem(subject, path));
+  const unsure = isOverride
+    ? "It seems to replace a value of the module's: give the manifest to restore that."
+    : undefined;
+  return removalOf(
+    subject,
+    { ...leftover, withheld: leftover.withheld ?? unsure },
+    {
+      rule: "manual-edit",
+      message: "This was set by hand, and the applier does not declare it.",
+      ifOnlyDefaults: revertsEdits(subject.mandate) ? [{ ...share(editors), paths: [], remedy: { release } }] : [],
+    },
+  );
+}
+
+/** An edit takes the field from the applier. If that leaves it a list item with nothing but a key, it had a value. */
+function isAllOfAnAppliedItem({ applied }: Subject, path: Path): boolean {
+  const item = path.at(-2);
+  if (item === undefined || !isItem(item)) return false;
+  const held = leavesOf(subsetAt(applied, path.slice(0, -1)));
+  return held.length > 0 && held.length <= Object.keys(keyOf(item)).length;
+}
+
+function overrides(subject: Subject, { running }: Answers): Diagnosis[] {
+  return driftFrom(subject, subject.current, running).flatMap(({ path, holders }): Diagnosis[] => {
+    const editors = ofClass(holders, "manual");
+    if (!running || editors.length === 0 || isApplied(subject, path) || ofClass(holders, "controller").length > 0)
+      return [];
+    const found = { rule: "manual-edit" as const, paths: [path], managers: namesOf(editors) };
+    const message = "This was changed by hand from the value that the running version declares.";
+    if (subject.guardOf(path)) return [{ ...found, message: `${message} It stays because it is protected.` }];
+    const withheld = revertsEdits(subject.mandate) ? undefined : ONLY_ON_REQUEST;
+    return [{ ...found, message, evidence: "manifest", withheld, remedy: restoreDeclared(subject, running, path) }];
+  });
+}

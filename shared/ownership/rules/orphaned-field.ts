@@ -1,0 +1,21 @@
+import { listed, type Rule } from "../diagnosis.ts";
+import { namesOf, ofClass } from "../owners.ts";
+import { removalOf, surveyOf } from "../removal.ts";
+import { releaseOfStale } from "./stale-owner.ts";
+
+/** Fields that the module has dropped, and that are still there. */
+export const orphanedField: Rule = (subject, answers) => {
+  const stale = listed(namesOf(ofClass(subject.owners, "stale")));
+  return surveyOf(subject, answers)
+    .leftovers.filter(({ claim }) => claim !== "manual")
+    .map((leftover) =>
+      removalOf(subject, leftover, {
+        rule: "orphaned-field",
+        message:
+          leftover.claim === "dropped"
+            ? "An earlier version declared this, and the running one does not."
+            : `The applier does not declare this, and only ${stale} keeps it alive.`,
+        ifOnlyDefaults: releaseOfStale(subject, leftover.paths),
+      }),
+    );
+};

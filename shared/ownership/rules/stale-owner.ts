@@ -1,0 +1,46 @@
+import { LAST_APPLIED } from "../claims.ts";
+import { type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import { isEmpty, touches, unionOf } from "../field-set.ts";
+import { holdersOf, namesOf, OWN_MANAGER, type Owner, ofClass } from "../owners.ts";
+import type { Path } from "../path.ts";
+import { releasable, summarise } from "../release.ts";
+import { releaseWithin, surveyOf } from "../removal.ts";
+import { accepts, type Subject } from "../subject.ts";
+
+/** Owners that no longer write, and whose hold would turn the next dropped field into an orphan. */
+export const staleOwner: Rule = (subject, answers) => {
+  const leftovers = surveyOf(subject, answers).leftovers.flatMap((leftover) => leftover.paths);
+  const stale = ofClass(subject.owners, "stale");
+  const diagnoses = stale.flatMap((owner): Diagnosis[] => {
+    const fields = releasable(subject, owner, leftovers);
+    if (isEmpty(fields)) return [];
+    // A later `kubectl apply` would prune by this record, and a Secret's holds its old values.
+    const recorders = holdersOf(subject.owners, LAST_APPLIED);
+    const dropsRecord =
+      touches(fields, LAST_APPLIED) &&
+      recorders.every((each) => stale.includes(each)) &&
+      accepts(subject.mandate, "ownership");
+    const edits = dropsRecord ? [{ path: LAST_APPLIED }] : [];
+    return [{ ...found(stale), paths: summarise(fields), remedy: { edits, release: { from: [owner.entry], fields } } }];
+  });
+  const ours = subject.owners.filter((owner) => owner.manager === OWN_MANAGER);
+  if (ours.length === 0) return diagnoses;
+  // Every plan drops an entry of ours.
+  const paths = summarise(unionOf(ours.map((owner) => owner.fields)));
+  const message = "An interrupted repair left an entry of fieldwarden's behind.";
+  return [...diagnoses, { rule: "stale-owner", managers: [OWN_MANAGER], paths, message, remedy: {} }];
+};
+
+/** For fields that a stale owner holds only because the server defaulted them. */
+export function releaseOfStale(subject: Subject, paths: Path[]): Diagnosis[] {
+  const stale = ofClass(subject.owners, "stale");
+  if (!stale.some((owner) => paths.some((path) => touches(owner.fields, path)))) return [];
+  const release = releaseWithin(subject, stale, paths);
+  return [{ ...found(stale), paths: release ? summarise(release.fields) : [], remedy: { release } }];
+}
+
+function found(stale: Owner[]): Pick<Diagnosis, "rule" | "managers" | "message"> {
+  const managers = namesOf(stale);
+  const message = `${listed(managers)} no longer writes here, but its hold would keep alive whatever an upgrade drops. Releasing it changes no value.`;
+  return { rule: "stale-owner", managers, message };
+}

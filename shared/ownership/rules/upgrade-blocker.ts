@@ -1,0 +1,104 @@
+import { driftFrom } from "../comparison.ts";
+import { type Diagnosis, listed, type Obstacle, type Rehearsal, type Remedy, type Rule } from "../diagnosis.ts";
+import { diff, editToMatch } from "../diff.ts";
+import { HELM_MANAGER } from "../helm-marks.ts";
+import { holdersWithin, namesOf, type Owner, ofClass, replacesWholeObjects, usesApply } from "../owners.ts";
+import { type Path, startsWith } from "../path.ts";
+import { releaseWithin } from "../removal.ts";
+import { accepts, isApplied, revertsEdits, type Subject } from "../subject.ts";
+import { fieldsOf, nodeAt, rootOf, shapeOf } from "../tree.ts";
+
+const UNTIL_IT_IS_APPLIED = "The running version would undo the repair, so it waits until the upgrade is under way.";
+
+/** What makes the server refuse the coming version. */
+export const upgradeBlocker: Rule = (subject, { coming }) => {
+  if (!coming) return [];
+  // An applier that replaces the object sweeps all leftovers away by itself.
+  const obstacles = subject.applier && replacesWholeObjects(subject.applier) ? [] : coming.obstacles;
+  const isHopeless = coming.objections.length > 0 || obstacles.some(({ kept }) => kept);
+  const refusals = coming.objections.map(({ path, message }): Diagnosis => {
+    const isImmutable = /immutable|may not (be )?change|updates to .* are forbidden|cannot change/i.test(message);
+    const cure = isImmutable
+      ? "Keep the live value in the manifest, or give the object a new name, or delete it and let the applier recreate it."
+      : "No leftover causes this: correct the manifest.";
+    return {
+      rule: "upgrade-blocker",
+      paths: [path],
+      managers: namesOf(holdersWithin(subject.owners, path)),
+      blocked: true,
+      message: `The server refuses the coming version: ${message}. ${cure}`,
+    };
+  });
+  return [
+    ...refusals,
+    ...obstacles.map((each) => clearing(subject, coming, each, isHopeless)),
+    ...conflicts(subject, coming),
+  ];
+};
+
+function clearing(
+  subject: Subject,
+  coming: Rehearsal,
+  { path, kept, objection }: Obstacle,
+  isHopeless: boolean,
+): Diagnosis {
+  const others = holdersWithin(subject.owners, path).filter((owner) => owner.class !== "applier");
+  const found = {
+    rule: "upgrade-blocker" as const,
+    paths: [path],
+    managers: namesOf(others),
+    evidence: "blocker" as const,
+  };
+  const message = `This outlives the upgrade, and the server then refuses it: ${objection.message}.`;
+  if (kept) return { ...found, blocked: true, message: `${message} It stays because ${kept}.` };
+  if (isHopeless) return { ...found, message: `${message} Clearing it would not be enough.` };
+
+  const { applier, mandate } = subject;
+  const node = nodeAt(subject.root, path);
+  const isHarmlessNow =
+    isApplied(subject, path) && others.every((owner) => owner.class === "stale" || owner.class === "unknown");
+  const notNow = mandate.upgradeIsOnlyPlanned && !isHarmlessNow ? UNTIL_IT_IS_APPLIED : undefined;
+  const withheld = accepts(mandate, "blocker") ? notNow : "The policy does not accept a blocker as evidence.";
+  if (!node || !applier || !usesApply(applier.entry)) {
+    return { ...found, withheld, message, remedy: replacement(subject, coming, path) };
+  }
+  // The smallest change is to no value at all: what the applier alone holds and no longer declares, its apply removes.
+  const release = releaseWithin(subject, others, [path]);
+  const grant = isApplied(subject, path) ? undefined : { to: applier.entry, fields: fieldsOf(node) };
+  return {
+    ...found,
+    withheld,
+    message: `${message} Left to the applier alone, it goes with the upgrade.`,
+    remedy: { release, grant },
+  };
+}
+
+/** With no server-side applier to prune it, the field goes now, and its neighbours change with it as they must. */
+function replacement({ object }: Subject, { result }: Rehearsal, path: Path): Remedy {
+  if (!result) return { edits: [{ path }] };
+  const target = rootOf(result, shapeOf(object, result));
+  const parent = path.length > 2 ? path.slice(0, -1) : path;
+  const coupled = diff(object, result).filter((change) => startsWith(change.path, parent));
+  return { edits: [{ path }, ...coupled.map((change) => editToMatch(target, change.path))] };
+}
+
+/** Helm 4 applies without force, so another owner of a value that changes stops it too. */
+function conflicts(subject: Subject, coming: Rehearsal): Diagnosis[] {
+  const { applier, mandate } = subject;
+  if (applier?.manager !== HELM_MANAGER || !usesApply(applier.entry)) return [];
+  return driftFrom(subject, subject.upgradeTo, coming).flatMap(({ path, holders }): Diagnosis[] => {
+    const rivals = ofClass(holders, "unknown", "manual", "controller");
+    if (rivals.length === 0) return [];
+    const managers = namesOf(rivals);
+    const found = { rule: "upgrade-blocker" as const, paths: [path], managers, evidence: "blocker" as const };
+    const message = `The coming version changes this, and Helm stops at the conflict with ${listed(managers)}.`;
+    const mustStay = (owner: Owner): boolean =>
+      owner.class === "controller" || (owner.class === "manual" && !revertsEdits(mandate));
+    if (!rivals.some(mustStay) && accepts(mandate, "blocker")) {
+      return [{ ...found, message, remedy: { release: releaseWithin(subject, rivals, [path]) } }];
+    }
+    return [
+      { ...found, blocked: true, message: `${message} Leave it out of the chart, or for an edit pass --revert-edits.` },
+    ];
+  });
+}
