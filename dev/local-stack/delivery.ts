@@ -92,14 +92,14 @@ export class Delivery {
   async #deliver(messages: Message[]): Promise<void> {
     const { sqs, queue, visibilitySeconds } = this.options;
     const failed = await this.#failuresOf(messages).catch(() => messages);
-    for (const message of messages) {
+    const answers = messages.map((message) => {
       const receipt = { QueueUrl: queue.ref, ReceiptHandle: message.ReceiptHandle };
-      if (failed.includes(message)) {
-        await sqs.send(new ChangeMessageVisibilityCommand({ ...receipt, VisibilityTimeout: visibilitySeconds }));
-      } else {
-        await sqs.send(new DeleteMessageCommand(receipt));
-      }
-    }
+      return failed.includes(message)
+        ? sqs.send(new ChangeMessageVisibilityCommand({ ...receipt, VisibilityTimeout: visibilitySeconds }))
+        : sqs.send(new DeleteMessageCommand(receipt));
+    });
+    // A receipt is void once its message has been purged, or shown again by the function itself.
+    await Promise.allSettled(answers);
   }
 
   async #failuresOf(messages: Message[]): Promise<Message[]> {

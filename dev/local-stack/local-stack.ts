@@ -56,7 +56,7 @@ export class LocalStack {
   readonly invocations: InvocationRecord[];
 
   readonly #parts: Parts;
-  readonly #schedule?: NodeJS.Timeout;
+  #schedule?: NodeJS.Timeout;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -69,9 +69,7 @@ export class LocalStack {
     ({ logs: this.logs, metrics: this.metrics, invocations: this.invocations } = parts.telemetry);
 
     this.resumeDelivery();
-    if (parts.scheduleSeconds === undefined) return;
-    // As in AWS, a run that fails is on record, and the next one comes anyway.
-    this.#schedule = setInterval(() => this.tick().catch(() => {}), parts.scheduleSeconds * 1000);
+    if (parts.scheduleSeconds !== undefined) this.tickEvery(parts.scheduleSeconds);
   }
 
   /** Runs `fieldwarden fleet ARGS`. */
@@ -95,6 +93,12 @@ export class LocalStack {
   async tick(): Promise<void> {
     const event = { source: "aws.events", "detail-type": "Scheduled Event", time: this.now(), detail: {} };
     await Promise.all(this.#parts.scheduled.map((target) => target.invoke(event)));
+  }
+
+  tickEvery(seconds: number): void {
+    clearInterval(this.#schedule);
+    // As in AWS, a run that fails is on record, and the next one comes anyway.
+    this.#schedule = setInterval(() => this.tick().catch(() => {}), seconds * 1000);
   }
 
   /** Waits until nothing runs, and no message waits on a queue that is being delivered. */
