@@ -53,6 +53,23 @@ export const TABLE = {
   listIndex: { name: "list", partitionKey: "listKey", sortKey: "listSort" },
 } as const;
 
+/** How partition keys begin, by kind of item, so that a role can be limited to some. */
+export const PARTITIONS = {
+  settings: "settings#",
+  /** A cluster's registration. */
+  cluster: "cluster#",
+  /** What is known of one cluster: checks, findings, journal, standing in rollouts. */
+  state: "state#",
+  /** Which cluster a log group or a client certificate stands for. */
+  source: "source#",
+  module: "module#",
+  rollout: "rollout#",
+  broadcast: "broadcast#",
+  budget: "budget#",
+  /** Sealed kubeconfigs. They are in no index. */
+  kubeconfig: "kubeconfig#",
+} as const;
+
 export const BUCKET_PREFIXES = {
   /** Kept audit events, without field values. */
   archive: "archive/",

@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import { addClusterCommands } from "./cluster-commands.ts";
+import { addDeadLetterCommands } from "./dead-letter-commands.ts";
+import { addGateCommands } from "./gate-commands.ts";
+import { addJournalCommands } from "./journal-commands.ts";
+import { addModuleCommands } from "./module-commands.ts";
+import { addReplayCommand } from "./replay-command.ts";
+import { addRolloutCommands } from "./rollout-commands.ts";
+import { addViewCommands } from "./view-commands.ts";
+
+export function addFleetCommands(fleet: Command): void {
+  fleet.commandsGroup("See:");
+  addViewCommands(fleet);
+
+  fleet.commandsGroup("Clusters:");
+  addClusterCommands(fleet);
+
+  fleet.commandsGroup("Modules:");
+  addModuleCommands(fleet);
+  addRolloutCommands(fleet);
+
+  fleet.commandsGroup("The gate:");
+  addGateCommands(fleet);
+
+  fleet.commandsGroup("Recover:");
+  addJournalCommands(fleet);
+  addReplayCommand(fleet);
+  addDeadLetterCommands(fleet);
+}

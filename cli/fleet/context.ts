@@ -1,0 +1,44 @@
+// What the fleet's commands share. Defining a command loads no AWS SDK: running one does.
+import { type Command, Option } from "commander";
+import type { SqsQueue } from "../../shared/aws/sqs-queue.ts";
+import type { FleetWithBlobs, KubeconfigStore } from "../../shared/engine/fleet/ports.ts";
+import { DEFAULT_STACK_NAME, type Deployment } from "../../shared/fleet/deployment.ts";
+import { confirm } from "../terminal/confirm.ts";
+
+export type QueueName = "work" | "notifications";
+
+export interface FleetContext extends FleetWithBlobs {
+  stack: string;
+  deployment: Deployment;
+  kubeconfigs: KubeconfigStore;
+  queues: Record<QueueName, { source: SqsQueue; deadLetters: SqsQueue }>;
+}
+
+/** `name` may list arguments, as in `status [cluster]`. An example is what follows `fieldwarden fleet`. */
+export function fleetCommand(parent: Command, name: string, summary: string, ...examples: string[]): Command {
+  const lines = examples.map((example) => `  $ fieldwarden fleet ${example}`);
+  return parent
+    .command(name)
+    .description(summary)
+    .addOption(new Option("--stack <name>", "the deployed stack").env("FIELDWARDEN_STACK").default(DEFAULT_STACK_NAME))
+    .addOption(
+      new Option("-o, --output <format>", "how to print the result").choices(["table", "json"]).default("table"),
+    )
+    .addHelpText("after", `\n${lines.length === 1 ? "Example" : "Examples"}:\n${lines.join("\n")}`);
+}
+
+export async function openFleet(command: Command): Promise<FleetContext> {
+  const { openStack } = await import("./open-stack.ts");
+  return openStack(command.opts<{ stack: string }>().stack);
+}
+
+/** `text` must have passed what it quotes from outside through `printable`. */
+export function print(command: Command, json: object, text: () => string): void {
+  const isJson = command.opts<{ output: string }>().output === "json";
+  console.log(isJson ? JSON.stringify({ version: 1, ...json }, null, 2) : text());
+}
+
+/** Throws unless `--yes` was given or the person agrees. */
+export async function requireConsent(command: Command, question: string): Promise<void> {
+  if (!command.opts<{ yes?: boolean }>().yes && !(await confirm(question))) throw new Error("nothing was changed");
+}

@@ -1,0 +1,32 @@
+import { DynamoTable } from "../../shared/aws/dynamo-table.ts";
+import { findDeployment } from "../../shared/aws/find-deployment.ts";
+import { openKubeconfigStore } from "../../shared/aws/kubeconfig-store.ts";
+import { S3Blobs } from "../../shared/aws/s3-blobs.ts";
+import { SqsQueue, workQueue } from "../../shared/aws/sqs-queue.ts";
+import { Store } from "../../shared/engine/fleet/store/store.ts";
+import type { FleetContext } from "./context.ts";
+
+export async function openStack(stack: string): Promise<FleetContext> {
+  const deployment = await findDeployment(stack);
+  const table = new DynamoTable(deployment.table);
+  const queues: FleetContext["queues"] = {
+    work: { source: new SqsQueue(deployment.workQueueUrl), deadLetters: new SqsQueue(deployment.workDeadLettersUrl) },
+    notifications: {
+      source: new SqsQueue(deployment.notificationQueueUrl),
+      deadLetters: new SqsQueue(deployment.notificationDeadLettersUrl),
+    },
+  };
+  return {
+    stack,
+    deployment,
+    queues,
+    store: new Store(table),
+    blobs: new S3Blobs(deployment.bucket),
+    work: workQueue(queues.work.source),
+    kubeconfigs: await openKubeconfigStore(deployment.kubeconfigStore, table),
+    now: () => new Date().toISOString(),
+    // A command says what it did on standard output, and publishes no metrics.
+    log() {},
+    count() {},
+  };
+}

@@ -1,0 +1,50 @@
+import type { RolloutView } from "../../shared/engine/fleet/operate/status.ts";
+import { MEMBER_STATES, type Member } from "../../shared/fleet/rollout.ts";
+import { colours, printable } from "../terminal/style.ts";
+import { renderTable } from "../terminal/table.ts";
+
+const MEMBERS_SHOWN = 30;
+const STATE_COLOURS = { running: colours.cyan, halted: colours.red, aborted: colours.yellow, complete: colours.green };
+
+export function renderRollout(rollout: RolloutView): string {
+  const { id, note, wave, waves } = rollout;
+  const headline = `${colours.bold(`Rollout ${id}`)} is ${stateOf(rollout)}${note ? `: ${printable(note)}` : ""}`;
+  const rows = waves.map((counts) => [
+    `${counts.name === wave ? "▸" : " "} ${counts.name}`,
+    ...MEMBER_STATES.map((state) => counts[state] || colours.dim("-")),
+  ]);
+  return `${headline}\n${renderTable(["  WAVE", ...MEMBER_STATES.map((state) => state.toUpperCase())], rows)}`;
+}
+
+export function renderRollouts(rollouts: RolloutView[]): string {
+  if (rollouts.length === 0) return "There are no rollouts.";
+  const rows = rollouts.map((rollout) => {
+    const sum = (states: readonly Member["state"][]): number =>
+      rollout.waves.flatMap((wave) => states.map((state) => wave[state])).reduce((total, count) => total + count);
+    return [
+      rollout.id,
+      stateOf(rollout),
+      rollout.wave,
+      `${sum(["passed"])}/${sum(MEMBER_STATES)}`,
+      printable(rollout.note ?? ""),
+    ];
+  });
+  return renderTable(["ROLLOUT", "STATE", "WAVE", "PASSED", "NOTE"], rows);
+}
+
+/** Those that have not passed. */
+export function renderMembers(
+  members: (Pick<Member, "cluster" | "module" | "state" | "note"> & { wave: string })[],
+): string {
+  const open = members.filter(({ state }) => state !== "passed");
+  if (open.length === 0) return "";
+  const rows = open
+    .slice(0, MEMBERS_SHOWN)
+    .map(({ cluster, module, wave, state, note = "" }) => [cluster, module, wave, state, printable(note)]);
+  const rest = open.length > MEMBERS_SHOWN ? `\n…and ${open.length - MEMBERS_SHOWN} more: see --output json.` : "";
+  return renderTable(["CLUSTER", "MODULE", "WAVE", "STATE", "NOTE"], rows) + rest;
+}
+
+function stateOf({ state, undoing }: RolloutView): string {
+  return STATE_COLOURS[state](undoing ? "being undone" : state);
+}

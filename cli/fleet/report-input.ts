@@ -1,0 +1,61 @@
+import { findFindings } from "../../shared/engine/fleet/operate/findings.ts";
+import { clusterViews, type RolloutView, rolloutViews } from "../../shared/engine/fleet/operate/status.ts";
+import { readSettings } from "../../shared/engine/fleet/shared-state.ts";
+import type { Check } from "../../shared/fleet/check.ts";
+import { DEFAULT_STACK_NAME } from "../../shared/fleet/deployment.ts";
+import type { ReportInput, ReportRollout } from "../report/input.ts";
+import { counted } from "../terminal/style.ts";
+import type { FleetContext } from "./context.ts";
+
+const ROLLOUTS_SHOWN = 10;
+
+export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
+  const { store, stack } = fleet;
+  const [{ paused, policy }, clusters, checks, findings, rollouts] = await Promise.all([
+    readSettings(store),
+    clusterViews(fleet),
+    store.listChecks().all(),
+    findFindings(fleet, { closed: true }),
+    rolloutViews(fleet, "", ROLLOUTS_SHOWN),
+  ]);
+  const checkedAt = lastChecks(checks);
+  const expiring = clusters.filter(({ expiresSoon }) => expiresSoon).length;
+  const warnings = [
+    paused && `The fleet has been paused since ${paused.since}: ${paused.reason}`,
+    policy.mode === "observe" && "The fleet only observes: repairs are planned, not written.",
+    expiring > 0 && `The credentials of ${counted(expiring, "cluster")} expire soon, or have expired.`,
+  ];
+  return {
+    title: stack === DEFAULT_STACK_NAME ? "Fleet" : `Fleet ${stack}`,
+    generatedAt: fleet.now(),
+    source: "fleet",
+    repeatArguments: stack === DEFAULT_STACK_NAME ? [] : ["--stack", stack],
+    findings,
+    clusters: clusters.map(({ name, wave, labels, unreachable }) => {
+      return { name, wave, labels, checkedAt: checkedAt.get(name), unreachable: unreachable?.reason };
+    }),
+    rollouts: rollouts.map(reportRollout),
+    warnings: warnings.filter((warning) => typeof warning === "string"),
+  };
+}
+
+function lastChecks(checks: Check[]): Map<string, string> {
+  const latest = new Map<string, string>();
+  for (const { cluster, checkedAt = "" } of checks) {
+    if (checkedAt > (latest.get(cluster) ?? "")) latest.set(cluster, checkedAt);
+  }
+  return latest;
+}
+
+function reportRollout({ id, of, state, undoing, note, wave, waves }: RolloutView): ReportRollout {
+  return {
+    id,
+    subject: of === "policy" ? "a change of policy" : id.replace("@", " ").replace(":planned", ", as planned"),
+    state: undoing ? "undoing" : state,
+    reason: note,
+    currentWave: waves.findIndex(({ name }) => name === wave),
+    waves: waves.map(({ name, passed, observed, soaking, regressed, unreachable, waiting, stuck }) => {
+      return { name, done: passed, soaking, regressed, unreachable, waiting: waiting + stuck + observed };
+    }),
+  };
+}

@@ -1,0 +1,28 @@
+import type { CloudWatchLogsEvent } from "aws-lambda";
+import * as z from "zod";
+import { auditFilterFor, clusterOfSource, takeIn } from "../shared/engine/fleet/intake.ts";
+import { parseCloudWatchLogs } from "../shared/formats/audit/cloudwatch.ts";
+import { validated } from "../shared/formats/input-error.ts";
+import { instrumented, logAs } from "./support/runtime.ts";
+import { fleetWithBucket } from "./support/with-bucket.ts";
+
+const eventSchema = z.object({ awslogs: z.object({ data: z.string() }) });
+
+/** What this throws is retried by Lambda, and then goes to the failure destination. */
+export const handler = instrumented<CloudWatchLogsEvent, void>(async (event, { awsRequestId }) => {
+  const fleet = fleetWithBucket();
+  const batch = parseCloudWatchLogs(validated(eventSchema, event, "the event").awslogs.data);
+  if (batch.counts.events === 0) return;
+  const { logGroup } = batch;
+  const cluster = await clusterOfSource(fleet, "logGroup", logGroup);
+  if (!cluster) {
+    // No error: a log group may be subscribed long before its cluster is registered, and the first check makes up for it.
+    fleet.count("RequestsRefused");
+    return fleet.log("warn", "request refused", { logGroup, reason: "no registered cluster has this log group" });
+  }
+  logAs({ cluster: cluster.name });
+  // Only now is it known whose writes are our own.
+  const keeps = auditFilterFor(cluster);
+  const writes = batch.writes.filter(({ target, write, verb, user }) => keeps({ ...target, ...write, verb, user }));
+  await takeIn(fleet, cluster, { ...batch, writes }, awsRequestId);
+});

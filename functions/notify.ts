@@ -1,0 +1,22 @@
+import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
+import { firstSentAt } from "../shared/aws/dead-letters.ts";
+import { SqsQueue } from "../shared/aws/sqs-queue.ts";
+import { handleNotification } from "../shared/engine/fleet/announce.ts";
+import { readNotification } from "../shared/engine/fleet/read-notification.ts";
+import { type Consumer, consume } from "./support/consume.ts";
+import { fetchObjects } from "./support/manifest-sources.ts";
+import { instrumented, once, variable } from "./support/runtime.ts";
+import { fleetWithBucket } from "./support/with-bucket.ts";
+
+const consumer = once(
+  (): Consumer => ({
+    source: new SqsQueue(variable("notificationQueueUrl")),
+    deadLetters: new SqsQueue(variable("notificationDeadLettersUrl")),
+    async handle(message) {
+      const delivery = { sentAt: firstSentAt(message), trace: message.id };
+      await handleNotification({ ...fleetWithBucket(), fetchObjects }, readNotification(message.body), delivery);
+    },
+  }),
+);
+
+export const handler = instrumented<SQSEvent, SQSBatchResponse>((event) => consume(event, consumer()));

@@ -1,0 +1,37 @@
+import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
+import { openKubeconfigStore } from "../shared/aws/kubeconfig-store.ts";
+import { SqsQueue } from "../shared/aws/sqs-queue.ts";
+import { remediate } from "../shared/engine/fleet/remediate.ts";
+import type { Worker } from "../shared/engine/fleet/visit/visit.ts";
+import { DEFAULT_JOURNAL_DAYS } from "../shared/fleet/deployment.ts";
+import { workItemSchema } from "../shared/fleet/work.ts";
+import { validated } from "../shared/formats/input-error.ts";
+import { parseUntrustedJson } from "../shared/formats/json-text.ts";
+import { clusterLinks } from "./support/cluster-links.ts";
+import { consume } from "./support/consume.ts";
+import { beforeTimeout, instrumented, logAs, once, optionalVariable, variable, workItems } from "./support/runtime.ts";
+import { fleetWithBucket } from "./support/with-bucket.ts";
+
+const SOURCE = "the work item";
+
+const deadLetters = once(() => new SqsQueue(variable("workDeadLettersUrl")));
+
+const worker = once(async (): Promise<Worker> => {
+  const fleet = fleetWithBucket();
+  const kubeconfigs = await openKubeconfigStore(variable("kubeconfigStore"), fleet.store.table);
+  const journalDays = Number(optionalVariable("journalDays") ?? DEFAULT_JOURNAL_DAYS);
+  return { ...fleet, links: clusterLinks(kubeconfigs), journalDays };
+});
+
+export const handler = instrumented<SQSEvent, SQSBatchResponse>((event, context) => {
+  const wrapUp = beforeTimeout(context, 0.3, 90);
+  return consume(event, {
+    source: workItems(),
+    deadLetters: deadLetters(),
+    async handle({ body }) {
+      const item = validated(workItemSchema, parseUntrustedJson(body, SOURCE), SOURCE);
+      logAs({ trace: item.trace, cause: item.cause, cluster: item.cluster });
+      await remediate(await worker(), item, wrapUp);
+    },
+  });
+});

@@ -1,0 +1,10 @@
+import { runSchedule } from "../shared/engine/fleet/schedule.ts";
+import { baseFleet, beforeTimeout, instrumented } from "./support/runtime.ts";
+
+export const handler = instrumented<unknown, void>((_event, context) =>
+  runSchedule(baseFleet(), {
+    trace: context.awsRequestId,
+    stopFanningOut: beforeTimeout(context, 0.6),
+    wrapUp: beforeTimeout(context, 0.25),
+  }),
+);

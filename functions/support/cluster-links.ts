@@ -1,0 +1,46 @@
+import { LRUCache } from "lru-cache";
+import type { ClusterLink, ClusterLinks, KubeconfigStore } from "../../shared/engine/fleet/ports.ts";
+import { ClusterUnreachableError } from "../../shared/engine/kube-api.ts";
+import type { MintEksToken } from "../../shared/formats/eks-identity.ts";
+import { InputError } from "../../shared/formats/input-error.ts";
+import { KubeClient } from "../../shared/kube/client.ts";
+import { connectStored } from "../../shared/kube/credentials/stored-connection.ts";
+import { reasonOf } from "./runtime.ts";
+
+const LINKS_KEPT = 100;
+
+/** A role that cannot be assumed is one cluster's trouble, not a failure of the function. */
+const mintEksToken: MintEksToken = async (identity) => {
+  const eks = await import("../../shared/aws/eks-token.ts");
+  return eks.mintEksToken(identity).catch((cause: unknown) => {
+    throw new ClusterUnreachableError("unauthorized", `cannot make an EKS token: ${reasonOf(cause)}`, { cause });
+  });
+};
+
+/** Keeps connections and discovery from one invocation to the next. */
+export function clusterLinks(kubeconfigs: KubeconfigStore): ClusterLinks {
+  const links = new LRUCache<string, { madeFrom: string; link: ClusterLink; close(): void }>({
+    max: LINKS_KEPT,
+    dispose: ({ close }) => close(),
+  });
+  return {
+    forget: (name) => links.delete(name),
+
+    async open({ name, credential }, { timeoutSeconds, requestsPerSecond }) {
+      const madeFrom = [credential.digest, timeoutSeconds, requestsPerSecond].join();
+      const known = links.get(name);
+      if (known?.madeFrom === madeFrom) return known.link;
+
+      const load = async (): Promise<string> => {
+        const kubeconfig = await kubeconfigs.get(name);
+        if (kubeconfig === undefined) throw new InputError("refused", "no kubeconfig is stored: register it again");
+        return kubeconfig;
+      };
+      const connection = await connectStored({ load, mintEksToken });
+      const api = new KubeClient(connection, { timeoutMs: timeoutSeconds * 1000, requestsPerSecond });
+      const link: ClusterLink = { api, expiresAt: connection.expiresAt };
+      links.set(name, { madeFrom, link, close: () => connection.close() });
+      return link;
+    },
+  };
+}

@@ -1,0 +1,16 @@
+import type { KMSClientConfig } from "@aws-sdk/client-kms";
+import type { SecretsManagerClientConfig } from "@aws-sdk/client-secrets-manager";
+import type { KubeconfigStore } from "../engine/fleet/ports.ts";
+import type { Table } from "../engine/fleet/store/table.ts";
+
+/** `setting` is what `kubeconfigStoreSetting` made. Only that store's SDK client is loaded. */
+export async function openKubeconfigStore(
+  setting: string,
+  table: Table,
+  config: KMSClientConfig & SecretsManagerClientConfig = {},
+): Promise<KubeconfigStore> {
+  const [, kind, where = ""] = /^([^:]+):(.+)$/.exec(setting) ?? [];
+  if (kind === "table") return new (await import("./sealed-kubeconfigs.ts")).SealedKubeconfigs(where, table, config);
+  if (kind === "secrets-manager") return new (await import("./secrets.ts")).Secrets(where, config);
+  throw new Error(`the kubeconfig store is "${setting}", which is neither secrets-manager:PREFIX nor table:KEY`);
+}

@@ -1,0 +1,49 @@
+import type { FleetPolicy } from "../../../fleet/fleet-policy.ts";
+import { allowsMore, enforcesAnywhere, strictest } from "../../../fleet/policy-change.ts";
+import { newRollout, type Rollout } from "../../../fleet/rollout.ts";
+import { type Settings, settingsSchema } from "../../../fleet/settings.ts";
+import { lastWave } from "../../../fleet/waves.ts";
+import type { Fleet } from "../ports.ts";
+import { ensureRollout } from "../rollouts.ts";
+
+export interface PolicySet {
+  settings: Settings;
+  /** The rollout that the policy now waits for. */
+  rollout: Rollout | undefined;
+}
+
+/** What `change` forbids holds at once. What it allows goes through waves, unless `atOnce`. */
+export async function setPolicy(
+  fleet: Fleet,
+  change: (policy: FleetPolicy) => FleetPolicy,
+  { atOnce = false } = {},
+): Promise<PolicySet> {
+  const { store } = fleet;
+  const stored = await store.settings.get({});
+  // Settings that cannot be read can still be replaced.
+  const current =
+    settingsSchema.safeParse(stored ?? {}).data ??
+    settingsSchema.parse({ paused: stored?.paused, revision: stored?.revision });
+  const policy = change(current.policy);
+  const revision = current.revision + 1;
+
+  const earlier = current.transition && (await store.rollouts.get({ id: current.transition.rollout }));
+  const unfinished = earlier?.state === "complete" ? undefined : current.transition;
+  const inForce = unfinished?.baseline ?? current.policy;
+  const widens =
+    allowsMore(inForce, policy) && enforcesAnywhere(policy) && (await store.listClusters().first()) !== undefined;
+  // A change that allows nothing beyond what is already on trial does not start the trial again, or end its halt.
+  const id = unfinished && !atOnce && !allowsMore(current.policy, policy) ? unfinished.rollout : `policy-${revision}`;
+  const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
+
+  if (transition && atOnce) await store.rollouts.put(everywhereAtOnce(id, policy, fleet.now()));
+  const settings: Settings = { ...current, policy, revision, transition };
+  if (!(await store.settings.replace(stored, settings))) throw new Error("the settings changed meanwhile: try again");
+  return { settings, rollout: transition && !atOnce ? await ensureRollout(fleet, id, "policy") : undefined };
+}
+
+/** Complete from the start. It only remains to have every check run, for the repairs that the policy now allows. */
+function everywhereAtOnce(id: string, { rollout: { waves } }: FleetPolicy, now: string): Rollout {
+  const rollout = newRollout({ id, of: "policy", waves }, true, now);
+  return { ...rollout, state: "complete", wave: lastWave(waves) };
+}

@@ -1,0 +1,36 @@
+import { hasRunSince } from "../../fleet/check.ts";
+import { targetKey } from "../../fleet/noise.ts";
+import { after, MINUTE } from "../../fleet/time.ts";
+import type { WorkItem } from "../../fleet/work.ts";
+import { sharedState } from "./shared-state.ts";
+import { runCheck } from "./visit/run-check.ts";
+import { runHints } from "./visit/run-hints.ts";
+import type { Visit, Worker } from "./visit/visit.ts";
+
+const LAST_EVENT_PRECISION_SECONDS = 10 * MINUTE;
+const OBJECTS_LOGGED = 20;
+
+/** Resolves once the item is done, or whatever is left of it is due on a check. Doing an item twice is harmless. */
+export async function remediate(worker: Worker, item: WorkItem, wrapUp: AbortSignal): Promise<void> {
+  const { store } = worker;
+  const shared = sharedState(worker, item.queuedAt);
+  const [settings, registered] = await Promise.all([shared.settings(), store.clusters.get({ name: item.cluster })]);
+  if (!registered) {
+    if (item.kind === "check") await store.checks.delete(item);
+    return worker.log("info", "work dropped: the cluster is not registered");
+  }
+  const visit: Visit = { ...worker, cluster: registered, settings, shared, trace: item.trace, wrapUp };
+
+  if (item.kind === "check") {
+    const check = await store.checks.get(item);
+    if (check && !hasRunSince(check, item.queuedAt)) await runCheck(visit, check);
+    return;
+  }
+  const objects = item.hints.slice(0, OBJECTS_LOGGED).map(({ target }) => targetKey(target));
+  worker.log("info", "hints received", { objects });
+  if (item.cause === "audit" && (registered.lastEventAt ?? "") < after(item.queuedAt, -LAST_EVENT_PRECISION_SECONDS)) {
+    visit.cluster =
+      (await store.clusters.update(registered, (each) => ({ ...each, lastEventAt: item.queuedAt }))) ?? registered;
+  }
+  await runHints(visit, item.hints, item.module);
+}

@@ -1,0 +1,108 @@
+// The scheduler's part in a rollout: finish its fan-out, ask its members, and take the next step.
+import { isDeepStrictEqual } from "node:util";
+import pMap from "p-map";
+import type { Cluster } from "../../fleet/cluster.ts";
+import { advanced, type Poll } from "../../fleet/promotion.ts";
+import { aborted, type FanOut, type Member, newRollout, type Rollout, waveName } from "../../fleet/rollout.ts";
+import type { Settings } from "../../fleet/settings.ts";
+import { CANARY_WAVE, lastWave, waveOf } from "../../fleet/waves.ts";
+import { requestUndo, WRITES_AT_ONCE, wakeCheck } from "./checks.ts";
+import type { Fleet } from "./ports.ts";
+import { readSettings } from "./shared-state.ts";
+
+export const PAGE_SIZE = 100;
+
+export async function ensureRollout(fleet: Fleet, id: string, of: Rollout["of"] = "module"): Promise<Rollout> {
+  const { store, now } = fleet;
+  const known = await store.rollouts.get({ id });
+  if (known) return known;
+  const [{ policy }, canary] = await Promise.all([readSettings(store), store.listClusters("canary").first()]);
+  const fresh = newRollout({ id, of, waves: policy.rollout.waves }, canary !== undefined, now());
+  return store.rollouts.change({ id }, (rollout) => rollout ?? fresh);
+}
+
+export async function driveRollout(
+  fleet: Fleet,
+  listed: Rollout,
+  { settings, enrolling, stop }: { settings: Settings; enrolling: boolean; stop: AbortSignal },
+): Promise<void> {
+  const { store } = fleet;
+  // The index may lag behind a halt.
+  const rollout = await store.rollouts.get(listed);
+  if (!rollout) return;
+  if (rollout.fanOut) return fanOut(fleet, rollout, stop);
+  if (rollout.of === "policy" && (await readSettings(store)).transition?.rollout !== rollout.id) {
+    if (rollout.state !== "complete")
+      await store.rollouts.replace(rollout, aborted(rollout, "a later policy replaced it"));
+    return;
+  }
+  if (rollout.state !== "running") return;
+
+  const poll = { ...(await pollMembers(fleet, rollout)), enrolling };
+  const next = advanced(rollout, poll, settings.policy.rollout.soakSeconds, fleet.now());
+  // A regression is recorded on the rollout before its member stops being awaited, so this write then fails.
+  if (!(await store.rollouts.replace(rollout, next))) return;
+  if (next.wave !== rollout.wave)
+    fleet.log("info", "wave opened", { rollout: next.id, wave: waveName(next, next.wave) });
+  if (next.state === "complete") fleet.log("info", "rollout complete", { rollout: next.id });
+  await fanOut(fleet, next, stop);
+}
+
+async function pollMembers({ store }: Fleet, rollout: Rollout): Promise<Omit<Poll, "enrolling">> {
+  let awaited: Member | undefined;
+  for (let wave = rollout.judgedFrom; !awaited && wave <= lastWave(rollout.waves); wave++) {
+    awaited = await store.listMembers(rollout.id, "awaited", wave).first();
+  }
+  const mayLeaveCanaries = rollout.wave === CANARY_WAVE && awaited?.wave !== CANARY_WAVE;
+  const anyCanary = async (state: Member["state"]): Promise<boolean> =>
+    (await store.listMembers(rollout.id, "done", CANARY_WAVE, state).first()) !== undefined;
+  // A canary that regressed counts only after an operator has resumed the rollout, since it is halted until then.
+  const canaryAnswered = mayLeaveCanaries && ((await anyCanary("passed")) || (await anyCanary("regressed")));
+  return { awaited, canaryAnswered };
+}
+
+async function fanOut(fleet: Fleet, rollout: Rollout, stop: AbortSignal): Promise<void> {
+  if (!rollout.fanOut) return;
+  let rest: FanOut | undefined = rollout.fanOut;
+  while (rest && !stop.aborted) {
+    const visitPage: typeof enrolPage = rest.task === "enrol" ? enrolPage : wakePage;
+    const cursor: string | undefined = await visitPage(fleet, rollout, rest);
+    rest = cursor ? { ...rest, cursor } : undefined;
+  }
+  // If an operator has asked for another fan-out meanwhile, that one stands.
+  await fleet.store.rollouts.update(rollout, (current) =>
+    isDeepStrictEqual([current.fanOut, current.wave, current.state], [rollout.fanOut, rollout.wave, rollout.state])
+      ? { ...current, fanOut: rest }
+      : current,
+  );
+}
+
+/** A policy concerns every module on every cluster. */
+async function enrolPage(fleet: Fleet, rollout: Rollout, { cursor }: FanOut): Promise<string | undefined> {
+  const { store } = fleet;
+  const { docs, next } = await store.listClusters().page(cursor, PAGE_SIZE);
+  const enrol = async (cluster: Cluster): Promise<void> => {
+    const wave = waveOf(rollout.waves, cluster);
+    for (const check of await store.checksOf(cluster.name)) {
+      const id = { rollout: rollout.id, cluster: cluster.name, module: check.module };
+      await store.members.replace(undefined, { ...id, wave, state: "waiting" });
+      if (wave <= rollout.wave) await wakeCheck(fleet, check);
+    }
+  };
+  await pMap(docs, enrol, { concurrency: WRITES_AT_ONCE });
+  return next;
+}
+
+async function wakePage(
+  fleet: Fleet,
+  rollout: Rollout,
+  { task, fromWave, cursor }: FanOut,
+): Promise<string | undefined> {
+  const { docs, next } = await fleet.store.listMembers(rollout.id).page(cursor, PAGE_SIZE);
+  const visit = async (member: Member): Promise<unknown> => {
+    if (task === "undo") return member.written && requestUndo(fleet, member, { rollout: rollout.id });
+    return fromWave <= member.wave && member.wave <= rollout.wave && wakeCheck(fleet, member);
+  };
+  await pMap(docs, visit, { concurrency: WRITES_AT_ONCE });
+  return next;
+}

@@ -1,0 +1,110 @@
+// One pass of the engine, behind the fleet's gate and journal.
+import { combined, type Setback } from "../../../fleet/setback.ts";
+import { after, backoffSeconds } from "../../../fleet/time.ts";
+import type { Finding } from "../../../ownership/finding.ts";
+import { describeRef, type ObjectRef } from "../../../ownership/object.ts";
+import { runPass } from "../../pass.ts";
+import type { PassRequest, PassResult } from "../../pass-request.ts";
+import type { ObjectFindings } from "../store/records.ts";
+import { recordFindings } from "./findings.ts";
+import { fleetGate } from "./gate.ts";
+import { fleetJournal } from "./journal.ts";
+import type { Brief, Subject } from "./subject.ts";
+import type { Contact } from "./visit.ts";
+
+export interface FleetPass extends Pick<PassRequest, "scope" | "writes" | "verified" | "cursor"> {
+  /** Objects that are another module's business: neither repaired nor reported. */
+  isForeign?: ((object: ObjectRef) => boolean) | undefined;
+  /** Gives what is stored for at least these objects. */
+  storedFindings(objects: ObjectRef[]): Promise<ObjectFindings[]>;
+}
+
+export interface FleetPassResult extends PassResult {
+  setback: Setback | undefined;
+  /** A write's fate is unknown. */
+  unsettled: boolean;
+}
+
+export async function fleetPass(
+  contact: Contact,
+  subject: Subject,
+  brief: Brief,
+  pass: FleetPass,
+): Promise<FleetPassResult> {
+  const { isForeign = () => false, storedFindings, ...scope } = pass;
+  const { module } = subject.check;
+  const findings: Finding[] = [];
+  let held: Setback | undefined;
+  const journal = fleetJournal(contact, subject);
+  const gate = fleetGate(contact, subject, brief, (setback) => {
+    held = combined(held, setback);
+    if (setback.cause !== "observe") contact.count("RepairsHeld");
+  });
+  const record = async (settled: ObjectRef[]): Promise<void> => {
+    const known = await storedFindings([...settled, ...findings.map(({ object }) => object)]);
+    await recordFindings(contact, { module, findings, settled, known });
+  };
+
+  const result = await runPass({
+    ...brief.request,
+    ...scope,
+    run: contact.trace,
+    cluster: contact.cluster.name,
+    api: contact.api,
+    attended: false,
+    concurrency: subject.policy.load.concurrency,
+    wrapUp: contact.wrapUp,
+    journal,
+    gate: async (proposal, live) =>
+      isForeign(proposal.object) ? { open: false, reason: "foreign" } : gate(proposal, live),
+    onFinding(finding) {
+      if (!isForeign(finding.object)) findings.push(finding);
+    },
+  }).catch(async (error: unknown) => {
+    // The first error is the one to report; the next pass finds again whatever is still open.
+    await record([]).catch(() => {});
+    throw error;
+  });
+  await record(result.settled);
+
+  const setback = [misfitOf(contact, subject, result), failureOf(contact, subject, findings)].reduce(combined, held);
+  const { examined, warnings } = result;
+  contact.count("Passes");
+  contact.log("info", "pass ended", {
+    module,
+    examined,
+    findings: findings.length,
+    setback,
+    warnings: warnings.slice(0, 5),
+  });
+  return { ...result, findings, setback, unsettled: journal.hasPending() };
+}
+
+function misfitOf(contact: Contact, subject: Subject, { misfits }: PassResult): Setback | undefined {
+  if (misfits.length === 0) return undefined;
+  const names =
+    misfits.slice(0, 3).map(describeRef).join(", ") + (misfits.length > 3 ? ` and ${misfits.length - 3} more` : "");
+  const reason = `the applier's last apply of ${names} was not of the version on record`;
+  return { cause: "misfit", reason, retryAt: retryTime(contact, subject) };
+}
+
+function failureOf(contact: Contact, subject: Subject, findings: Finding[]): Setback | undefined {
+  const failures = findings.filter(({ outcome }) => outcome === "failed");
+  for (const { object, rule, message } of failures) {
+    contact.count("RepairsFailed");
+    contact.log("error", "repair failed", {
+      module: subject.check.module,
+      object: describeRef(object),
+      rule,
+      reason: message,
+    });
+  }
+  const [first] = failures;
+  if (!first) return undefined;
+  const reason = `the repair of ${describeRef(first.object)} failed: ${first.message.slice(0, 300)}`;
+  return { cause: "failed", reason, retryAt: retryTime(contact, subject) };
+}
+
+function retryTime({ now }: Contact, { check, policy }: Subject): string {
+  return after(now(), backoffSeconds(check.failures + 1, policy.checks));
+}

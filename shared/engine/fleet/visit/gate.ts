@@ -1,0 +1,90 @@
+// The one gate before every repair in a fleet. Any read or write that fails here ends the pass with nothing written.
+import { isDeepStrictEqual } from "node:util";
+import pLimit from "p-limit";
+import { rolloutOf } from "../../../fleet/check.ts";
+import type { Cluster } from "../../../fleet/cluster.ts";
+import { type GateFacts, obstacles } from "../../../fleet/gate.ts";
+import type { Rollout } from "../../../fleet/rollout.ts";
+import type { Setback } from "../../../fleet/setback.ts";
+import { policyFor } from "../../../fleet/settings.ts";
+import type { KubeObject } from "../../../ownership/object.ts";
+import type { Gate, Proposal } from "../../ports.ts";
+import { readSettings } from "../shared-state.ts";
+import { budgetOf, claimRestartSlot, restartInProgress, trippedBreaker } from "./allowances.ts";
+import { soakStarter } from "./soak.ts";
+import type { Brief, Subject } from "./subject.ts";
+import type { Contact } from "./visit.ts";
+
+export function fleetGate(contact: Contact, subject: Subject, brief: Brief, onHeld: (setback: Setback) => void): Gate {
+  const spendBudget = budgetOf(contact, subject.policy);
+  const startSoak = soakStarter(contact, subject, brief);
+  const { cluster, settings } = contact;
+  const { check: planned, policyRollout, moduleRollout } = subject;
+  let facts: Omit<GateFacts, "now" | "restartsPods"> = {
+    settings,
+    cluster,
+    module: planned.module,
+    policyRollout,
+    moduleRollout,
+  };
+
+  async function obstacleTo(proposal: Proposal, live: KubeObject): Promise<Setback | undefined> {
+    const standing = (): Setback | undefined =>
+      obstacles({ ...facts, now: contact.now(), restartsPods: proposal.restartsPods })[0];
+    // What was read earlier may close the gate, since a later check makes up for that. Only a fresh read opens it.
+    const known = standing();
+    if (known) return known;
+    const isCurrent = await refresh();
+    const obstacle =
+      standing() ??
+      (isCurrent ? undefined : outdated()) ??
+      (await trippedBreaker(contact, subject.policy, proposal)) ??
+      (await restartInProgress(contact, facts.cluster, proposal)) ??
+      (await spendBudget(proposal));
+    if (obstacle) return obstacle;
+    await startSoak(live);
+    if (proposal.restartsPods) await claimRestartSlot(contact, facts.cluster, proposal, live);
+    return undefined;
+  }
+
+  /** Resolves to whether the plan was made from what still holds. */
+  async function refresh(): Promise<boolean> {
+    const { store } = contact;
+    const rolloutNamed = (id: string | undefined): Promise<Rollout | undefined> | undefined =>
+      id ? store.rollouts.get({ id }) : undefined;
+    const [settings, cluster, check, policyRollout, moduleRollout] = await Promise.all([
+      readSettings(store),
+      store.clusters.get(contact.cluster),
+      store.checks.get(planned),
+      rolloutNamed(contact.settings.transition?.rollout),
+      rolloutNamed(rolloutOf(planned)),
+    ]);
+    if (!cluster || !check) return false;
+    facts = { ...facts, settings, cluster, policyRollout, moduleRollout };
+    subject.check = check;
+    return (
+      settings.transition?.rollout === contact.settings.transition?.rollout &&
+      isDeepStrictEqual(policyFor(settings, policyRollout, cluster), subject.policy) &&
+      isDeepStrictEqual(check.progress, planned.progress) &&
+      isSameCluster(cluster, contact.cluster)
+    );
+  }
+
+  function outdated(): Setback {
+    const reason = "the policy, the version or the registration changed during the pass";
+    return { cause: "outdated", reason, retryAt: contact.now() };
+  }
+
+  // The engine works on several objects at once, and two must not both take the restart slot.
+  const inTurn = pLimit(1);
+  return async (proposal, live) => {
+    const obstacle = await inTurn(obstacleTo, proposal, live);
+    if (!obstacle) return { open: true };
+    onHeld(obstacle);
+    return { open: false, reason: obstacle.reason };
+  };
+}
+
+function isSameCluster(a: Cluster, b: Cluster): boolean {
+  return a.registeredAt === b.registeredAt && a.credential.server === b.credential.server;
+}

@@ -1,0 +1,103 @@
+// The fleet's journal: what was written is in the table, and the objects before and after are in the bucket.
+import { isUndoneBy, type UndoRequest } from "../../../fleet/check.ts";
+import { BUCKET_PREFIXES } from "../../../fleet/deployment.ts";
+import { after, DAY, instantOf } from "../../../fleet/time.ts";
+import { describeRef } from "../../../ownership/object.ts";
+import type { Journal, JournalEntry } from "../../ports.ts";
+import { settleEntry, undoEntry } from "../../undo.ts";
+import { getPacked, putPacked } from "../packed.ts";
+import type { JournalRecord } from "../store/records.ts";
+import { countRepeat } from "./allowances.ts";
+import { governingRollouts } from "./standing.ts";
+import type { Subject } from "./subject.ts";
+import type { Contact } from "./visit.ts";
+
+export interface FleetJournal extends Journal {
+  hasPending(): boolean;
+}
+
+export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
+  const { store, blobs, trace, journalDays } = contact;
+  const cluster = contact.cluster.name;
+  const { module } = subject.check;
+  const pending = new Map<string, JournalRecord>();
+  return {
+    hasPending: () => pending.size > 0,
+
+    async begin(entry) {
+      const { id, proposal } = entry;
+      const at = instantOf(entry.at);
+      const rollouts = governingRollouts(contact, subject).map((rollout) => rollout.id);
+      const expiresAt = after(at, journalDays * DAY);
+      const record: JournalRecord = { cluster, module, id, at, trace, state: "pending", proposal, rollouts, expiresAt };
+      pending.set(id, record);
+      await putPacked(blobs, imagesKey(record), entry);
+      await store.journal.replace(undefined, record);
+    },
+
+    async mark({ id, proposal }, state) {
+      const begun = pending.get(id);
+      const record = await store.journal.update(begun ?? { cluster, id }, (known) => ({
+        ...known,
+        state,
+        refusal: undefined,
+      }));
+      pending.delete(id);
+      const { rules, paths, restartsPods } = proposal;
+      const facts = { module, entry: id, object: describeRef(proposal.object), rules, paths, restartsPods };
+      if (state === "undone") {
+        contact.count("RepairsUndone");
+        contact.log("info", "repair undone", facts);
+      } else if (state === "written" && record) {
+        contact.count("Repairs");
+        contact.log("info", "object repaired", facts);
+        await countRepeat(contact, record);
+      }
+    },
+  };
+}
+
+/** Must come before any new write: once the same repair is made again, nobody can tell whether the first was. */
+export async function settlePending(contact: Contact, subject: Subject): Promise<void> {
+  if (!subject.check.unsettled) return;
+  const journal = fleetJournal(contact, subject);
+  for (const record of await recordsOf(contact, subject)) {
+    if (record.state !== "pending") continue;
+    const entry = await getPacked<JournalEntry>(contact.blobs, imagesKey(record));
+    await journal.mark(entry, await settleEntry(contact.api, entry));
+  }
+}
+
+/** An undo is a person's decision, so it does not ask the gate. Resolves to the requests that are done. */
+export async function undoRequested(contact: Contact, subject: Subject): Promise<UndoRequest[]> {
+  const requests = subject.check.undo;
+  if (requests.length === 0) return [];
+  const { api, blobs, store } = contact;
+  const journal = fleetJournal(contact, subject);
+  const wanted = (await recordsOf(contact, subject)).filter((record) =>
+    requests.some((request) => isUndoneBy(record, request)),
+  );
+  for (const record of wanted.reverse()) {
+    if (contact.wrapUp.aborted) return [];
+    const entry = await getPacked<JournalEntry>(blobs, imagesKey(record));
+    const { outcome, message } = await undoEntry({ api, journal, entry });
+    if (outcome === "repaired") continue;
+    await store.journal.update({ cluster: record.cluster, id: record.id }, (known) => ({ ...known, refusal: message }));
+    contact.log("warn", "undo refused", {
+      entry: record.id,
+      object: describeRef(record.proposal.object),
+      reason: message,
+    });
+  }
+  return requests;
+}
+
+async function recordsOf({ store, cluster, now }: Contact, { check }: Subject): Promise<JournalRecord[]> {
+  const records = await store.journalOf(cluster.name);
+  // The table keeps an expired item for a while, and its images may be gone.
+  return records.filter(({ module, expiresAt }) => module === check.module && now() < expiresAt);
+}
+
+function imagesKey({ cluster, id }: JournalRecord): string {
+  return `${BUCKET_PREFIXES.journal}${cluster}/${id}.json.gz`;
+}

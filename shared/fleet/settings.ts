@@ -1,0 +1,30 @@
+import * as z from "zod";
+import { type FleetPolicy, fleetPolicySchema } from "./fleet-policy.ts";
+import type { Labels } from "./names.ts";
+import { hasReached, type Rollout } from "./rollout.ts";
+
+const holdSchema = z.object({ module: z.string().optional(), until: z.string(), reason: z.string() });
+/** Stops the repairs of one module, or of all, until it expires. */
+export type Hold = z.output<typeof holdSchema>;
+
+/** Checked on every read: settings that cannot be understood must not open the gate. */
+export const settingsSchema = z.object({
+  policy: fleetPolicySchema.prefault({}),
+  /** Counts changes of the policy. */
+  revision: z.int().default(0),
+  /** `policy` holds where this rollout has come; `baseline` holds elsewhere. */
+  transition: z.object({ rollout: z.string(), baseline: fleetPolicySchema }).optional(),
+  paused: z.object({ since: z.string(), reason: z.string() }).optional(),
+  holds: z.array(holdSchema).default([]),
+});
+export type Settings = z.output<typeof settingsSchema>;
+
+/** `rollout` is the one that `settings.transition` names. If that is missing, it has come nowhere. */
+export function policyFor(
+  { policy, transition }: Settings,
+  rollout: Rollout | undefined,
+  cluster: { name: string; labels: Labels },
+): FleetPolicy {
+  if (!transition || rollout?.state === "complete") return policy;
+  return rollout?.state === "running" && hasReached(rollout, cluster) ? policy : transition.baseline;
+}
