@@ -22,13 +22,17 @@ export interface ReportWave {
   regressed: number;
   unreachable: number;
   waiting: number;
+  /** On hold, or its repair fails. */
+  stuck?: number;
+  /** It only observes. */
+  observed?: number;
 }
 
 export interface ReportRollout {
   id: string;
   /** What is being rolled out, such as `keda 2.20.0`. */
   subject: string;
-  state: "running" | "halted" | "aborted" | "undoing" | "undone" | "complete" | "superseded";
+  state: "running" | "halted" | "aborted" | "undoing" | "complete";
   /** Why it is halted, or what it waits for. */
   reason?: string | undefined;
   /** The position in `waves` of the last wave that may be written to. */

@@ -5,19 +5,11 @@ import type { Report } from "./model.ts";
 import { snippet } from "./snippet.ts";
 import { formatCount } from "./words.ts";
 
-const PROGRESS = ["done", "soaking", "regressed", "unreachable", "waiting"] as const;
-const STATE_ORDER: ReportRollout["state"][] = [
-  "halted",
-  "undoing",
-  "running",
-  "aborted",
-  "undone",
-  "complete",
-  "superseded",
-];
+const PROGRESS = ["done", "soaking", "regressed", "stuck", "unreachable", "observed", "waiting"] as const;
+const STATE_ORDER: ReportRollout["state"][] = ["halted", "undoing", "running", "aborted", "complete"];
 
 function renderWave(wave: ReportWave, current: boolean): HTMLElement {
-  const shares = PROGRESS.map((step): Share => ({ tone: step, label: step, count: wave[step] }));
+  const shares = PROGRESS.map((step): Share => ({ tone: step, label: step, count: wave[step] ?? 0 }));
   const total = shares.reduce((sum, { count }) => sum + count, 0);
   const notes = shares
     .filter(({ tone, count }) => tone !== "done" && count > 0)
