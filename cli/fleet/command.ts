@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { addClusterCommands } from "./cluster-commands.ts";
+import { addConnectCommand } from "./connect.ts";
 import { addDeadLetterCommands } from "./dead-letter-commands.ts";
+import { addDoctorCommand } from "./doctor.ts";
 import { addGateCommands } from "./gate-commands.ts";
+import { addImportCommand } from "./import.ts";
 import { addJournalCommands } from "./journal-commands.ts";
 import { addModuleCommands } from "./module-commands.ts";
 import { addReplayCommand } from "./replay-command.ts";
@@ -14,6 +17,9 @@ export function addFleetCommands(fleet: Command): void {
 
   fleet.commandsGroup("Clusters:");
   addClusterCommands(fleet);
+  addImportCommand(fleet);
+  addConnectCommand(fleet);
+  addDoctorCommand(fleet);
 
   fleet.commandsGroup("Modules:");
   addModuleCommands(fleet);

@@ -15,7 +15,7 @@ export interface KymaNotice {
   applier: string;
   manifest: { url: string };
   /** A Manifest says how far one cluster is. A ModuleTemplate only publishes the version. */
-  progress?: { cluster: string; phase: "planned" | "failing" | "applied"; at?: string };
+  progress?: { cluster: string; phase: "planned" | "failing" | "applied" | "removed"; at?: string };
 }
 
 const name = z.string().min(1).max(253);
@@ -98,17 +98,17 @@ function readManifest({ metadata, spec, status }: z.output<typeof manifestSchema
     applier: APPLIER,
     manifest: { url: blobUrl(repo, component, ref) },
   };
-  const isLetGo =
-    metadata.deletionTimestamp ||
-    annotations[`${API_GROUP}/is-unmanaged`] === "true" ||
-    labels[`${API_GROUP}/skip-reconciliation`] === "true";
-  if (isLetGo) return release;
+  const cluster = labels[CLUSTER_LABEL];
+  const isLetGo = metadata.deletionTimestamp || annotations[`${API_GROUP}/is-unmanaged`] === "true";
+  if (isLetGo) return { ...release, progress: { cluster, phase: "removed" } };
+  // While reconciliation is off, the status says nothing of the cluster.
+  if (labels[`${API_GROUP}/skip-reconciliation`] === "true") return release;
 
   // The annotation moves to the new digest only once every object has been applied.
   const pending = status?.state === "Error" ? "failing" : "planned";
   const phase = annotations["sync-oci-ref"] === ref ? "applied" : pending;
   const at = status?.lastOperation?.lastUpdateTime;
-  return { ...release, progress: { cluster: labels[CLUSTER_LABEL], phase, ...(at && { at }) } };
+  return { ...release, progress: { cluster, phase, ...(at && { at }) } };
 }
 
 /** The repository may or may not end in the descriptors' folder. Whether it speaks HTTPS is for the allow-list to say. */

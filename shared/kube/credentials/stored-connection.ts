@@ -8,6 +8,8 @@ export interface StoredSource {
   /** Reads the kubeconfig from its store. It is called again after a 401, so it must not cache. */
   load(): Promise<string>;
   mintEksToken: MintEksToken;
+  /** Throws unless a rotated credential leads to the same cluster: behind a gateway, one address serves many. */
+  confirm?(rotated: Connection): Promise<unknown>;
 }
 
 export interface StoredConnection extends Connection {
@@ -16,13 +18,15 @@ export interface StoredConnection extends Connection {
 }
 
 /** Whoever can write to the store may have gone around registration, so each load is checked again. */
-export async function connectStored({ load, mintEksToken }: StoredSource): Promise<StoredConnection> {
+export async function connectStored({ load, mintEksToken, confirm }: StoredSource): Promise<StoredConnection> {
   let stored = checkStoredKubeconfig(await load());
   const connection = new RenewingConnection(stored.server, async (wasRefused) => {
-    if (wasRefused) {
-      const rotated = checkStoredKubeconfig(await load());
-      // A pass that began on one server must not go on at another.
-      if (rotated.server === stored.server) stored = rotated;
+    const rotated = wasRefused ? checkStoredKubeconfig(await load()) : stored;
+    // A pass that began on one cluster must not go on in another.
+    if (rotated.kubeconfig !== stored.kubeconfig && rotated.server === stored.server) {
+      const trial = new RenewingConnection(rotated.server, () => accessOf(rotated, mintEksToken));
+      await confirm?.(trial).finally(() => trial.close());
+      stored = rotated;
     }
     return accessOf(stored, mintEksToken);
   });

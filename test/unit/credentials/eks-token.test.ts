@@ -47,7 +47,7 @@ test("through a role, it is signed with the role's keys and ends before they do"
   expect(expiresAt.getTime()).toBe(roleEnds.getTime() - MINUTE_MS);
 });
 
-test("a role that may not be assumed is that cluster's own trouble", async () => {
+test("a role that may not be assumed is named", async () => {
   await expect(mintEksToken({ cluster: "prod", roleArn: `${ROLE}-other` })).rejects.toMatchObject({
     name: "InputError",
     message: `cannot assume ${ROLE}-other: not authorized`,

@@ -91,9 +91,9 @@ test.each([
 });
 
 describe("a connection", () => {
-  async function connect(texts, mintEksToken = vi.fn()) {
+  async function connect(texts, mintEksToken = vi.fn(), confirm?) {
     const load = vi.fn(async () => (texts.length > 1 ? texts.shift() : texts[0]));
-    const connection = await connectStored({ load, mintEksToken });
+    const connection = await connectStored({ load, mintEksToken, confirm });
     const api = new KubeClient(connection);
     return { load, connection, whoAmI: () => api.send("GET", "/who") };
   }
@@ -112,6 +112,15 @@ describe("a connection", () => {
     const { whoAmI, load } = await connect([revoked, second]);
     await expect(whoAmI()).rejects.toMatchObject({ reason: "unauthorized" });
     expect(load).toHaveBeenCalledTimes(2);
+  });
+
+  test("does not go on with a rotated secret that leads to another cluster", async () => {
+    const confirm = async (rotated) => {
+      throw new Error(`another cluster for ${(await new KubeClient(rotated).send("GET", "/identity")).subject}`);
+    };
+    const { whoAmI } = await connect([revoked, kubeconfigText(cluster, asUser(bob))], vi.fn(), confirm);
+    await expect(whoAmI()).rejects.toThrow("another cluster for bob");
+    expect(server.requests.at(-1).url).toBe("/identity");
   });
 
   test("mints an EKS token again only when it has run out", async () => {

@@ -60,10 +60,12 @@ describe("Kyma", () => {
     expect(readKymaObject(manifest).manifest).toEqual(release.manifest);
   });
 
-  test("a module that Kyma has let go is in no phase of an upgrade", () => {
+  test("a module that Kyma has let go is removed, and one that it skips is in no phase", () => {
     const manifest = kymaManifest({ repo, digest, synced: digest });
+    manifest.metadata.labels["operator.kyma-project.io/skip-reconciliation"] = "true";
+    expect(readKymaObject(manifest)).toEqual(release);
     manifest.metadata.annotations["operator.kyma-project.io/is-unmanaged"] = "true";
-    expect(readKymaObject(manifest).progress?.phase).not.toBe("applied");
+    expect(readKymaObject(manifest).progress).toEqual({ cluster: "prod-1", phase: "removed" });
   });
 
   test("what is missing is named", () => {

@@ -1,0 +1,21 @@
+import type { FleetWithBlobs } from "../../shared/engine/fleet/ports.ts";
+import { loadManifest } from "../../shared/engine/fleet/releases.ts";
+import type { KubeObject } from "../../shared/ownership/object.ts";
+
+/** The objects of every published version of `modules`: a cluster may be on any of them. */
+export async function scopeOfModules(
+  fleet: FleetWithBlobs,
+  modules: string[],
+): Promise<{ objects: KubeObject[]; adoptsIntoHelm: boolean }> {
+  const manifests: KubeObject[][] = [];
+  let adoptsIntoHelm = false;
+  for (const module of modules) {
+    const releases = await fleet.store.releasesOf(module);
+    if (releases.length === 0) throw new Error(`no version of ${module} is published: see fieldwarden fleet publish`);
+    for (const release of releases) {
+      manifests.push(await loadManifest(fleet, release));
+      adoptsIntoHelm ||= release.helmRelease !== undefined;
+    }
+  }
+  return { objects: manifests.flat(), adoptsIntoHelm };
+}
