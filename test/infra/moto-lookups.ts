@@ -10,7 +10,7 @@ const rest = (service, path) => ({ service, path });
 
 /** By resource type: the request for a physical id, and what the answer must hold. */
 export const LOOKUPS = {
-  "AWS::KMS::Key": (KeyId) => [json("kms", "TrentService.DescribeKey", { KeyId }), "Enabled"],
+  "AWS::KMS::Key": (KeyId) => [json("kms", "TrentService.GetKeyRotationStatus", { KeyId }), "true"],
   "AWS::DynamoDB::Table": (TableName) => [
     json("dynamodb", "DynamoDB_20120810.DescribeTable", { TableName }),
     "dueShard",
