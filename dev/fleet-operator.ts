@@ -1,0 +1,58 @@
+// What `fieldwarden fleet` does, in this process: for set-ups that would otherwise start it thousands of times.
+import { DynamoTable } from "../shared/aws/dynamo-table.ts";
+import { openKubeconfigStore } from "../shared/aws/kubeconfig-store.ts";
+import { S3Blobs } from "../shared/aws/s3-blobs.ts";
+import { SqsQueue, workQueue } from "../shared/aws/sqs-queue.ts";
+import { type Registrar, register } from "../shared/engine/fleet/operate/clusters.ts";
+import { setPolicy } from "../shared/engine/fleet/operate/policy.ts";
+import type { FleetWithBlobs } from "../shared/engine/fleet/ports.ts";
+import { publish } from "../shared/engine/fleet/releases.ts";
+import { Store } from "../shared/engine/fleet/store/store.ts";
+import { type Deployment, OUTPUTS } from "../shared/fleet/deployment.ts";
+import { fleetPolicySchema } from "../shared/fleet/fleet-policy.ts";
+import type { Labels } from "../shared/fleet/names.ts";
+import type { Notification } from "../shared/fleet/notification.ts";
+import { checkStoredKubeconfig } from "../shared/kube/credentials/stored-kubeconfig.ts";
+import type { KubeObject } from "../shared/ownership/object.ts";
+import { APPLIER } from "./actors.ts";
+import type { LocalStack } from "./local-stack/stack.ts";
+
+export interface FleetOperator extends Registrar, FleetWithBlobs {
+  output(name: keyof Deployment): string;
+  /** Takes effect at once, on every cluster. */
+  setPolicy(policy: object): Promise<void>;
+  /** Does not contact the cluster. Resolves to the webhook token, if the cluster is new. */
+  register(name: string, kubeconfig: string, labels?: Labels): Promise<string | undefined>;
+  publish(module: string, version: string, objects: KubeObject[]): Promise<void>;
+  notify(notification: Omit<Notification, "version">): Promise<void>;
+}
+
+/** Its calls are neither recorded nor hooked. */
+export async function operatorOf(stack: LocalStack): Promise<FleetOperator> {
+  const { clientConfig: config } = stack;
+  const output = (name: keyof Deployment): string => String(stack.outputs[OUTPUTS[name]]);
+  const table = new DynamoTable(output("table"), config);
+  const notifications = new SqsQueue(output("notificationQueueUrl"), config);
+  const operator: FleetOperator = {
+    store: new Store(table),
+    blobs: new S3Blobs(output("bucket"), config),
+    work: workQueue(new SqsQueue(output("workQueueUrl"), config)),
+    kubeconfigs: await openKubeconfigStore(output("kubeconfigStore"), table, config),
+    now: () => stack.now().toISOString(),
+    log() {},
+    count() {},
+    output,
+    async setPolicy(policy) {
+      await setPolicy(operator, () => fleetPolicySchema.parse(policy), { atOnce: true });
+    },
+    async register(name, kubeconfig, labels) {
+      return (await register(operator, { name, labels, credential: checkStoredKubeconfig(kubeconfig) })).token;
+    },
+    async publish(module, version, objects) {
+      await publish(operator, { module, version, applier: APPLIER }, objects);
+    },
+    notify: (notification) =>
+      notifications.send([{ body: JSON.stringify({ version: 1, at: operator.now(), ...notification }) }]),
+  };
+  return operator;
+}

@@ -1,0 +1,155 @@
+import { expect } from "vitest";
+import { getPacked } from "../../../shared/engine/fleet/packed.ts";
+import { BUCKET_PREFIXES, WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
+import { HOUR } from "../../../shared/fleet/time.ts";
+import { startApiProxy } from "./api-proxy.ts";
+
+const MOST_SCHEDULER_RUNS = 8;
+
+/** One fault on one registered cluster. The cluster, its module and their namespace have one name. */
+export class Trial {
+  /** Writes that reached the cluster while the journal had no entry open. */
+  unjournalled = [];
+
+  static async start(ground, actors, fault) {
+    const { operator, plane } = ground;
+    const name = actors.namespace;
+    const trial = Object.assign(new Trial(), { ground, actors, fault, name, proxy: await startApiProxy(plane) });
+    trial.proxy.onWrite = async ({ path }) => {
+      const states = await trial.journalStates();
+      if (!states.includes("pending") && !states.includes("undoing")) trial.unjournalled.push(path);
+    };
+    trial.token = await trial.register();
+    for (const [version, object] of Object.entries(fault.versions)) {
+      await operator.publish(name, version, [actors.placed(object)]);
+    }
+    return trial;
+  }
+
+  register() {
+    return this.ground.operator.register(this.name, this.proxy.kubeconfig());
+  }
+
+  live() {
+    return this.actors.get(this.fault.versions[1]);
+  }
+
+  async isBroken() {
+    return this.fault.isThere(await this.live());
+  }
+
+  async breakObject() {
+    await this.fault.cause(this.actors);
+    expect(await this.isBroken()).toBe(true);
+  }
+
+  notify(rest = {}) {
+    const { name, fault } = this;
+    const milestone = { module: name, moduleVersion: "2", from: "1", phase: fault.phase };
+    return this.ground.operator.notify({ ...milestone, clusters: [name], ...rest });
+  }
+
+  /** The fault appears only after the cluster has been checked, so nothing but an event or a sweep can tell of it. */
+  async breakUnnoticed() {
+    await this.notify();
+    await this.ground.stack.idle();
+    await this.breakObject();
+    return this.events();
+  }
+
+  async events() {
+    return (await this.ground.auditLog()).filter(({ objectRef }) => objectRef?.namespace === this.name);
+  }
+
+  /** Resolves to the HTTP status. */
+  async post(items) {
+    const body = JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "EventList", items });
+    const headers = { authorization: `Bearer ${this.token}` };
+    return (await this.ground.stack.post(WEBHOOK_PATH, { body, headers })).status;
+  }
+
+  /** What the API server says that fieldwarden changed. */
+  async writes() {
+    return (await this.events()).filter(
+      ({ user, requestURI, responseStatus }) =>
+        user.username === "fieldwarden" && !requestURI.includes("dryRun") && responseStatus.code < 300,
+    );
+  }
+
+  journal() {
+    return this.ground.operator.store.journalOf(this.name);
+  }
+
+  async journalStates() {
+    return (await this.journal()).map(({ state }) => state);
+  }
+
+  /** Lets time pass, with nobody's help but the scheduler's, until the fleet holds nothing open for this cluster. */
+  async settle() {
+    const { stack } = this.ground;
+    await stack.idle();
+    for (let run = 0; run < MOST_SCHEDULER_RUNS && (await this.#looseEnds()).length > 0; run++) {
+      stack.advanceClock(HOUR);
+      await stack.tick();
+      await stack.idle();
+    }
+    expect(await this.#looseEnds()).toEqual([]);
+  }
+
+  /** Converged, with the repair made once, journalled beforehand, and with images that are those of the real write. */
+  async expectOneRepair() {
+    await this.settle();
+    expect(await this.isBroken()).toBe(false);
+    const writes = await this.writes();
+    expect(writes).toHaveLength(this.fault.writes);
+    expect(this.unjournalled).toEqual([]);
+
+    const entries = (await this.journal()).filter(({ state }) => state !== "abandoned");
+    expect(entries.map(({ state }) => state)).toEqual(["written"]);
+    const key = `${BUCKET_PREFIXES.journal}${this.name}/${entries[0].id}.json.gz`;
+    const { before, after } = (await getPacked(this.ground.operator.blobs, key)).images;
+    const guard = writes[0].requestObject.find(({ path }) => path === "/metadata/resourceVersion");
+    expect(before.metadata.resourceVersion).toBe(guard.value);
+    expect(after.spec).toEqual(writes.at(-1).responseObject.spec);
+    await this.fault.expectMended(this.actors);
+  }
+
+  /** One write for the repair, and two for the undo: values, then owners. */
+  async expectUndone(before) {
+    await this.settle();
+    const owners = ({ metadata }) =>
+      Object.fromEntries(metadata.managedFields.map((entry) => [entry.manager, entry.fieldsV1]));
+    const live = await this.live();
+    expect(live.spec).toEqual(before.spec);
+    expect(owners(live)).toMatchObject(owners(before));
+    expect(await this.journalStates()).toEqual(["undone"]);
+    expect(await this.writes()).toHaveLength(3);
+    expect(this.unjournalled).toEqual([]);
+  }
+
+  async #looseEnds() {
+    const { store } = this.ground.operator;
+    const [check, members, findings] = await Promise.all([
+      store.checks.get({ cluster: this.name, module: this.name }),
+      store.membersOf(this.name, this.name),
+      store.findingsOf(this.name),
+    ]);
+    if (!check?.checkedAt) return ["never checked"];
+    return [
+      check.setback?.reason,
+      check.soak && "soaking",
+      check.unsettled && "a write may be pending",
+      check.undo.length > 0 && "an undo waits",
+      ...members.map(({ rollout, state }) => state !== "passed" && `${state} in ${rollout}`),
+      ...findings.flatMap(({ open }) => open.map(({ message }) => message)),
+    ].filter(Boolean);
+  }
+
+  /** Takes its checks and its rollout off the scheduler's hands, which keeps later trials quick. */
+  async end() {
+    const { store } = this.ground.operator;
+    this.proxy.stop();
+    for (const check of await store.checksOf(this.name)) await store.checks.delete(check);
+    await store.rollouts.delete({ id: `${this.name}@2` });
+  }
+}
