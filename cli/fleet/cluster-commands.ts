@@ -101,7 +101,7 @@ async function registerAction(name: string, options: RegisterOptions, command: C
     options.context ?? config.currentContext ?? (config.contexts.length === 1 ? config.contexts[0] : undefined);
   if (!context) throw new Error("the kubeconfig has no current context: pass --context");
   const { label, canary, offline, logGroup, certificateSubject } = options;
-  const enrolment = { name, kubeconfig: config.extract(context), context, offline, logGroup, certificateSubject };
+  const enrolment = { name, kubeconfig: config.extract(context), offline, logGroup, certificateSubject };
 
   const fleet = await openFleet(command);
   const given = { ...label, ...(canary && { [CANARY_LABEL]: "true" }) };

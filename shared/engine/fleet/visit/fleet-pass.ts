@@ -67,7 +67,10 @@ export async function fleetPass(
   });
   await record(result.settled);
 
-  const setback = [misfitOf(contact, subject, result), failureOf(contact, subject, findings)].reduce(combined, held);
+  const setback = [misfitOf(contact, subject, result), failureOf(contact, subject, findings, result.failures)].reduce(
+    combined,
+    held,
+  );
   const { examined, warnings } = result;
   contact.count("Passes");
   contact.log("info", "pass ended", {
@@ -88,20 +91,16 @@ function misfitOf(contact: Contact, subject: Subject, { misfits }: PassResult): 
   return { cause: "misfit", reason, retryAt: retryTime(contact, subject) };
 }
 
-function failureOf(contact: Contact, subject: Subject, findings: Finding[]): Setback | undefined {
-  const failures = findings.filter(({ outcome }) => outcome === "failed");
-  for (const { object, rule, message } of failures) {
-    contact.count("RepairsFailed");
-    contact.log("error", "repair failed", {
-      module: subject.check.module,
-      object: describeRef(object),
-      rule,
-      reason: message,
-    });
-  }
-  const [first] = failures;
-  if (!first) return undefined;
-  const reason = `the repair of ${describeRef(first.object)} failed: ${first.message.slice(0, 300)}`;
+function failureOf(contact: Contact, subject: Subject, findings: Finding[], unexamined: string[]): Setback | undefined {
+  const failed = findings.filter(({ outcome }) => outcome === "failed");
+  const reasons = [
+    ...failed.map(({ object, message }) => `the repair of ${describeRef(object)} failed: ${message}`),
+    ...unexamined.map((failure) => `cannot examine ${failure}`),
+  ].map((reason) => reason.slice(0, 400));
+  const [reason] = reasons;
+  if (!reason) return undefined;
+  contact.count("RepairsFailed", reasons.length);
+  contact.log("error", "repair failed", { module: subject.check.module, reason, others: reasons.slice(1, 20) });
   return { cause: "failed", reason, retryAt: retryTime(contact, subject) };
 }
 

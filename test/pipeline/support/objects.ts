@@ -1,0 +1,58 @@
+/** A Deployment. Its first version mounts a certificate, which the second has dropped. */
+export function web(name: string, { certificate = false, image = "web:1", probe = undefined } = {}) {
+  const mounts = certificate ? { volumeMounts: [{ name: "cert", mountPath: "/cert" }] } : {};
+  const volumes = certificate ? { volumes: [{ name: "cert", secret: { secretName: "cert" } }] } : {};
+  const container = { name: "app", image, ...mounts, ...(probe && { livenessProbe: probe }) };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: {
+      selector: { matchLabels: { app: name } },
+      template: { metadata: { labels: { app: name } }, spec: { containers: [container], ...volumes } },
+    },
+  };
+}
+
+export function config(name: string, data: Record<string, string>) {
+  return { apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data };
+}
+
+/** A module's two versions. Over a stale owner, the upgrade orphans what the second drops. */
+export function volumeDropped(...names: string[]) {
+  return { "1": names.map((name) => web(name, { certificate: true })), "2": names.map((name) => web(name)) };
+}
+
+export function keyDropped(...names: string[]) {
+  return {
+    "1": names.map((name) => config(name, { kept: "yes", dropped: "yes" })),
+    "2": names.map((name) => config(name, { kept: "yes" })),
+  };
+}
+
+export async function leaveOrphans(actors, versions): Promise<void> {
+  for (const [index, object] of versions["1"].entries())
+    await actors.upgradeOverStaleOwner(object, versions["2"][index]);
+}
+
+/** The names of the objects that still hold what the second version dropped. */
+export async function orphansIn(actors, versions): Promise<string[]> {
+  const live = await Promise.all(versions["2"].map((object) => actors.get(object)));
+  return live
+    .filter(({ data, spec }) => data?.dropped || spec?.template.spec.volumes)
+    .map(({ metadata }) => metadata.name);
+}
+
+/** Does a Deployment controller's part, since these control planes run no pods. */
+export async function reportPods(actors, deployment, available: 0 | 1): Promise<void> {
+  const { metadata } = await actors.get(deployment);
+  const status = {
+    observedGeneration: metadata.generation,
+    replicas: 1,
+    updatedReplicas: 1,
+    readyReplicas: available,
+    availableReplicas: available,
+    unavailableReplicas: 1 - available,
+  };
+  await actors.patch(deployment, { status }, "kube-controller-manager", { type: "merge", subresource: "status" });
+}
