@@ -76,7 +76,7 @@ class ObstacleSearch {
       else hopeless.add(complaint.id);
     }
     const objections: Objection[] = [];
-    for (const complaint of standing.complaints) objections.push(...(await this.#narrowed(complaint, standing)));
+    for (const complaint of standing.complaints) objections.push(...(await this.#narrowed(complaint)));
     return { result: standing.result, obstacles: this.#obstacles, objections };
   }
 
@@ -128,11 +128,10 @@ class ObstacleSearch {
   }
 
   /** Some kinds object to `spec` as a whole. Then the fields to name are those whose new value alone is refused. */
-  async #narrowed(complaint: Complaint, standing: Attempt): Promise<Objection[]> {
+  async #narrowed(complaint: Complaint): Promise<Objection[]> {
     const [merged, live] = [this.#merged(this.#obstacles.map(({ path }) => path)), this.#live];
     const [coming, running] = [merged, live].map((object) => valueAt(object, complaint.path));
-    if (complaint.path.length !== 1 || !isJsonObject(coming) || !isJsonObject(running) || standing.result)
-      return [complaint];
+    if (complaint.path.join() !== "f:spec" || !isJsonObject(coming) || !isJsonObject(running)) return [complaint];
     const refused: Objection[] = [];
     for (const name of new Set([...Object.keys(coming), ...Object.keys(running)])) {
       if (sameJson(coming[name], running[name])) continue;

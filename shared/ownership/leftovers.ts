@@ -3,7 +3,7 @@ import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
 import { listed } from "./diagnosis.ts";
 import { type FieldSet, has } from "./field-set.ts";
 import { holdersOf, namesOf, ofClass } from "./owners.ts";
-import { field, formatPath, isItem, nameOf, type Path } from "./path.ts";
+import { field, formatPath, isItem, nameOf, type Path, samePath } from "./path.ts";
 import { isWanted, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField, nodeAt } from "./tree.ts";
 
@@ -88,7 +88,12 @@ export function surveyLeftovers(subject: Subject, defaults: FieldSet): Survey {
   }
 
   const leftovers = survey(subject.root).map((leftover) => withAliases(subject, leftover));
-  return { leftovers, doubts };
+  // Two aliases come out as two leftovers with the same paths, of which the one with the better evidence counts.
+  const isTwinOf = (a: Leftover, b: Leftover): boolean =>
+    a.paths.every((path) => b.paths.some((each) => samePath(each, path)));
+  const hasBetterTwin = (leftover: Leftover): boolean =>
+    leftover.claim !== "dropped" && leftovers.some((other) => other.claim === "dropped" && isTwinOf(leftover, other));
+  return { leftovers: leftovers.filter((leftover) => !hasBetterTwin(leftover)), doubts };
 }
 
 function isPin({ claim }: Mark): boolean {

@@ -1,0 +1,112 @@
+import pMap from "p-map";
+import { expect } from "vitest";
+import { Actors } from "../../dev/actors.ts";
+import { eventually, freePorts } from "../../dev/processes.ts";
+import { gadget, gadgetDefinition, OPEN } from "../support/objects.ts";
+import { test } from "../support/scene.ts";
+
+const SIZED = { type: "object", properties: { size: { type: "integer" } } };
+const defined = (scene, schemas, spec) => gadgetDefinition(scene.group, schemas, spec);
+const at = (scene, version, spec, metadata) => gadget(`${scene.group}/${version}`, spec, metadata);
+const storedVersions = async (scene) => (await scene.get(defined(scene, {}))).status.storedVersions;
+
+async function storeInOldVersion(scene, ...objects) {
+  await scene.define(defined(scene, { v1alpha1: OPEN }));
+  await pMap(objects, (object) => scene.apply(object), { concurrency: 4 });
+}
+
+test("objects in all namespaces are migrated in pages, by passes that each have to wrap up", async ({ scene }) => {
+  const many = Array.from({ length: 105 }, (_, size) => at(scene, "v1alpha1", { size }, { name: `g${size}` }));
+  await storeInOldVersion(scene, ...many);
+  const elsewhere = await Actors.inNewNamespace(scene.access, `${scene.namespace}-other`);
+  await elsewhere.create(at(scene, "v1alpha1", { size: 7 }), "someone");
+  await scene.define(defined(scene, { v1alpha1: OPEN, v1: OPEN }));
+  const next = defined(scene, { v1: OPEN });
+
+  let [result, passes] = [undefined, 0];
+  do {
+    expect(await storedVersions(scene)).toEqual(["v1alpha1", "v1"]);
+    result = await scene.pass({ upgradeTo: [next], wrapUp: AbortSignal.abort(), cursor: result?.cursor });
+  } while (result.cursor && ++passes < 10);
+  expect(passes).toBeGreaterThan(1);
+  expect(result.findings).toMatchObject([{ rule: "crd-version", outcome: "repaired", irreversible: true }]);
+  // Each object once, and the definition's status and then its owners.
+  expect(scene.calls.filter((call) => call === "write")).toHaveLength(106 + 2);
+
+  await scene.define(next);
+  expect((await elsewhere.get(at(scene, "v1"))).spec).toEqual({ size: 7 });
+  expect((await scene.apply(at(scene, "v1", { size: -1 }, { name: "g104" }), { force: false })).spec).toEqual({
+    size: -1,
+  });
+  expect((await scene.undo())[0].outcome).toBe("blocked");
+});
+
+test("a version that is replaced outright is bridged, but not while the upgrade is only planned", async ({ scene }) => {
+  await storeInOldVersion(scene, at(scene, "v1alpha1", { size: 1 }));
+  const next = defined(scene, { v1: SIZED });
+  expect(
+    (await scene.expectUntouched(next, () => scene.fix({ upgradeTo: [next], upgradeIsOnlyPlanned: true }))).said,
+  ).toEqual(["reported crd-version"]);
+  expect((await scene.expectUntouched(next, () => scene.scan({ upgradeTo: [next] }))).said).toEqual([
+    "planned crd-version",
+  ]);
+  expect((await scene.fix({ upgradeTo: [next] })).said).toEqual(["repaired crd-version"]);
+  await scene.apply(next, { force: false });
+  await eventually(() => scene.apply(at(scene, "v1", { size: 2 }), { force: false }));
+});
+
+const REFUSED = {
+  "a field with no place": [{ size: 1, colour: "red" }, {}, /\.spec\.colour/],
+  "a value of another type": [{ size: "large" }, {}, /\.spec\.size/],
+  "an object that has opted out": [
+    { size: 1 },
+    { annotations: { "fieldwarden/ignore": "true" } },
+    /fieldwarden\/ignore/,
+  ],
+};
+for (const [title, [spec, metadata, words]] of Object.entries(REFUSED)) {
+  test(`${title} stops a migration before any write`, async ({ scene }) => {
+    await storeInOldVersion(
+      scene,
+      at(scene, "v1alpha1", spec, metadata),
+      at(scene, "v1alpha1", { size: 1 }, { name: "fine" }),
+    );
+    await scene.define(defined(scene, { v1alpha1: OPEN, v1: SIZED }));
+    const { findings, count } = await scene.fix({ upgradeTo: [defined(scene, { v1: SIZED })] });
+    expect(findings).toMatchObject([
+      { rule: "crd-version", outcome: "blocked", message: expect.stringMatching(words) },
+    ]);
+    expect([count("write"), await storedVersions(scene)]).toEqual([0, ["v1alpha1", "v1"]]);
+  });
+}
+
+test("a conversion that is failing stops a migration, and no patch wipes the owners", async ({ scene }) => {
+  await storeInOldVersion(scene, at(scene, "v1alpha1", { size: 1 }));
+  const [closedPort] = await freePorts(1);
+  const webhook = { conversionReviewVersions: ["v1"], clientConfig: { url: `https://127.0.0.1:${closedPort}` } };
+  const conversion = { conversion: { strategy: "Webhook", webhook } };
+  await scene.define(defined(scene, { v1alpha1: OPEN, v1: OPEN }, conversion));
+  try {
+    const { findings, count } = await scene.fix({ upgradeTo: [defined(scene, { v1: OPEN }, conversion)] });
+    expect([findings.map(({ outcome }) => outcome), count("write")]).toEqual([["blocked"], 0]);
+  } finally {
+    // Other tests list every kind.
+    await scene.apply(defined(scene, { v1alpha1: OPEN, v1: OPEN }, { conversion: { strategy: "None" } }));
+  }
+});
+
+test("a long-lived client follows a replaced definition, relabels the owners and repairs the object", async ({
+  scene,
+}) => {
+  await scene.define(defined(scene, { v1: OPEN }));
+  expect((await scene.fix()).said).toEqual([]);
+  await scene.delete(defined(scene, {}));
+  await eventually(() => expect(scene.get(defined(scene, {}))).rejects.toThrow("404"));
+  await scene.define(defined(scene, { v2beta1: OPEN, v2: OPEN }));
+  await scene.upgradeOverStaleOwner(at(scene, "v2beta1", { size: 1, old: 1 }), at(scene, "v2beta1", { size: 1 }));
+  await scene.define(defined(scene, { v2: OPEN }));
+
+  const { said } = await scene.fix({ objects: [at(scene, "v2")] });
+  expect(said).toEqual(["repaired crd-version", "repaired orphaned-field", "repaired stale-owner"]);
+  expect((await scene.apply(at(scene, "v2", { size: 2 }), { force: false })).spec).toEqual({ size: 2 });
+});

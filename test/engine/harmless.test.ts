@@ -1,0 +1,189 @@
+import { expect } from "vitest";
+import { rawRequest, runTool } from "../../dev/cluster-access.ts";
+import {
+  configMap,
+  gadget,
+  gadgetDefinition,
+  mainOf,
+  names,
+  OPEN,
+  plain,
+  podOf,
+  service,
+  toMain,
+  variable,
+  withoutTls,
+  withTls,
+  workload,
+} from "../support/objects.ts";
+import { test } from "../support/scene.ts";
+
+const EVERYTHING = { policy: { revertEdits: true } };
+
+test("replicas, finalizers and owner references outlast the repair and later applies", async ({ scene }) => {
+  const { metadata: owner } = await scene.create(configMap({}), "setup");
+  const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "shop", uid: owner.uid }];
+  const from = withTls({ spec: { replicas: 4 }, metadata: { finalizers: ["backup.test/hold"], ownerReferences } });
+  await scene.upgradeOverStaleOwner(from, withoutTls({ metadata: { finalizers: ["module.test/own"] } }));
+  await scene.fix({ ...EVERYTHING, previous: [from] });
+  const { spec, metadata } = await scene.apply(withoutTls());
+  expect([spec.replicas, metadata.finalizers, metadata.ownerReferences]).toEqual([
+    4,
+    ["backup.test/hold"],
+    ownerReferences,
+  ]);
+  expect(spec.template.spec.volumes).toBeUndefined();
+});
+
+test("a stale owner keeps the replicas that the coming version hands to an autoscaler", async ({ scene }) => {
+  const scaled = withTls({ spec: { replicas: 4 } });
+  await scene.upgradeOverStaleOwner(scaled, scaled);
+  await scene.fix({ upgradeTo: [withoutTls()] });
+  const { spec } = await scene.apply(withoutTls());
+  expect([spec.replicas, spec.template.spec.volumes]).toEqual([4, undefined]);
+});
+
+test("a rollout restart and a scale by hand are no edits to revert", async ({ scene }) => {
+  await scene.apply(workload());
+  await runTool(scene.access, "kubectl", ["-n", scene.namespace, "rollout", "restart", "deployment/shop"]);
+  await scene.patch(workload(), { spec: { replicas: 7 } }, "kubectl-patch");
+  const { said } = await scene.expectUntouched(workload(), () => scene.fix({ ...EVERYTHING, current: [workload()] }));
+  expect(said).toEqual([]);
+});
+
+test("a Service keeps its addresses, and a port or type that would take a node port with it", async ({ scene }) => {
+  const [http, admin] = [
+    { name: "http", port: 80 },
+    { name: "admin", port: 81 },
+  ];
+  const { spec } = await scene.upgradeOverStaleOwner(
+    service({ type: "NodePort", ports: [http, admin], sessionAffinity: "ClientIP" }),
+    service({ ports: [http] }),
+  );
+  const { said } = await scene.fix();
+  expect((await scene.get(service())).spec).toEqual({
+    ...spec,
+    sessionAffinity: "None",
+    sessionAffinityConfig: undefined,
+  });
+  expect(said).toEqual(
+    expect.arrayContaining(["reported orphaned-field", "blocked orphaned-field", "repaired orphaned-field"]),
+  );
+});
+
+test("a dropped container stays whole while a controller has a field in it", async ({ scene }) => {
+  const proxy = { name: "proxy", image: "p", args: ["-v"] };
+  await scene.upgradeOverStaleOwner(
+    workload({ pod: { containers: [{ name: "main", image: "m", env: [variable("OLD")] }, proxy] } }),
+    workload(),
+  );
+  const before = await scene.patch(workload(), toMain({ name: "proxy", env: [variable("TRACE")] }), "tracer");
+  const { findings } = await scene.fix(EVERYTHING);
+  const live = await scene.get(workload());
+  expect([podOf(live).containers.find(({ name }) => name === "proxy"), mainOf(live).env]).toEqual([
+    podOf(before).containers.find(({ name }) => name === "proxy"),
+    undefined,
+  ]);
+  expect(findings.find(({ outcome }) => outcome === "reported").message).toContain("tracer holds");
+});
+
+test("an edit to a controller's list item does not empty it", async ({ scene }) => {
+  await scene.apply(workload());
+  await scene.patch(workload(), toMain({ env: [variable("TRACE")] }), "tracer");
+  await scene.patch(workload(), toMain({ env: [variable("TRACE", "off")] }), "kubectl-set");
+  await scene.expectUntouched(workload(), () => scene.fix(EVERYTHING));
+});
+
+test("a controller's neighbour in a struct stays while the orphan goes", async ({ scene }) => {
+  await scene.upgradeOverStaleOwner(workload({ pod: { securityContext: { runAsUser: 5 } } }), workload());
+  await scene.patch(workload(), toMain({}, { securityContext: { fsGroup: 9 } }), "policy-agent");
+  await scene.fix();
+  expect(podOf(await scene.get(workload())).securityContext).toEqual({ fsGroup: 9 });
+});
+
+test("a claim keeps its binding, whoever owns it", async ({ scene }) => {
+  const request = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const annotations = { "pv.kubernetes.io/bind-completed": "yes" };
+  const bound = plain("PersistentVolumeClaim", { spec: { ...request, volumeName: "disk" } }, { annotations });
+  await scene.upgradeOverStaleOwner(bound, plain("PersistentVolumeClaim", { spec: request }));
+  await scene.fix({ ...EVERYTHING, previous: [bound] });
+  expect(await scene.get(bound)).toMatchObject({ spec: { volumeName: "disk" }, metadata: { annotations } });
+});
+
+const SKIPPED = {
+  "has opted out": { annotations: { "fieldwarden/ignore": "true" } },
+  "Flux only merges into": { annotations: { "kustomize.toolkit.fluxcd.io/ssa": "Merge" } },
+  "Flux has let go": { labels: { "kustomize.toolkit.fluxcd.io/reconcile": "disabled" } },
+  "Kyma has let go": { annotations: { "operator.kyma-project.io/managed-by-reconciler-disclaimer": "text" } },
+};
+for (const [title, metadata] of Object.entries(SKIPPED)) {
+  test(`an object that ${title} is skipped`, async ({ scene }) => {
+    await scene.upgradeOverStaleOwner(configMap({ a: "1", b: "1" }), configMap({ a: "1" }, metadata));
+    for (const scope of [{}, { objects: [configMap()] }]) {
+      expect((await scene.expectUntouched(configMap(), () => scene.fix({ ...EVERYTHING, ...scope }))).said).toEqual([]);
+    }
+  });
+}
+
+test("an object that is being deleted, was never applied, or is in an ignored namespace is skipped", async ({
+  scene,
+}) => {
+  const [dying, unapplied] = [
+    configMap({}, { name: "dying", finalizers: ["a.test/b"] }),
+    configMap({ a: "1" }, { name: "unapplied" }),
+  ];
+  await scene.upgradeOverStaleOwner({ ...dying, data: { a: "1" } }, dying);
+  await scene.delete(dying);
+  await scene.create(unapplied, "kubectl-create");
+  expect((await scene.fix({ ...EVERYTHING, current: [dying, { ...unapplied, data: { b: "1" } }] })).said).toEqual([]);
+
+  await scene.upgradeOverStaleOwner(withTls(), withoutTls());
+  await scene.patch(
+    plain("Namespace", {}, { name: scene.namespace }),
+    { metadata: { annotations: { "fieldwarden/ignore": "true" } } },
+    "kubectl-annotate",
+  );
+  const result = await scene.fix();
+  expect([result.said, result.count("write")]).toEqual([[], 0]);
+});
+
+test("a policy protects and ignores more paths, and gives each rule a mode", async ({ scene }) => {
+  const [from, to] = [withTls({ metadata: { labels: { "team.test/owner": "a" } } }), withoutTls()];
+  const broken = await scene.upgradeOverStaleOwner(from, to);
+  const observed = await scene.expectUntouched(to, () =>
+    scene.fix({ policy: { rules: { "orphaned-field": "observe", "stale-owner": "off" } } }),
+  );
+  expect(observed.said).toEqual(["reported orphaned-field"]);
+
+  const policy = {
+    protected: [{ path: '.**.env[name="TLS_*"]', kinds: ["Deployment"] }],
+    ignored: [{ path: ".metadata.labels.team.test/*" }],
+  };
+  await scene.fix({ policy });
+  const live = await scene.get(to);
+  expect([names(mainOf(live).env), live.metadata.labels, podOf(live).volumes]).toEqual([
+    names(mainOf(broken).env),
+    from.metadata.labels,
+    undefined,
+  ]);
+});
+
+test("values that a typed client would drop or round are untouched, and undo restores them to the digit", async ({
+  scene,
+}) => {
+  await scene.define(gadgetDefinition(scene.group, { v1: OPEN }));
+  const object = gadget(`${scene.group}/v1`, { from: [{ default: 1 }] });
+  const body = JSON.stringify({ ...scene.placed(object), spec: { ...object.spec, old: "BIG" } }).replace(
+    '"BIG"',
+    "9007199254740995",
+  );
+  await scene.send("POST", `${scene.collection(object)}?fieldManager=kubectl-create`, { body });
+  await scene.apply(object);
+  await scene.patch(object, '{"spec":{"serial":9007199254740993}}', "counter", { type: "merge" });
+  const stored = async () => (await rawRequest(scene.access, "GET", scene.path(object))).text;
+
+  await scene.fix();
+  expect(await stored()).toContain('"spec":{"from":[{"default":1}],"serial":9007199254740993}');
+  await scene.undo();
+  expect(await stored()).toContain('"old":9007199254740995,"serial":9007199254740993}');
+});

@@ -1,0 +1,140 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { Actors } from "../../dev/actors.ts";
+import { runTool } from "../../dev/cluster-access.ts";
+import {
+  configMap,
+  gadgetDefinition,
+  mainOf,
+  OPEN,
+  podOf,
+  toMain,
+  variable,
+  withoutTls,
+  withTls,
+  workload,
+} from "../support/objects.ts";
+import { test } from "../support/scene.ts";
+
+const { PREVIOUS_MAJORS_BIN } = process.env;
+const HELMS = { "Helm 4": "helm", ...(PREVIOUS_MAJORS_BIN ? { "Helm 3": join(PREVIOUS_MAJORS_BIN, "helm") } : {}) };
+
+function install(scene, objects, { helm = "helm", release = "shop", namespace = scene.namespace } = {}) {
+  const chart = join(scene.access.folder, `${scene.namespace}-${release}`);
+  mkdirSync(join(chart, "templates"), { recursive: true });
+  writeFileSync(join(chart, "Chart.yaml"), "apiVersion: v2\nname: shop\nversion: 0.1.0\n");
+  writeFileSync(
+    join(chart, "templates/objects.yaml"),
+    objects.map((each) => JSON.stringify(each, null, 2)).join("\n---\n"),
+  );
+  return runTool(scene.access, helm, [
+    "upgrade",
+    "--install",
+    release,
+    chart,
+    "--namespace",
+    namespace,
+    "--disable-openapi-validation",
+  ]);
+}
+
+const adopt = (scene, upgradeTo, policy = {}) =>
+  scene.fix({
+    upgradeTo,
+    helmRelease: { namespace: scene.namespace, name: "shop" },
+    policy: { appliers: ["helm"], ...policy },
+  });
+
+for (const [title, helm] of Object.entries(HELMS)) {
+  test(`${title} installs over adopted objects and upgrades them, with no force`, async ({ scene }) => {
+    const probed = (livenessProbe, spec) => workload({ container: { livenessProbe }, spec });
+    const v1 = [
+      probed({ httpGet: { port: 80 } }, { replicas: 2 }),
+      configMap({ mode: "b", old: "1" }),
+      gadgetDefinition(scene.group, { v1: OPEN }),
+    ];
+    await scene.clientSideApply(v1[0], v1[2]);
+    await scene.create(configMap({ mode: "a", old: "1" }), "some-installer");
+    await expect(install(scene, v1, { helm })).rejects.toThrow("invalid ownership metadata");
+    const { spec } = await scene.get(v1[0]);
+
+    const { findings, said } = await adopt(scene, v1);
+    expect(said).toEqual(Array(3).fill("repaired helm-adoption"));
+    expect(findings.filter(({ message }) => message.includes("helm uninstall"))).toMatchObject([
+      { object: { kind: "CustomResourceDefinition" } },
+    ]);
+    expect((await scene.get(v1[0])).spec).toEqual(spec);
+
+    await install(scene, v1, { helm });
+    const v2 = [
+      probed({ tcpSocket: { port: 80 } }, { replicas: 3, revisionHistoryLimit: 1 }),
+      configMap({ mode: "c" }),
+      gadgetDefinition(scene.group, { v1: OPEN, v2: OPEN }),
+    ];
+    await install(scene, v2, { helm });
+    for (const object of v2.slice(0, 2)) await scene.expectFresh(object);
+  });
+
+  test(`${title}: a leftover that would stop the first install is cleared, and the others wait for it`, async ({
+    scene,
+  }) => {
+    await scene.clientSideApply(
+      withTls({ container: { env: [variable("OLD")], readinessProbe: { httpGet: { port: 80 } } } }),
+    );
+    const chart = workload({ container: { readinessProbe: { tcpSocket: { port: 80 } } } });
+    await adopt(scene, [chart]);
+    expect(podOf(await scene.get(chart)).volumes).toHaveLength(1);
+    await install(scene, [chart], { helm });
+    expect(mainOf(await scene.get(chart)).readinessProbe.httpGet).toBeUndefined();
+  });
+}
+
+test("after Helm 4's install, what the chart never had goes as an orphan", async ({ scene }) => {
+  await scene.clientSideApply(withTls());
+  await adopt(scene, [withoutTls()]);
+  await install(scene, [withoutTls()]);
+  await scene.fix({ policy: { appliers: [] } });
+  await scene.expectFresh(withoutTls());
+  expect(await scene.managers(withTls())).toEqual(["helm"]);
+});
+
+test("an object that another live release lists is refused, also with its marks gone and from another namespace", async ({
+  scene,
+}) => {
+  const { namespace } = await Actors.inNewNamespace(scene.access, `${scene.namespace}-other`);
+  await install(scene, [scene.placed(configMap({ a: "1" }))], { release: "first", namespace });
+  await scene.patch(configMap(), { metadata: { annotations: null, labels: null } }, "kubectl-edit");
+  const { findings } = await scene.expectUntouched(configMap(), () => adopt(scene, [configMap({ a: "1" })]));
+  expect(findings).toMatchObject([{ outcome: "blocked", message: expect.stringContaining(`${namespace}/first`) }]);
+});
+
+test("an object that an uninstalled release kept is adopted", async ({ scene }) => {
+  await install(scene, [configMap({ a: "1" }, { annotations: { "helm.sh/resource-policy": "keep" } })], {
+    release: "first",
+  });
+  await runTool(scene.access, "helm", ["uninstall", "first", "--keep-history", "--namespace", scene.namespace]);
+  expect((await adopt(scene, [configMap({ a: "2" })])).said).toEqual(["repaired helm-adoption"]);
+  await install(scene, [configMap({ a: "2" })]);
+  expect((await scene.get(configMap())).data).toEqual({ a: "2" });
+});
+
+test("an object that an operator or another deployer manages is refused", async ({ scene }) => {
+  const { metadata } = await scene.apply(configMap({ a: "1" }), { manager: "kustomize-controller" });
+  const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "shop", uid: metadata.uid, controller: true }];
+  await scene.create(workload({ metadata: { ownerReferences } }), "operator");
+  const refused = await adopt(scene, [configMap({ a: "1" }), workload()]);
+  expect([refused.said, refused.count("write")]).toEqual([Array(2).fill("blocked helm-adoption"), 0]);
+  expect((await adopt(scene, [configMap({ a: "1" })], { stale: ["kustomize-controller"] })).said).toEqual([
+    "repaired helm-adoption",
+  ]);
+});
+
+test("Helm 4 gets past an edit of a value that the next chart changes, on request", async ({ scene }) => {
+  await install(scene, [workload()]);
+  await scene.patch(workload(), toMain({ image: "debug" }), "kubectl-set");
+  expect((await adopt(scene, [withoutTls()])).said).toEqual(["blocked upgrade-blocker"]);
+  await adopt(scene, [withoutTls()], { revertEdits: true });
+  await install(scene, [withoutTls()]);
+  await scene.expectFresh(withoutTls());
+});
