@@ -42,10 +42,10 @@ export class RenewingConnection implements Connection {
     return this.#agent;
   }
 
-  async headers(): Promise<Record<string, string>> {
+  async headers(): Promise<Access["headers"]> {
     const known = this.#access;
     const isFresh = known && Date.now() < (known.staleAt ?? Number.POSITIVE_INFINITY);
-    return (isFresh ? known : await this.#refresh(false)).headers as Record<string, string>;
+    return (isFresh ? known : await this.#refresh(false)).headers;
   }
 
   async renew(): Promise<boolean> {

@@ -9,7 +9,7 @@ const hmac = (key, text) => createHmac("sha256", key).update(text).digest();
  * Checks a token as aws-iam-authenticator and STS do between them, with a signature worked out from the SigV4
  * specification and not by the SDK. Gives who signed it, or nothing.
  */
-export function verifyEksToken(token, cluster, secretKeys) {
+export function verifyEksToken(token, cluster, secretOf) {
   const encoded = /^k8s-aws-v1\.([\w-]+)$/.exec(token)?.[1];
   if (!encoded) return undefined;
   const { host, searchParams: query } = new URL(Buffer.from(encoded, "base64url").toString());
@@ -24,7 +24,7 @@ export function verifyEksToken(token, cluster, secretKeys) {
   const headers = `host:${host}\nx-k8s-aws-id:${cluster}\n`;
   const request = ["GET", "/", query, headers, "host;x-k8s-aws-id", sha256("")].join("\n");
   const signed = ["AWS4-HMAC-SHA256", query.get("X-Amz-Date"), scope.join("/"), sha256(request)].join("\n");
-  const expected = [...scope, signed].reduce(hmac, `AWS4${secretKeys[accessKeyId]}`).toString("hex");
+  const expected = [...scope, signed].reduce(hmac, `AWS4${secretOf(accessKeyId)}`).toString("hex");
   return signature === expected ? { accessKeyId, host, sessionToken: query.get("X-Amz-Security-Token") } : undefined;
 }
 

@@ -7,6 +7,7 @@ import { serve } from "./loopback.ts";
 const MINUTE_MS = 60_000;
 const ROLE = "arn:aws:iam::123456789012:role/fieldwarden";
 const SECRET_KEYS = { AKIAOWN: "own-secret", [ROLE_KEYS.AccessKeyId]: ROLE_KEYS.SecretAccessKey };
+const secretOf = (id) => SECRET_KEYS[id];
 const roleEnds = new Date(Date.now() + 5 * MINUTE_MS);
 const sts = await serve(async (request, response) => {
   if (new URLSearchParams(await text(request)).get("RoleArn") === ROLE) return response.end(assumeRoleReply(roleEnds));
@@ -33,8 +34,8 @@ test.each([
 ])("a token for region %s is signed for one cluster, with no request", async (region, host) => {
   const before = Date.now();
   const { token, expiresAt } = await mintEksToken({ cluster: "prod", region });
-  expect(verifyEksToken(token, "prod", SECRET_KEYS)).toMatchObject({ accessKeyId: "AKIAOWN", host });
-  expect(verifyEksToken(token, "staging", SECRET_KEYS)).toBeUndefined();
+  expect(verifyEksToken(token, "prod", secretOf)).toMatchObject({ accessKeyId: "AKIAOWN", host });
+  expect(verifyEksToken(token, "staging", secretOf)).toBeUndefined();
   expect(expiresAt.getTime()).toBeGreaterThanOrEqual(before + 14 * MINUTE_MS);
   expect(expiresAt.getTime()).toBeLessThanOrEqual(Date.now() + 14 * MINUTE_MS);
   expect(sts.requests).toEqual([]);
@@ -43,7 +44,7 @@ test.each([
 test("through a role, it is signed with the role's keys and ends before they do", async () => {
   const { token, expiresAt } = await mintEksToken({ cluster: "prod", roleArn: ROLE });
   const signer = { accessKeyId: ROLE_KEYS.AccessKeyId, sessionToken: ROLE_KEYS.SessionToken };
-  expect(verifyEksToken(token, "prod", SECRET_KEYS)).toMatchObject(signer);
+  expect(verifyEksToken(token, "prod", secretOf)).toMatchObject(signer);
   expect(expiresAt.getTime()).toBe(roleEnds.getTime() - MINUTE_MS);
 });
 

@@ -1,0 +1,169 @@
+// The output of `fleet connect`, used as it is printed, on a real API server.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { load } from "js-yaml";
+import { expect, test } from "vitest";
+import { Actors, APPLIER } from "../../../dev/actors.ts";
+import { rawRequest, runTool } from "../../../dev/cluster-access.ts";
+import { startControlPlane } from "../../../dev/control-plane.ts";
+import { eventually, freePorts, LOOPBACK, scratchFolder } from "../../../dev/processes.ts";
+import { register } from "../../../shared/engine/fleet/operate/clusters.ts";
+import { publish } from "../../../shared/engine/fleet/releases.ts";
+import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
+import { base64, kubeconfigText } from "../../unit/credentials/loopback.ts";
+import { useFleet } from "../support/fleet.ts";
+import { config, leaveOrphans, orphansIn, volumeDropped } from "../support/objects.ts";
+
+const ACCOUNT = "system:serviceaccount:fieldwarden-system:fieldwarden";
+const fleet = useFleet({ servers: 0 });
+const versions = volumeDropped("web");
+
+function widgets(served, stored) {
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "widgets.example.com" },
+    spec: {
+      group: "example.com",
+      scope: "Namespaced",
+      names: { kind: "Widget", plural: "widgets" },
+      versions: served.map((name) => ({ name, served: true, storage: name === stored, schema })),
+    },
+  };
+}
+
+async function doctor(...args) {
+  const { status, stdout } = await fleet.stack.fleet(["doctor", ...args, "--output", "json"], {
+    environment: { NODE_EXTRA_CA_CERTS: fleet.stack.webhook.certificateFile },
+  });
+  const { results } = JSON.parse(stdout);
+  return {
+    status,
+    ...Object.fromEntries(results.map(({ subject, verdict, detail }) => [subject, `${verdict}: ${detail}`])),
+  };
+}
+
+/** A cluster must be registered to have a token, and its API server needs the token to start. */
+async function registerUnstarted(name) {
+  const [port] = await freePorts(1);
+  const kubeconfig = kubeconfigText({ server: `https://${LOOPBACK}:${port}` }, { token: "none" });
+  const credential = checkStoredKubeconfig(kubeconfig);
+  return (await register(fleet.operator, { name, credential })).token;
+}
+
+async function startConnected(name, ...options) {
+  const folder = scratchFolder("connect");
+  const places = ["--folder", folder, "--server-folder", folder, "--webhook-ca", fleet.stack.webhook.certificateFile];
+  await fleet.run("connect", name, ...places, ...options);
+  const flags = readFileSync(join(folder, "kube-apiserver.flags"), "utf8").trim().split("\n");
+  const server = await startControlPlane({ flags });
+  fleet.servers.push(server);
+  const kubectl = (...args) => runTool(server, "kubectl", args);
+  await kubectl("apply", "--server-side", "--field-manager", APPLIER, "--filename", join(folder, "rbac.yaml"));
+  const token = (
+    await kubectl("create", "token", "fieldwarden", "-n", "fieldwarden-system", "--duration", "48h")
+  ).trim();
+  const place = { server: server.server, "certificate-authority-data": base64(server.certificate) };
+  const kubeconfig = fleet.file(kubeconfigText(place, { token }));
+  await fleet.run("register", name, "--kubeconfig", kubeconfig);
+  return { server, kubectl, kubeconfig, asAccount: { ...server, tokens: { admin: token } } };
+}
+
+const loggedBy = ({ auditLog }) =>
+  readFileSync(auditLog, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+test("for a module: the server's own events lead to a repair by an account that can do little else", async () => {
+  await fleet.setPolicy();
+  const both = widgets(["v1alpha1", "v1"], "v1");
+  const releases = { 1: [...versions[1], both], 2: [...versions[2], both], 3: [...versions[2], widgets(["v1"], "v1")] };
+  for (const [version, objects] of Object.entries(releases)) {
+    await publish(fleet.operator, { module: "shop", version, namespace: "shop" }, objects);
+  }
+  await registerUnstarted("eu-1");
+  expect(await doctor("eu-1")).toMatchObject({
+    status: 1,
+    webhook: expect.stringMatching(/^ok/),
+    contact: expect.stringMatching(/^failed: unreachable.*ECONNREFUSED/),
+    audit: expect.stringMatching(/^warning: no event has been kept yet/),
+  });
+
+  const { server, kubectl, kubeconfig, asAccount } = await startConnected("eu-1", "--module", "shop");
+  const actors = await Actors.inNewNamespace(server, "shop");
+  await actors.apply(widgets(["v1alpha1"], "v1alpha1"));
+  await eventually(() =>
+    actors.create({ apiVersion: "example.com/v1alpha1", kind: "Widget", metadata: { name: "a" } }, "user"),
+  );
+  await actors.apply(both);
+  await fleet.notify("shop", "2", "applied", ["eu-1"]);
+  await leaveOrphans(actors, versions);
+  await eventually(async () => expect(await orphansIn(actors, versions)).toEqual([]), 60);
+
+  await fleet.notify("shop", "3", "failing", ["eu-1"]);
+  await eventually(async () => expect((await actors.get(both)).status.storedVersions).toEqual(["v1"]));
+  await actors.apply(widgets(["v1"], "v1"));
+  await fleet.notify("shop", "3", "applied", ["eu-1"]);
+
+  const refused = [
+    ["GET", "/api/v1/secrets"],
+    ["DELETE", actors.path(versions[2][0])],
+    ["POST", actors.collection(versions[2][0])],
+  ];
+  for (const [method, path] of refused) expect((await rawRequest(asAccount, method, path)).status).toBe(403);
+  const logged = loggedBy(server);
+  expect(logged.filter(({ verb, level }) => ["get", "list", "watch"].includes(verb) || level !== "Metadata")).toEqual(
+    [],
+  );
+  expect(logged.filter(({ verb }) => verb === "patch").map(({ user }) => user.username)).toContain(ACCOUNT);
+
+  const { status, ...results } = await doctor("eu-1", "--kubeconfig", kubeconfig);
+  expect([status, Object.values(results).filter((result) => !result.startsWith("ok"))]).toEqual([0, []]);
+
+  await kubectl("patch", "clusterrole", "fieldwarden", "--type=json", '--patch=[{"op":"remove","path":"/rules/1"}]');
+  await eventually(async () =>
+    expect((await rawRequest(asAccount, "GET", actors.path(versions[2][0]))).status).toBe(403),
+  );
+  expect(await doctor("eu-1")).toMatchObject({
+    status: 1,
+    rights: expect.stringMatching(/^failed: .*deployments.*forbidden/),
+  });
+  const reviewed = await doctor("eu-1", "--kubeconfig", server.kubeconfigs.admin, "--wait", "0s");
+  expect(reviewed.rights).toContain(
+    `failed: for shop, ${ACCOUNT} may not get deployments.apps; list deployments.apps; patch`,
+  );
+
+  const again = await fleet.stack.fleet(["connect", "eu-1"]);
+  expect([again.status, again.stderr]).toEqual([2, expect.stringContaining("already sends audit events")]);
+  await fleet.servers.pop().stop();
+});
+
+test("in general, with bodies: any kind is repaired, and a burst of large events stays under Lambda's limit", async () => {
+  await fleet.setPolicy({ outsideModules: true, evidence: ["ownership"] });
+  await registerUnstarted("eu-2");
+  const { server } = await startConnected("eu-2", "--bodies");
+  const actors = await Actors.inNewNamespace(server, "any");
+  await actors.create(config("confidential", { password: "hunter2" }), "operator");
+  // Each event is just too small to be truncated, and together they are twice Lambda's limit.
+  const annotations = { filler: '"'.repeat(22_000) };
+  const large = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "large", annotations } };
+  for (let count = 0; count < 70; count++) await actors.apply(large);
+  await leaveOrphans(actors, versions);
+
+  await eventually(async () => expect(await orphansIn(actors, versions)).toEqual([]), 60);
+  await eventually(() => expect(fleet.stack.metricTotal("EventsReceived")).toBeGreaterThan(70));
+  expect(readFileSync(server.auditLog, "utf8")).not.toContain("hunter2");
+  expect(loggedBy(server).filter(({ objectRef }) => objectRef?.resource === "leases")).toEqual([]);
+  await fleet.servers.pop().stop();
+});
+
+test("a token that is given is checked and kept", async () => {
+  const token = await registerUnstarted("eu-3");
+  const connect = (input) =>
+    fleet.stack.fleet(["connect", "eu-3", "--only", "webhook", "--token-file", "-"], { input });
+  expect(load((await connect(`${token}\n`)).stdout).users[0].user).toEqual({ token });
+  expect((await connect("another")).stderr).toContain("standard input does not hold a current webhook token of eu-3");
+  expect((await fleet.operator.store.clusters.get({ name: "eu-3" })).tokens).toHaveLength(1);
+});
