@@ -51,9 +51,9 @@ function savedObjects({ manifests: { current = [] } }: Inputs, target: Target | 
   return ofType.length > 0 ? ofType : named;
 }
 
-function explanationOf(object: KubeObject, { policy }: Inputs): Explanation {
+function explanationOf(object: KubeObject, { policy }: Inputs, orphans?: string[]): Explanation {
   // The object stands in for its manifest, so that an applier which is named counts even without server-side apply.
-  return explain(subjectOf(object, { ...UNDECLARED, current: object }, { policy, attended: true }));
+  return explain(subjectOf(object, { ...UNDECLARED, current: object }, { policy, attended: true }), orphans);
 }
 
 async function explainLive(run: string, target: Target, inputs: Inputs, options: DirectOptions): Promise<Explained> {
@@ -70,5 +70,11 @@ async function explainLive(run: string, target: Target, inputs: Inputs, options:
   const [result] = await preview({ run, options, inputs, clusters: [cluster] });
   for (const text of [...(result?.warnings ?? []), ...(result?.errors ?? [])])
     console.error(`warning: ${printable(text)}`);
-  return { explanations: [explanationOf(object, inputs)], findings: result?.findings ?? [] };
+  const findings = result?.findings ?? [];
+  // An object that is skipped gets no findings, and so no dry run.
+  const orphans =
+    findings.length > 0
+      ? findings.filter(({ rule }) => rule === "orphaned-field").flatMap(({ paths }) => paths)
+      : undefined;
+  return { explanations: [explanationOf(object, inputs, orphans)], findings };
 }

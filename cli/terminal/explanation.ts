@@ -7,13 +7,17 @@ import { renderTable } from "./table.ts";
 const MAX_LABEL_WIDTH = 64;
 const MAX_PATHS = 12;
 
+const WORTH_LISTING: Fate[] = ["orphaned", "shared", "edited", "controlled", "protected"];
+
 const PAINT: Record<Fate, (text: string) => string> = {
   orphaned: colours.red,
   shared: colours.yellow,
   edited: colours.magenta,
   controlled: colours.blue,
   protected: colours.cyan,
+  default: colours.dim,
   unowned: colours.dim,
+  unapplied: colours.dim,
   applied: colours.green,
 };
 
@@ -27,7 +31,7 @@ export function renderExplanation({ object, owners, fields, outlook, notes }: Ex
     [manager, role, subresource ? `${operation} (${subresource})` : operation, time].map(printable),
   );
   const prospects = outlook.map(({ fate, text, paths }) => {
-    const shown = fate === "applied" || fate === "unowned" ? [] : paths.slice(0, MAX_PATHS).map(printable);
+    const shown = WORTH_LISTING.includes(fate) ? paths.slice(0, MAX_PATHS).map(printable) : [];
     const more = shown.length > 0 && paths.length > MAX_PATHS ? [`and ${paths.length - MAX_PATHS} more`] : [];
     const lines = [...wrap(printable(text)), ...[...shown, ...more].map((path) => colours.dim(`  ${path}`))];
     return [PAINT[fate](fate), ...lines.map((line) => `  ${line}`)].join("\n");

@@ -62,6 +62,7 @@ class Pass {
   /** The first is where the next pass goes on. */
   readonly #unfinished: { order: number; cursor: Cursor }[] = [];
   readonly #errors: unknown[] = [];
+  #done = 0;
   #total = 0;
 
   constructor(context: PassContext, roster: Roster, from: Cursor | undefined) {
@@ -77,7 +78,7 @@ class Pass {
       this.#work(pages),
       async ({ entry, order }) => {
         await this.#visit(entry, order).catch((error: unknown) => this.#errors.push(error));
-        onProgress?.({ done: this.result.examined, total: Math.max(named, this.#total) });
+        onProgress?.({ done: this.#done, total: Math.max(named, this.#total) });
       },
       { concurrency },
     );
@@ -140,7 +141,8 @@ class Pass {
   }
 
   #settle(address: Address, object: KubeObject | undefined, isClean: boolean): void {
-    this.result.examined++;
+    this.#done++;
+    if (object) this.result.examined++;
     if (this.#context.request.scope.of === "cluster") return;
     this.result.settled.push(refAt(address));
     const { uid, resourceVersion } = object?.metadata ?? {};

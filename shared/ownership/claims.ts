@@ -8,7 +8,7 @@ import { accepts, revertsEdits, type Subject } from "./subject.ts";
 import type { FieldNode } from "./tree.ts";
 
 export const LAST_APPLIED = fields("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration");
-const TEMPLATE_GENERATION = fields("metadata", "annotations", "deprecated.daemonset.template.generation");
+export const TEMPLATE_GENERATION = fields("metadata", "annotations", "deprecated.daemonset.template.generation");
 
 export const ONLY_ON_REQUEST = "Edits are taken back only with --revert-edits.";
 

@@ -4,13 +4,23 @@ import { listed } from "./diagnosis.ts";
 import type { OwnerClass } from "./finding.ts";
 import { type ObjectRef, refOf } from "./object.ts";
 import { holdersOf, namesOf, type Owner, ofClass } from "./owners.ts";
-import { formatPath, formatStep, isItem, type Step } from "./path.ts";
+import { formatPath, formatStep, isItem, type Path, type Step } from "./path.ts";
 import { showValue } from "./redaction.ts";
 import { reasonToSkip } from "./skips.ts";
 import { isApplied, type Subject } from "./subject.ts";
 import { childrenOf, type FieldNode, isKeyField } from "./tree.ts";
 
-const FATES = ["orphaned", "shared", "edited", "controlled", "protected", "unowned", "applied"] as const;
+const FATES = [
+  "orphaned",
+  "shared",
+  "edited",
+  "controlled",
+  "protected",
+  "default",
+  "unowned",
+  "applied",
+  "unapplied",
+] as const;
 export type Fate = (typeof FATES)[number];
 
 export interface ExplainedField {
@@ -32,23 +42,37 @@ export interface Explanation {
   notes: string[];
 }
 
+const MAY_BE_DEFAULTS = "Some fields that look orphaned may be mere defaults: only a cluster can tell them apart.";
+
+type FateAt = (path: Path, holders: Owner[]) => Fate;
+
 const OUTLOOK: Record<Fate, (others: string, applier: string) => string> = {
   orphaned: (others, applier) =>
-    `Will survive every upgrade. ${applier} does not declare these, and ${others}, which no longer writes, holds them. Those that are not defaults are orphans.`,
+    `Will survive every upgrade. ${applier} does not declare these, and ${others}, which no longer writes, keeps them alive.`,
   shared: (others, applier) =>
     `Will survive if a version drops them. ${applier} declares these, but ${others} holds them too, and a field goes only with its last owner.`,
   edited: (others) =>
     `Will survive every upgrade that does not declare them. They were set by hand, through ${others}.`,
   controlled: (others) => `Will survive, as they should: ${others} maintains them.`,
   protected: () => "Protected or ignored: fieldwarden never removes these, whoever owns them.",
+  default: () => "Harmless: the server would give these the same values anyway.",
   unowned: () =>
     "Will survive unless their parent is dropped. No known owner holds them: they are defaults, or their past is lost.",
+  unapplied: () => "No applier has applied the object, so no upgrade will touch these.",
   applied: (_, applier) => `Follow the module: only ${applier} holds these, so a version that drops them removes them.`,
 };
 
-export function explain(subject: Subject): Explanation {
+/** `orphans` are the paths that a dry run has shown to be no defaults. Without a cluster that cannot be told. */
+export function explain(subject: Subject, orphans?: string[]): Explanation {
   const { object, owners, applier } = subject;
-  const fields = explainChildren(subject, subject.root);
+  const isWithin = (path: string, outer: string): boolean =>
+    path.startsWith(outer) && /^($|[.[])/.test(path.slice(outer.length));
+  const fateAt: FateAt = (path, holders) => {
+    const fate = fateOf(subject, path, holders);
+    const isDefault = fate === "orphaned" && orphans && !orphans.some((orphan) => isWithin(formatPath(path), orphan));
+    return isDefault ? "default" : fate;
+  };
+  const fields = explainChildren(subject, subject.root, fateAt);
   const uniform = (field: ExplainedField): ExplainedField[] => (field.fate ? [field] : field.fields.flatMap(uniform));
   const outlook = FATES.flatMap((fate) => {
     const those = fields.flatMap(uniform).filter((field) => field.fate === fate);
@@ -56,7 +80,7 @@ export function explain(subject: Subject): Explanation {
       those.flatMap((field) => field.owners.filter((owner) => owner.class !== "applier").map(({ manager }) => manager)),
     );
     const text = OUTLOOK[fate](listed([...others]), applier?.manager ?? "");
-    return applier && those.length > 0 ? [{ fate, text, paths: those.map(({ path }) => path) }] : [];
+    return those.length > 0 ? [{ fate, text, paths: those.map(({ path }) => path) }] : [];
   });
   return {
     object: refOf(object),
@@ -69,7 +93,7 @@ export function explain(subject: Subject): Explanation {
     })),
     fields,
     outlook,
-    notes: notesOn(subject),
+    notes: [...notesOn(subject), ...(!orphans && outlook[0]?.fate === "orphaned" ? [MAY_BE_DEFAULTS] : [])],
   };
 }
 
@@ -91,24 +115,28 @@ function notesOn({ object, owners, applier }: Subject): string[] {
   ];
 }
 
-function explainChildren(subject: Subject, parent: FieldNode): ExplainedField[] {
+function explainChildren(subject: Subject, parent: FieldNode, fateAt: FateAt): ExplainedField[] {
   const all = childrenOf(parent).filter(({ path, value }) => !isBookkeeping(path) && value !== null);
   // An item's key is in its name already.
   const telling = all.filter(({ path }) => !isKeyField(path));
-  return telling.map((node) => explainField(subject, node)).filter((field) => field.fate || field.fields.length > 0);
+  // The server and kubectl order a map's keys differently.
+  if (!Array.isArray(parent.value)) telling.sort((a, b) => (a.path.join() < b.path.join() ? -1 : 1));
+  return telling
+    .map((node) => explainField(subject, node, fateAt))
+    .filter((field) => field.fate || field.fields.length > 0);
 }
 
-function explainField(subject: Subject, node: FieldNode): ExplainedField {
+function explainField(subject: Subject, node: FieldNode, fateAt: FateAt): ExplainedField {
   const { path, value } = node;
   const named = { name: formatStep(path.at(-1) as Step).replace(/^\./, ""), path: formatPath(path) };
-  const fields = explainChildren(subject, node);
+  const fields = explainChildren(subject, node, fateAt);
   const [first] = fields;
   if (!first) {
     const holders = holdersOf(subject.owners, path);
     const isHollow = path.join() === "f:metadata" || (childrenOf(node).length > 0 && !isItem(path.at(-1)));
     const owners = holders.map(({ manager, class: role }) => ({ manager, class: role }));
     const shown = isItem(path.at(-1)) ? {} : { value: showValue(subject.object, path, value) };
-    return { ...named, ...shown, owners, fields, ...(isHollow ? {} : { fate: fateOf(subject, node, holders) }) };
+    return { ...named, ...shown, owners, fields, ...(isHollow ? {} : { fate: fateAt(path, holders) }) };
   }
   const isAlike = (field: ExplainedField): boolean =>
     field.fate === first.fate && JSON.stringify(field.owners) === JSON.stringify(first.owners);
@@ -117,9 +145,10 @@ function explainField(subject: Subject, node: FieldNode): ExplainedField {
     : { ...named, owners: [], fields };
 }
 
-function fateOf(subject: Subject, { path }: FieldNode, holders: Owner[]): Fate {
+function fateOf(subject: Subject, path: Path, holders: Owner[]): Fate {
   const heldBy = (role: OwnerClass): boolean => ofClass(holders, role).length > 0;
   if (isApplied(subject, path)) return holders.some((holder) => holder.class !== "applier") ? "shared" : "applied";
+  if (!subject.applier) return "unapplied";
   if (heldBy("controller")) return "controlled";
   if (subject.guardOf(path)) return "protected";
   if (heldBy("manual")) return "edited";

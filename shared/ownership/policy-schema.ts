@@ -17,7 +17,10 @@ const fieldSelectors = z.array(
   }),
 );
 
-const ruleMode = z.enum(["off", "observe", "enforce"]);
+/** In YAML as kubectl reads it, a bare `off` is `false`. */
+const ruleMode = z.union([z.enum(["off", "observe", "enforce"]), z.literal(false).transform(() => "off" as const)], {
+  error: "expected off, observe or enforce",
+});
 
 export const policySchema = z
   .strictObject({

@@ -1,5 +1,5 @@
 // From a write's two images and the live object to the write that takes it back.
-import { isBookkeeping, LAST_APPLIED } from "./claims.ts";
+import { TEMPLATE_GENERATION } from "./claims.ts";
 import { type Difference, diff, editToMatch, itemised } from "./diff.ts";
 import type { Edit } from "./edit.ts";
 import {
@@ -39,7 +39,7 @@ interface OwnerChange {
 function valueChanges({ before, after }: Images): Difference[] {
   const shape = shapeOf(before, after);
   return diff(before, after, shape)
-    .filter(({ path }) => !isBookkeeping(path) || samePath(path, LAST_APPLIED))
+    .filter(({ path }) => !samePath(path, TEMPLATE_GENERATION))
     .flatMap((change) => (Array.isArray(change.before) ? itemised(change, shape) : [change]));
 }
 
@@ -57,12 +57,16 @@ function ownerChanges({ before, after }: Images): OwnerChange[] {
     });
 }
 
+function isUnchanged({ before }: Images, live: KubeObject, path: Path): boolean {
+  return samePath(path, TEMPLATE_GENERATION) || sameJson(valueAt(live, path), valueAt(before, path));
+}
+
 /** The fields of the write that someone has changed since. An undo would trample on that. */
 export function changedSince(images: Images, live: KubeObject): Path[] {
   const changes = valueChanges(images);
   if (changes.length === 0) {
     const moved = unionOf(ownerChanges(images).flatMap(({ lost, gained }) => [lost, gained]));
-    return leavesOf(moved).filter((path) => !sameJson(valueAt(live, path), valueAt(images.before, path)));
+    return leavesOf(moved).filter((path) => !isUnchanged(images, live, path));
   }
   return changes
     .filter(({ path, before, after }) => {
@@ -87,9 +91,7 @@ export function restoringEdits(images: Images, live: KubeObject): Edit[] {
 export function restoredOwners(images: Images, live: KubeObject): ManagedFieldsEntry[] {
   const shape = shapeOf(images.before);
   const isAsBefore = (path: Path): boolean =>
-    subsetAt(shape, path).children.size > 0
-      ? valueAt(live, path) !== undefined
-      : sameJson(valueAt(live, path), valueAt(images.before, path));
+    subsetAt(shape, path).children.size > 0 ? valueAt(live, path) !== undefined : isUnchanged(images, live, path);
   const changes = ownerChanges(images);
   const returning = changes.flatMap(({ entry, lost }) => withFields(entry, setOf(membersOf(lost).filter(isAsBefore))));
 

@@ -1,6 +1,6 @@
 // Random histories of one object. An object is a set of features, so that what it should end as can be computed
 // without knowing how the server merges.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { configMap, gadget, service, variable, workload } from "../support/objects.ts";
 
 const label = (key) => (object, value) =>
