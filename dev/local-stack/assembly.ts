@@ -1,10 +1,9 @@
-import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { join, relative } from "node:path";
-import { promisify } from "node:util";
 import type { Settings } from "../../infra/app/settings.ts";
 import { ROOT } from "../bundle.mjs";
+import { runProgram } from "../run-program.ts";
 import type { Template } from "./template.ts";
 
 const CACHE = join(ROOT, "node_modules/.cache/fieldwarden-assemblies");
@@ -49,7 +48,9 @@ async function runApp(folder: string, context: string): Promise<void> {
   try {
     // CDK's own template validation takes longer than all the rest, and has its own test.
     const env = { CDK_OUTDIR: draft, CDK_CONTEXT_JSON: context, CDK_VALIDATION: "false" };
-    await promisify(execFile)(process.execPath, [join(ROOT, "dist/app/main.js")], { env });
+    const { status, stderr } = await runProgram(process.execPath, [join(ROOT, "dist/app/main.js")], { env });
+    // Node prints the line that threw, and CDK's lines are whole minified files.
+    if (status !== 0) throw new Error(`the CDK app failed:\n${stderr.replace(/^.{1000,}\n/gm, "")}`);
     // Another test may have finished the same work in the meantime.
     if (!fs.existsSync(folder)) fs.renameSync(draft, folder);
   } finally {

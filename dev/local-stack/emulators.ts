@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildApp } from "fauxqs";
-import { eventually, freePorts, LOOPBACK, startProcess, stopProcess } from "../processes.ts";
+import { eventually, LOOPBACK, startProcess, stopProcess } from "../processes.ts";
 import { ACCOUNT, REGION } from "./template.ts";
 
 export interface Emulator {
@@ -42,15 +42,22 @@ export async function startFauxqs(): Promise<Emulator> {
 
 /** Every other service. */
 export async function startMoto(folder: string): Promise<Emulator> {
-  const [port] = await freePorts(1);
-  const url = `http://${LOOPBACK}:${port}`;
   const log = join(folder, "moto.log");
-  const env = { ...awsEnvironmentFor(url, "moto"), PATH: process.env.PATH, MOTO_ACCOUNT_ID: ACCOUNT };
-  const child = startProcess("moto_server", ["--host", LOOPBACK, "--port", String(port)], log, { env });
+  // moto makes no call of its own here; if it tried, it would meet a closed port.
+  const nowhere = awsEnvironmentFor(`http://${LOOPBACK}:1`, "moto");
+  const env = { ...nowhere, PATH: process.env.PATH, MOTO_ACCOUNT_ID: ACCOUNT };
+  const child = startProcess("moto_server", ["--host", LOOPBACK, "--port", "0"], log, { env });
   const stop = (): Promise<void> => stopProcess(child);
-  await eventually(() => fetch(`${url}/moto-api/`, { method: "HEAD" }), 120).catch(async (cause: unknown) => {
+  const announcedUrl = (): string => {
+    const output = readFileSync(log, "utf8");
+    const url = /Running on (http:\S+)\n/.exec(output)?.[1];
+    if (!url) throw new Error(`moto did not start:\n${output.slice(-2000)}`);
+    return url;
+  };
+  try {
+    return { url: await eventually(announcedUrl, 120), stop };
+  } catch (error) {
     await stop();
-    throw new Error(`moto did not start:\n${readFileSync(log, "utf8").slice(-2000)}`, { cause });
-  });
-  return { url, stop };
+    throw error;
+  }
 }

@@ -14,6 +14,12 @@ export const HARNESS = "harness";
 export type Fault = "fail" | "fail-after" | "kill-before" | "kill-after" | { status: number; code: string };
 export type CallHook = (call: AwsCall) => Fault | undefined | Promise<Fault | undefined>;
 
+interface EmulatorUrls {
+  fauxqs: string;
+  moto: string;
+  dynamodb?: string;
+}
+
 /** What the gateway needs to know of the stack behind it. */
 export interface Deployment {
   stackName: string;
@@ -31,7 +37,7 @@ export class Gateway {
   readonly hooks = new Set<CallHook>();
   deployment?: Deployment;
 
-  readonly #emulators: { fauxqs: string; moto: string };
+  readonly #emulators: EmulatorUrls;
   readonly #agent = new Agent({ keepAlive: true });
   /** moto takes no locks: two conditional writes at once could both succeed. */
   readonly #oneAtATime = pLimit(1);
@@ -42,7 +48,7 @@ export class Gateway {
     );
   });
 
-  constructor(emulators: { fauxqs: string; moto: string }) {
+  constructor(emulators: EmulatorUrls) {
     this.#emulators = emulators;
   }
 
@@ -92,6 +98,8 @@ export class Gateway {
     if (call.service === "cloudformation" && deployment) {
       return describeStacks(call, deployment.stackName, deployment.outputs);
     }
+    const { dynamodb } = this.#emulators;
+    if (call.service === "dynamodb" && dynamodb) return this.#relay(dynamodb, request, body);
     if (call.service !== "sqs" && call.service !== "s3") {
       return this.#oneAtATime(() => this.#relay(this.#emulators.moto, request, body));
     }

@@ -13,6 +13,8 @@ export interface LocalStackOptions {
   environment?: Record<string, string>;
   /** The webhook asks for client certificates that this PEM signed. */
   clientCa?: string;
+  /** Another DynamoDB emulator, in place of moto's, which walks the whole table for each query. */
+  dynamodbUrl?: string;
   /** Runs the schedule this often. By default it runs only on `tick()`. */
   scheduleSeconds?: number;
 }

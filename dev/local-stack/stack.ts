@@ -27,7 +27,7 @@ export async function startLocalStack(options: LocalStackOptions = {}): Promise<
     startFauxqs(),
     startWebhook(folder, options.clientCa),
   ]);
-  const gateway = new Gateway({ fauxqs: fauxqs.url, moto: moto.url });
+  const gateway = new Gateway({ fauxqs: fauxqs.url, moto: moto.url, dynamodb: options.dynamodbUrl });
   const endpoint = await gateway.listen();
   const clientConfig = clientConfigFor(endpoint, HARNESS);
 
