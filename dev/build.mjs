@@ -29,20 +29,26 @@ function filesUnder(folder) {
 }
 
 /**
- * Replaces each file in one step, so that a reader or a second build never meets half of one.
+ * Replaces a file in one step, so that a reader or a second build never meets half of it.
+ * @param {Output} output
+ * @returns {void}
+ */
+function replaceFile({ path, contents }) {
+  const draft = join(DIST, `.draft-${process.pid}`);
+  const isProgram = Buffer.from(contents.subarray(0, 2)).toString() === "#!";
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.writeFileSync(draft, contents, { mode: isProgram ? 0o755 : 0o644 });
+  fs.renameSync(draft, path);
+}
+
+/**
  * @param {string} folder
  * @param {Output[]} outputs
  * @param {number} graceMs How long files that are no longer built stay.
  * @returns {void}
  */
 function publish(folder, outputs, graceMs = 0) {
-  const draft = join(DIST, `.draft-${process.pid}`);
-  for (const { path, contents } of outputs) {
-    const isProgram = Buffer.from(contents.subarray(0, 2)).toString() === "#!";
-    fs.mkdirSync(dirname(path), { recursive: true });
-    fs.writeFileSync(draft, contents, { mode: isProgram ? 0o755 : 0o644 });
-    fs.renameSync(draft, path);
-  }
+  outputs.forEach(replaceFile);
   const built = new Set(outputs.map(({ path }) => path));
   for (const file of filesUnder(folder).filter((each) => !built.has(each))) {
     const lastBuilt = fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -94,7 +100,7 @@ const results = await Promise.allSettled([
   bundle("app", { ...forCdk, entryPoints: { main: "infra/app/main.ts" } }),
   declareConstructTypes(),
 ]);
-fs.writeFileSync(join(DIST, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(bundledFiles));
+replaceFile({ path: join(DIST, "THIRD-PARTY-NOTICES.txt"), contents: Buffer.from(thirdPartyNotices(bundledFiles)) });
 for (const result of results) {
   if (result.status === "fulfilled") continue;
   // esbuild and the compiler have printed their own errors.
