@@ -1,14 +1,13 @@
 import { posix } from "node:path";
-import { KIB, MIB } from "../../shared/formats/limits.ts";
+import { KIB } from "../../shared/formats/limits.ts";
 import { kubeconfigOf } from "../../shared/kube/credentials/kubeconfig.ts";
 import type { Rule } from "./connect-rbac.ts";
 
 export const AUDIT_POLICY_FILE = "audit-policy.yaml";
 export const WEBHOOK_FILE = "audit-webhook.kubeconfig";
 
-/** Lambda takes 6 MB, and a body can double in size when it is quoted into the invocation. */
-const BATCH_BYTES = 2 * MIB;
-const EVENT_BYTES = 100 * KIB;
+/** Lambda takes 6 MiB, and a body can double in size when it is quoted into the invocation. */
+const BATCH_BYTES = 3000 * KIB;
 const WRITES = ["create", "update", "patch", "delete"];
 
 const NEVER_OF_INTEREST = [
@@ -47,16 +46,19 @@ export function webhookKubeconfig(url: string, token: string, authority: Buffer 
   });
 }
 
-/** `folder` is where the API server finds the two files. */
-export function apiServerFlags(folder: string): string[] {
+/**
+ * `folder` is where the API server finds the two files. It truncates before it batches, so its own
+ * `--audit-webhook-truncate-max-batch-size` never applies: only the count times the size of an event bounds a batch.
+ */
+export function apiServerFlags(folder: string, { withBodies }: { withBodies: boolean }): string[] {
+  const eventsPerBatch = withBodies ? 50 : 200;
   return [
     `--audit-policy-file=${posix.join(folder, AUDIT_POLICY_FILE)}`,
     `--audit-webhook-config-file=${posix.join(folder, WEBHOOK_FILE)}`,
     "--audit-webhook-mode=batch",
-    "--audit-webhook-batch-max-size=400",
+    `--audit-webhook-batch-max-size=${eventsPerBatch}`,
     "--audit-webhook-batch-max-wait=5s",
     "--audit-webhook-truncate-enabled=true",
-    `--audit-webhook-truncate-max-batch-size=${BATCH_BYTES}`,
-    `--audit-webhook-truncate-max-event-size=${EVENT_BYTES}`,
+    `--audit-webhook-truncate-max-event-size=${BATCH_BYTES / eventsPerBatch}`,
   ];
 }

@@ -68,11 +68,12 @@ async function connectAction(name: string | undefined, options: ConnectOptions, 
   const rules = await rulesOf(options, command);
   if (folder) await mkdir(folder, { recursive: true });
 
+  const detail = { withBodies: options.bodies ?? false };
   const contentOf: Record<Part, () => string | Promise<string>> = {
     rbac: () => rbacObjects(rules, options.user).map(toYaml).join("---\n"),
-    "audit-policy": () => toYaml(auditPolicy(rules, { withBodies: options.bodies ?? false })),
+    "audit-policy": () => toYaml(auditPolicy(rules, detail)),
     webhook: async () => toYaml(await webhookOf(await openFleet(command), name ?? "", options)),
-    flags: () => `${apiServerFlags(options.serverFolder).join("\n")}\n`,
+    flags: () => `${apiServerFlags(options.serverFolder, detail).join("\n")}\n`,
   };
   const files = await Promise.all(parts.map(async (part) => ({ ...PARTS[part], content: await contentOf[part]() })));
 

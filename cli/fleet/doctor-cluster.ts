@@ -61,5 +61,5 @@ export function examineAuditFlow({ name, lastEventAt, logGroup, certificateSubje
     `the API server against "fieldwarden fleet connect ${name}"`;
   const silence = lastEventAt ? `no event has been kept since ${shortTime(lastEventAt)}` : "no event has been kept yet";
   // Noise leaves no trace, so a quiet cluster looks like a disconnected one.
-  return warning(`${silence}. Annotate any ConfigMap with kubectl; if that does not show here, check ${setUp}`);
+  return warning(`${silence}. If an edit with kubectl does not show here either, check ${setUp}`);
 }

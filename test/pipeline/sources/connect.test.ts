@@ -141,19 +141,19 @@ test("for a module: the server's own events lead to a repair by an account that 
 });
 
 test("in general, with bodies: any kind is repaired, and a burst of large events stays under Lambda's limit", async () => {
-  await fleet.setPolicy({ outsideModules: true, evidence: ["ownership"] });
+  await fleet.setPolicy({ outsideModules: true, evidence: ["ownership"], load: { requestsPerSecond: 500 } });
   await registerUnstarted("eu-2");
   const { server } = await startConnected("eu-2", "--bodies");
   const actors = await Actors.inNewNamespace(server, "any");
   await actors.create(config("confidential", { password: "hunter2" }), "operator");
   // Each event is just too small to be truncated, and together they are twice Lambda's limit.
-  const annotations = { filler: '"'.repeat(22_000) };
+  const annotations = { filler: '"'.repeat(14_000) };
   const large = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "large", annotations } };
-  for (let count = 0; count < 70; count++) await actors.apply(large);
+  for (let count = 0; count < 110; count++) await actors.apply(large);
   await leaveOrphans(actors, versions);
 
   await eventually(async () => expect(await orphansIn(actors, versions)).toEqual([]), 60);
-  await eventually(() => expect(fleet.stack.metricTotal("EventsReceived")).toBeGreaterThan(70));
+  await eventually(() => expect(fleet.stack.metricTotal("EventsReceived")).toBeGreaterThan(110));
   expect(readFileSync(server.auditLog, "utf8")).not.toContain("hunter2");
   expect(loggedBy(server).filter(({ objectRef }) => objectRef?.resource === "leases")).toEqual([]);
   await fleet.servers.pop().stop();
