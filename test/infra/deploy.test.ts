@@ -41,7 +41,7 @@ beforeAll(async () => {
   await cdk(["bootstrap", "--app", assembly]);
   // A stack that moto makes from a change set has no outputs.
   await cdk(["deploy", "--app", assembly, "--method=direct", "--require-approval=never"]);
-});
+}, 400_000);
 
 afterAll(() => moto.stop());
 

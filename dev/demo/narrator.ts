@@ -1,0 +1,37 @@
+import { colours } from "../../cli/terminal/style.ts";
+import { renderTable } from "../../cli/terminal/table.ts";
+
+const WIDTH = 100;
+
+/** What the demo claimed did not happen. */
+export class DemoFailure extends Error {}
+
+function indented(text: string, spaces: number): string {
+  return text.trimEnd().replace(/^(?=.)/gm, " ".repeat(spaces));
+}
+
+export function chapter(title: string): void {
+  console.log(`\n${colours.bold(colours.cyan(title))}\n${colours.cyan("─".repeat(title.length))}`);
+}
+
+export function say(...sentences: string[]): void {
+  const lines = sentences.join(" ").match(new RegExp(`\\S.{0,${WIDTH - 1}}(?=\\s|$)|\\S+`, "g")) ?? [];
+  console.log(`\n${lines.join("\n")}`);
+}
+
+export function showTable(head: string[], rows: (string | number)[][]): void {
+  console.log(`\n${indented(renderTable(head, rows), 2)}`);
+}
+
+export function showCommand(command: string, output: string): void {
+  console.log(`\n  ${colours.dim("$")} ${colours.bold(command)}\n${indented(output, 2)}`);
+}
+
+/** Each claim is something just read back from a cluster. One that is false ends the demo. */
+export function verify(claims: Record<string, boolean>): void {
+  console.log();
+  for (const [claim, holds] of Object.entries(claims)) {
+    if (!holds) throw new DemoFailure(`Not so: ${claim}`);
+    console.log(`  ${colours.green("✓")} ${claim}`);
+  }
+}
