@@ -12,6 +12,8 @@ import { addRolloutCommands } from "./rollout-commands.ts";
 import { addViewCommands } from "./view-commands.ts";
 
 export function addFleetCommands(fleet: Command): void {
+  fleet.addHelpText("after", "\nExample:\n  $ fieldwarden fleet status");
+
   fleet.commandsGroup("See:");
   addViewCommands(fleet);
 

@@ -54,8 +54,6 @@ function reportRollout({ id, of, state, undoing, note, wave, waves }: RolloutVie
     state: undoing ? "undoing" : state,
     reason: note,
     currentWave: waves.findIndex(({ name }) => name === wave),
-    waves: waves.map(({ name, passed, observed, soaking, regressed, unreachable, waiting, stuck }) => {
-      return { name, done: passed, soaking, regressed, unreachable, waiting: waiting + stuck + observed };
-    }),
+    waves: waves.map(({ passed, ...others }) => ({ ...others, done: passed })),
   };
 }

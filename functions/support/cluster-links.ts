@@ -1,9 +1,11 @@
 import { LRUCache } from "lru-cache";
+import { identify } from "../../shared/engine/fleet/identity.ts";
 import type { ClusterLink, ClusterLinks, KubeconfigStore } from "../../shared/engine/fleet/ports.ts";
 import { ClusterUnreachableError } from "../../shared/engine/kube-api.ts";
 import type { MintEksToken } from "../../shared/formats/eks-identity.ts";
 import { InputError } from "../../shared/formats/input-error.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
+import type { Connection } from "../../shared/kube/connection.ts";
 import { connectStored } from "../../shared/kube/credentials/stored-connection.ts";
 import { reasonOf } from "./runtime.ts";
 
@@ -26,7 +28,7 @@ export function clusterLinks(kubeconfigs: KubeconfigStore): ClusterLinks {
   return {
     forget: (name) => links.delete(name),
 
-    async open({ name, credential }, { timeoutSeconds, requestsPerSecond }) {
+    async open({ name, credential, uid }, { timeoutSeconds, requestsPerSecond }) {
       const madeFrom = [credential.digest, timeoutSeconds, requestsPerSecond].join();
       const known = links.get(name);
       if (known?.madeFrom === madeFrom) return known.link;
@@ -36,8 +38,11 @@ export function clusterLinks(kubeconfigs: KubeconfigStore): ClusterLinks {
         if (kubeconfig === undefined) throw new InputError("refused", "no kubeconfig is stored: register it again");
         return kubeconfig;
       };
-      const connection = await connectStored({ load, mintEksToken });
-      const api = new KubeClient(connection, { timeoutMs: timeoutSeconds * 1000, requestsPerSecond });
+      const options = { timeoutMs: timeoutSeconds * 1000, requestsPerSecond };
+      const confirm = (rotated: Connection): Promise<string> =>
+        identify(new KubeClient(rotated, options), link.identified?.uid ?? uid);
+      const connection = await connectStored({ load, mintEksToken, confirm });
+      const api = new KubeClient(connection, options);
       const link: ClusterLink = { api, expiresAt: connection.expiresAt };
       links.set(name, { madeFrom, link, close: () => connection.close() });
       return link;

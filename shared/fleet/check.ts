@@ -1,18 +1,9 @@
-import type { ObjectRef } from "../ownership/object.ts";
 import type { FleetPolicy } from "./fleet-policy.ts";
 import { type Progress, versionsOf } from "./progress.ts";
 import { moduleRolloutId } from "./rollout.ts";
 import type { Setback } from "./setback.ts";
-import { after, earliest, type Instant, spread } from "./time.ts";
-
-/** Stored before a write, and judged after it. */
-export interface Soak {
-  until: Instant;
-  /** The rollouts under which the writes were made. */
-  rollouts: string[];
-  /** Only what had any health to lose. */
-  before: { object: ObjectRef; health: number }[];
-}
+import type { Soak } from "./soak.ts";
+import { after, backoffSeconds, earliest, type Instant, spread } from "./time.ts";
 
 /** Names journal entries. With neither `entry` nor `rollout`, all those from `since` to `askedAt`. */
 export interface UndoRequest {
@@ -76,13 +67,19 @@ export function rolloutOf({ module, progress }: Check): string | undefined {
 /** When a check that has just run is to run again. */
 export function nextDue(check: Check, { checks }: FleetPolicy, now: Instant): Instant | undefined {
   if (check.setback?.cause === "unreachable") return check.setback.retryAt;
-  if (check.cursor || check.undo.length > 0) return now;
+  if (check.cursor) return now;
+  const hasLooseEnds = check.unsettled || check.undo.length > 0;
   const isRemoved = check.progress?.latest.phase === "removed";
-  if (isRemoved && !check.soak && !check.unsettled) return undefined;
+  if (isRemoved && !check.soak && !hasLooseEnds) return undefined;
   const sweep = after(now, spread(checks.sweepSeconds, `${check.cluster}/${check.module}`));
   const retry = after(now, checks.retrySeconds);
-  const soakEnd = check.soak && (now < check.soak.until ? check.soak.until : retry);
-  return earliest(sweep, check.setback?.retryAt, soakEnd, check.unsettled ? retry : undefined);
+  const soakEnd = check.soak && (now < check.soak.judgeAt ? check.soak.judgeAt : retry);
+  return earliest(sweep, check.setback?.retryAt, soakEnd, hasLooseEnds ? retry : undefined);
+}
+
+/** When to try again after one more failure. */
+export function retryTime({ failures }: Check, { checks }: FleetPolicy, now: Instant): Instant {
+  return after(now, backoffSeconds(failures + 1, checks));
 }
 
 /** It has missed a whole sweep. */

@@ -41,11 +41,14 @@ const observing: Condition = (facts, policy) => {
   return { cause: "observe", reason: `${who} only observes`, retryAt: after(now, policy.checks.sweepSeconds) };
 };
 
-const onHold: Condition = ({ settings, cluster, module, now }) => {
+const onHold: Condition = ({ settings, cluster, module, now }, { checks }) => {
   const hold = [...cluster.holds, ...settings.holds].find(
     (each) => now < each.until && (each.module ?? module) === module,
   );
-  return hold && { cause: "hold", reason: `on hold until ${hold.until}: ${hold.reason}`, retryAt: hold.until };
+  if (!hold) return undefined;
+  // Looks again sooner, since it may be released early.
+  const retryAt = earliest(hold.until, after(now, checks.maxBackoffSeconds));
+  return { cause: "hold", reason: `on hold until ${hold.until}: ${hold.reason}`, retryAt };
 };
 
 const beyondTheWave: Condition = (facts, policy) => {

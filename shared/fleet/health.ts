@@ -17,7 +17,9 @@ export function healthOf(object: KubeObject): number | undefined {
 }
 
 /** `silent`: its controller has not yet looked at the change, so its status is of the past. */
-export function compareHealth(before: number, object: KubeObject): "fine" | "regressed" | "silent" {
+export type HealthVerdict = "fine" | "regressed" | "silent";
+
+export function compareHealth(before: number, object: KubeObject): HealthVerdict {
   if (statusLags(object)) return "silent";
   return (healthOf(object) ?? before) < before ? "regressed" : "fine";
 }

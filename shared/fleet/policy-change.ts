@@ -31,10 +31,6 @@ export function allowsMore(current: FleetPolicy, next: FleetPolicy): boolean {
   return !isDeepStrictEqual(strictest(current, next), strictest(next, next));
 }
 
-export function enforcesAnywhere({ mode, modules }: FleetPolicy): boolean {
-  return mode === "enforce" || Object.values(modules).includes("enforce");
-}
-
 function strictestModules(current: FleetPolicy, next: FleetPolicy): FleetPolicy["modules"] {
   const modes: FleetPolicy["modules"] = {};
   for (const module of Object.keys({ ...current.modules, ...next.modules })) {

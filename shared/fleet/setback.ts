@@ -7,7 +7,7 @@ export const STANDING_BY_CAUSE = {
   observe: "observed",
   wave: "waiting",
   halted: "waiting",
-  aborted: "stuck",
+  aborted: "waiting",
   window: "waiting",
   hold: "stuck",
   budget: "waiting",

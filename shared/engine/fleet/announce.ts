@@ -17,6 +17,7 @@ import { publish, requireRelease, requireSameTraits } from "./releases.ts";
 import { ensureRollout } from "./rollouts.ts";
 import type { Announcement } from "./store/records.ts";
 
+const SOURCES_REMEMBERED = 10;
 const CLOCK_SKEW_SECONDS = 15 * MINUTE;
 
 export interface Notifier extends FleetWithBlobs {
@@ -55,9 +56,12 @@ async function ensurePublished(fleet: Notifier, notification: Notification): Pro
   // A signed URL is a credential, so only its hash is kept.
   const source = keyPart(`${url} ${digest}`);
   const known = await fleet.store.releases.get({ module, version });
-  if (known?.source === source) return requireSameTraits(known, notification);
+  if (known?.sources.includes(source)) return requireSameTraits(known, notification);
   const objects = await fleet.fetchObjects({ url, digest });
-  await publish(fleet, { module, version, applier, helmRelease, namespace, source }, objects);
+  const release = await publish(fleet, { module, version, applier, helmRelease, namespace }, objects);
+  await fleet.store.releases.update(release, (each) => {
+    return { ...each, sources: [...new Set([...each.sources, source])].slice(-SOURCES_REMEMBERED) };
+  });
 }
 
 async function announceByName(fleet: Fleet, announcement: Announcement, names: string[], trace: string): Promise<void> {

@@ -17,7 +17,7 @@ interface StoredManifest {
   objects: KubeObject[];
 }
 
-export type Publication = ReleaseTraits & Pick<Release, "module" | "version" | "source">;
+export type Publication = ReleaseTraits & Pick<Release, "module" | "version">;
 
 // Neither ever changes, so these only have to be bounded.
 const releases = new LRUCache<string, Release>({ max: 5000 });
@@ -34,7 +34,7 @@ export async function publish(
 ): Promise<Release> {
   const { store, blobs, now } = fleet;
   const digest = sha256(stringifyJson(withSortedKeys(objects)));
-  const offered: Release = { ...publication, digest, objects: objects.length, publishedAt: now() };
+  const offered: Release = { ...publication, digest, objects: objects.length, sources: [], publishedAt: now() };
   let release = await store.releases.get(offered);
   if (!release) {
     const manifest: StoredManifest = { version: 1, objects };

@@ -65,9 +65,11 @@ async function fanOut(fleet: Fleet, rollout: Rollout, stop: AbortSignal): Promis
   if (!rollout.fanOut) return;
   let rest: FanOut | undefined = rollout.fanOut;
   while (rest && !stop.aborted) {
-    const visitPage: typeof enrolPage = rest.task === "enrol" ? enrolPage : wakePage;
-    const cursor: string | undefined = await visitPage(fleet, rollout, rest);
-    rest = cursor ? { ...rest, cursor } : undefined;
+    const task: FanOut = rest;
+    // Members are listed by state, so one that changed meanwhile could slip behind the cursor. Clusters stay put.
+    const { docs, next } = await fleet.store.listClusters().page(task.cursor, PAGE_SIZE);
+    await pMap(docs, (cluster) => fanOutTo(fleet, rollout, task, cluster), { concurrency: WRITES_AT_ONCE });
+    rest = next ? { ...task, cursor: next } : undefined;
   }
   // If an operator has asked for another fan-out meanwhile, that one stands.
   await fleet.store.rollouts.update(rollout, (current) =>
@@ -77,32 +79,24 @@ async function fanOut(fleet: Fleet, rollout: Rollout, stop: AbortSignal): Promis
   );
 }
 
-/** A policy concerns every module on every cluster. */
-async function enrolPage(fleet: Fleet, rollout: Rollout, { cursor }: FanOut): Promise<string | undefined> {
+async function fanOutTo(fleet: Fleet, rollout: Rollout, { task, fromWave }: FanOut, cluster: Cluster): Promise<void> {
   const { store } = fleet;
-  const { docs, next } = await store.listClusters().page(cursor, PAGE_SIZE);
-  const enrol = async (cluster: Cluster): Promise<void> => {
-    const wave = waveOf(rollout.waves, cluster);
+  const wave = waveOf(rollout.waves, cluster);
+  const isOpen = wave <= rollout.wave;
+  if (task === "enrol") {
+    // A policy concerns every module on every cluster.
     for (const check of await store.checksOf(cluster.name)) {
       const id = { rollout: rollout.id, cluster: cluster.name, module: check.module };
       await store.members.replace(undefined, { ...id, wave, state: "waiting" });
-      if (wave <= rollout.wave) await wakeCheck(fleet, check);
+      if (isOpen) await wakeCheck(fleet, check);
     }
-  };
-  await pMap(docs, enrol, { concurrency: WRITES_AT_ONCE });
-  return next;
-}
-
-async function wakePage(
-  fleet: Fleet,
-  rollout: Rollout,
-  { task, fromWave, cursor }: FanOut,
-): Promise<string | undefined> {
-  const { docs, next } = await fleet.store.listMembers(rollout.id).page(cursor, PAGE_SIZE);
-  const visit = async (member: Member): Promise<unknown> => {
-    if (task === "undo") return member.written && requestUndo(fleet, member, { rollout: rollout.id });
-    return fromWave <= member.wave && member.wave <= rollout.wave && wakeCheck(fleet, member);
-  };
-  await pMap(docs, visit, { concurrency: WRITES_AT_ONCE });
-  return next;
+    return;
+  }
+  if (task === "wake" && !(isOpen && wave >= fromWave)) return;
+  for (const member of await store.membersOf(cluster.name)) {
+    if (member.rollout !== rollout.id) continue;
+    if (task === "wake") await wakeCheck(fleet, member);
+    // In an open wave, a write may be on its way that the member does not show yet.
+    else if (member.written || isOpen) await requestUndo(fleet, member, { rollout: rollout.id });
+  }
 }

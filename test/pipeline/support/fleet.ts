@@ -43,7 +43,7 @@ export class TestFleet {
 
   async start(servers: number, options: LocalStackOptions): Promise<void> {
     const planes = Array.from({ length: servers }, (_, index) => startControlPlane({ name: `server-${index}` }));
-    [this.stack, ...this.servers] = await Promise.all([startLocalStack(options), ...planes]);
+    [this.stack, ...this.servers] = await Promise.all([startLocalStack({ processes: 1, ...options }), ...planes]);
     const environment = this.stack.environmentOf("remediate");
     this.variables = Object.fromEntries(Object.entries(ENVIRONMENT).map(([name, key]) => [name, environment[key]]));
     const { clientConfig } = this.stack;
@@ -61,7 +61,10 @@ export class TestFleet {
     this.stack.resumeDelivery();
     await this.stack.idle();
     const { store } = this.operator;
-    for (const { name } of await store.listClusters().all()) await removeCluster(this.operator, name);
+    for (const { name } of await store.listClusters().all()) {
+      await removeCluster(this.operator, name);
+      for (const record of await store.journalOf(name)) await store.journal.delete(record);
+    }
     for (const rollout of await store.allRollouts()) await store.rollouts.delete(rollout);
     await store.settings.delete({});
     this.#clusters.clear();

@@ -1,5 +1,5 @@
 import type { FleetPolicy } from "../../../fleet/fleet-policy.ts";
-import { allowsMore, enforcesAnywhere, strictest } from "../../../fleet/policy-change.ts";
+import { allowsMore, strictest } from "../../../fleet/policy-change.ts";
 import { newRollout, type Rollout } from "../../../fleet/rollout.ts";
 import { type Settings, settingsSchema } from "../../../fleet/settings.ts";
 import { lastWave } from "../../../fleet/waves.ts";
@@ -30,8 +30,7 @@ export async function setPolicy(
   const earlier = current.transition && (await store.rollouts.get({ id: current.transition.rollout }));
   const unfinished = earlier?.state === "complete" ? undefined : current.transition;
   const inForce = unfinished?.baseline ?? current.policy;
-  const widens =
-    allowsMore(inForce, policy) && enforcesAnywhere(policy) && (await store.listClusters().first()) !== undefined;
+  const widens = allowsMore(inForce, policy) && (await writesAnywhere(fleet, policy));
   // A change that allows nothing beyond what is already on trial does not start the trial again, or end its halt.
   const id = unfinished && !atOnce && !allowsMore(current.policy, policy) ? unfinished.rollout : `policy-${revision}`;
   const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
@@ -40,6 +39,12 @@ export async function setPolicy(
   const settings: Settings = { ...current, policy, revision, transition };
   if (!(await store.settings.replace(stored, settings))) throw new Error("the settings changed meanwhile: try again");
   return { settings, rollout: transition && !atOnce ? await ensureRollout(fleet, id, "policy") : undefined };
+}
+
+/** If it does not, a canary could show nothing, and waves would only delay the findings of the new policy. */
+async function writesAnywhere({ store }: Fleet, { mode, modules }: FleetPolicy): Promise<boolean> {
+  const enforces = [mode, ...Object.values(modules)].includes("enforce");
+  return (await store.listClusters().all()).some((cluster) => enforces || cluster.mode === "enforce");
 }
 
 /** Complete from the start. It only remains to have every check run, for the repairs that the policy now allows. */

@@ -14,15 +14,15 @@ export interface Placed {
   module: string;
 }
 
-/** A published version of a module. It never changes. */
+/** A published version of a module. Its manifest and traits never change. */
 export interface Release extends ReleaseTraits {
   module: string;
   version: string;
   /** Of the parsed objects, so spelling and packaging do not count. It also names the stored manifest. */
   digest: string;
   objects: number;
-  /** A hash of the reference from which it was fetched. */
-  source?: string | undefined;
+  /** Hashes of the references that have been seen to give this manifest, and so need not be fetched again. */
+  sources: string[];
   publishedAt: Instant;
 }
 

@@ -5,8 +5,10 @@ import { InputError } from "../../../formats/input-error.ts";
 import { ApiError, ClusterUnreachableError } from "../../kube-api.ts";
 import { identify, WrongClusterError, whoAmI } from "../identity.ts";
 import type { ClusterLink } from "../ports.ts";
+import { GateClosedError } from "./late-writes.ts";
 import type { Contact, Visit } from "./visit.ts";
 
+const MAX_REASON_LENGTH = 500;
 const IDENTITY_SECONDS = 5 * MINUTE;
 const TROUBLES_OF_THE_CLUSTER = [ClusterUnreachableError, ApiError, WrongClusterError, InputError];
 
@@ -17,28 +19,47 @@ export async function withContact<Result>(
   visit: Visit,
   work: (contact: Contact) => Promise<Result>,
 ): Promise<Reached<Result>> {
-  const { cluster, links, settings, store } = visit;
+  const { cluster, links, settings } = visit;
   const { unreachable } = cluster;
   if (unreachable && visit.now() < unreachable.retryAt) return { setback: setbackOf(unreachable) };
   try {
     const link = await links.open(cluster, settings.policy.load);
     await confirmIdentity(visit, link);
-    const result = await work({ ...visit, api: link.api });
-    const expiry = link.expiresAt();
-    const expiresAt = expiry && instantOf(expiry);
-    if (unreachable || expiresAt !== cluster.credential.expiresAt) {
-      await store.clusters.update({ name: cluster.name }, (current) => {
-        const { digest, expiresAt: known } = current.credential;
-        const isRotatedInItsStore = digest === cluster.credential.digest && expiresAt !== known;
-        const credential = { ...current.credential, ...(isRotatedInItsStore && { expiresAt, since: visit.now() }) };
-        return { ...current, credential, unreachable: undefined };
-      });
-    }
-    return { result };
+    const reached = await attempt(visit, () => work({ ...visit, api: link.api }));
+    await noteContact(visit, link);
+    return reached;
   } catch (error) {
     if (!TROUBLES_OF_THE_CLUSTER.some((kind) => error instanceof kind)) throw error;
     return { setback: await backOff(visit, (error as Error).message) };
   }
+}
+
+/** A request that the server refuses sets back this work, and not the cluster's other modules. */
+async function attempt<Result>(visit: Visit, work: () => Promise<Result>): Promise<Reached<Result>> {
+  try {
+    return { result: await work() };
+  } catch (error) {
+    if (error instanceof GateClosedError) return { setback: error.setback };
+    if (!(error instanceof ApiError)) throw error;
+    const reason = `the server answered ${error.status}: ${error.message}`.slice(0, MAX_REASON_LENGTH);
+    visit.count("RepairsFailed");
+    visit.log("error", "repair failed", { reason });
+    return {
+      setback: { cause: "failed", reason, retryAt: after(visit.now(), visit.settings.policy.checks.retrySeconds) },
+    };
+  }
+}
+
+async function noteContact({ cluster, store, now }: Visit, link: ClusterLink): Promise<void> {
+  const expiry = link.expiresAt();
+  const expiresAt = expiry && instantOf(expiry);
+  if (!cluster.unreachable && expiresAt === cluster.credential.expiresAt) return;
+  await store.clusters.update({ name: cluster.name }, (current) => {
+    const { digest, expiresAt: known } = current.credential;
+    const isRotatedInItsStore = digest === cluster.credential.digest && expiresAt !== known;
+    const credential = { ...current.credential, ...(isRotatedInItsStore && { expiresAt, since: now() }) };
+    return { ...current, credential, unreachable: undefined };
+  });
 }
 
 async function confirmIdentity({ cluster, store, now }: Visit, link: ClusterLink): Promise<void> {
@@ -60,7 +81,12 @@ async function backOff(visit: Visit, reason: string): Promise<Setback> {
   const now = visit.now();
   const failures = (cluster.unreachable?.failures ?? 0) + 1;
   const retryAt = after(now, spread(backoffSeconds(failures, settings.policy.checks), cluster.name));
-  const unreachable = { since: cluster.unreachable?.since ?? now, failures, reason: reason.slice(0, 500), retryAt };
+  const unreachable = {
+    since: cluster.unreachable?.since ?? now,
+    failures,
+    reason: reason.slice(0, MAX_REASON_LENGTH),
+    retryAt,
+  };
   // A credential that was stored meanwhile deserves a try of its own.
   await store.clusters.update(cluster, (current) =>
     current.credential.digest === cluster.credential.digest ? { ...current, unreachable } : current,

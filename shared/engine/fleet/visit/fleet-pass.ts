@@ -1,14 +1,17 @@
 // One pass of the engine, behind the fleet's gate and journal.
+
+import { retryTime } from "../../../fleet/check.ts";
 import { combined, type Setback } from "../../../fleet/setback.ts";
-import { after, backoffSeconds } from "../../../fleet/time.ts";
 import type { Finding } from "../../../ownership/finding.ts";
 import { describeRef, type ObjectRef } from "../../../ownership/object.ts";
 import { runPass } from "../../pass.ts";
 import type { PassRequest, PassResult } from "../../pass-request.ts";
+import type { Gate } from "../../ports.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import { recordFindings } from "./findings.ts";
 import { fleetGate } from "./gate.ts";
 import { fleetJournal } from "./journal.ts";
+import { watchfulJournal } from "./late-writes.ts";
 import type { Brief, Subject } from "./subject.ts";
 import type { Contact } from "./visit.ts";
 
@@ -36,10 +39,16 @@ export async function fleetPass(
   const findings: Finding[] = [];
   let held: Setback | undefined;
   const journal = fleetJournal(contact, subject);
-  const gate = fleetGate(contact, subject, brief, (setback) => {
-    held = combined(held, setback);
-    if (setback.cause !== "observe") contact.count("RepairsHeld");
-  });
+  const gate = fleetGate(contact, subject, brief);
+  const watchful = watchfulJournal(journal, gate);
+  const ask: Gate = async (proposal, live) => {
+    if (isForeign(proposal.object)) return { open: false, reason: "it is another module's" };
+    const obstacle = await gate.ask(proposal, live);
+    if (!obstacle) return { open: true };
+    held = combined(held, obstacle);
+    if (obstacle.cause !== "observe") contact.count("RepairsHeld");
+    return { open: false, reason: obstacle.reason };
+  };
   const record = async (settled: ObjectRef[]): Promise<void> => {
     const known = await storedFindings([...settled, ...findings.map(({ object }) => object)]);
     await recordFindings(contact, { module, findings, settled, known });
@@ -53,18 +62,19 @@ export async function fleetPass(
     api: contact.api,
     attended: false,
     concurrency: subject.policy.load.concurrency,
-    wrapUp: contact.wrapUp,
-    journal,
-    gate: async (proposal, live) =>
-      isForeign(proposal.object) ? { open: false, reason: "foreign" } : gate(proposal, live),
+    wrapUp: AbortSignal.any([contact.wrapUp, watchful.closed]),
+    journal: watchful,
+    gate: ask,
     onFinding(finding) {
       if (!isForeign(finding.object)) findings.push(finding);
     },
-  }).catch(async (error: unknown) => {
-    // The first error is the one to report; the next pass finds again whatever is still open.
-    await record([]).catch(() => {});
-    throw error;
-  });
+  })
+    .finally(watchful.stopWatching)
+    .catch(async (error: unknown) => {
+      // The first error is the one to report; the next pass finds again whatever is still open.
+      await record([]).catch(() => {});
+      throw error;
+    });
   await record(result.settled);
 
   const setback = [misfitOf(contact, subject, result), failureOf(contact, subject, findings, result.failures)].reduce(
@@ -88,7 +98,7 @@ function misfitOf(contact: Contact, subject: Subject, { misfits }: PassResult): 
   const names =
     misfits.slice(0, 3).map(describeRef).join(", ") + (misfits.length > 3 ? ` and ${misfits.length - 3} more` : "");
   const reason = `the applier's last apply of ${names} was not of the version on record`;
-  return { cause: "misfit", reason, retryAt: retryTime(contact, subject) };
+  return { cause: "misfit", reason, retryAt: retryTime(subject.check, subject.policy, contact.now()) };
 }
 
 function failureOf(contact: Contact, subject: Subject, findings: Finding[], unexamined: string[]): Setback | undefined {
@@ -101,9 +111,5 @@ function failureOf(contact: Contact, subject: Subject, findings: Finding[], unex
   if (!reason) return undefined;
   contact.count("RepairsFailed", reasons.length);
   contact.log("error", "repair failed", { module: subject.check.module, reason, others: reasons.slice(1, 20) });
-  return { cause: "failed", reason, retryAt: retryTime(contact, subject) };
-}
-
-function retryTime({ now }: Contact, { check, policy }: Subject): string {
-  return after(now(), backoffSeconds(check.failures + 1, policy.checks));
+  return { cause: "failed", reason, retryAt: retryTime(subject.check, subject.policy, contact.now()) };
 }

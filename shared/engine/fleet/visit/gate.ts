@@ -8,14 +8,23 @@ import type { Rollout } from "../../../fleet/rollout.ts";
 import type { Setback } from "../../../fleet/setback.ts";
 import { policyFor } from "../../../fleet/settings.ts";
 import type { KubeObject } from "../../../ownership/object.ts";
-import type { Gate, Proposal } from "../../ports.ts";
+import type { Proposal } from "../../ports.ts";
 import { readSettings } from "../shared-state.ts";
 import { budgetOf, claimRestartSlot, restartInProgress, trippedBreaker } from "./allowances.ts";
 import { soakStarter } from "./soak.ts";
 import type { Brief, Subject } from "./subject.ts";
 import type { Contact } from "./visit.ts";
 
-export function fleetGate(contact: Contact, subject: Subject, brief: Brief, onHeld: (setback: Setback) => void): Gate {
+export interface FleetGate {
+  /** Resolves to nothing if the write may be made, and has then spent and stored what it takes. */
+  ask(proposal: Proposal, live: KubeObject): Promise<Setback | undefined>;
+  /** For a write that has been let through. It spends nothing. */
+  askAgain(proposal: Proposal): Promise<Setback | undefined>;
+  /** In milliseconds. */
+  ageOfAnswer(proposal: Proposal): number;
+}
+
+export function fleetGate(contact: Contact, subject: Subject, brief: Brief): FleetGate {
   const spendBudget = budgetOf(contact, subject.policy);
   const startSoak = soakStarter(contact, subject, brief);
   const { cluster, settings } = contact;
@@ -28,21 +37,28 @@ export function fleetGate(contact: Contact, subject: Subject, brief: Brief, onHe
     moduleRollout,
   };
 
-  async function obstacleTo(proposal: Proposal, live: KubeObject): Promise<Setback | undefined> {
-    const standing = (): Setback | undefined =>
-      obstacles({ ...facts, now: contact.now(), restartsPods: proposal.restartsPods })[0];
-    // What was read earlier may close the gate, since a later check makes up for that. Only a fresh read opens it.
-    const known = standing();
-    if (known) return known;
+  const askedAt = new Map<string, number>();
+
+  function standingObstacle({ restartsPods }: Proposal): Setback | undefined {
+    return obstacles({ ...facts, now: contact.now(), restartsPods })[0];
+  }
+
+  async function freshObstacle(proposal: Proposal): Promise<Setback | undefined> {
+    askedAt.set(proposal.uid, performance.now());
     const isCurrent = await refresh();
+    return standingObstacle(proposal) ?? (isCurrent ? undefined : outdated());
+  }
+
+  async function ask(proposal: Proposal, live: KubeObject): Promise<Setback | undefined> {
     const obstacle =
-      standing() ??
-      (isCurrent ? undefined : outdated()) ??
+      // What was read earlier may close the gate, since a later check makes up for that. Only a fresh read opens it.
+      standingObstacle(proposal) ??
+      (await freshObstacle(proposal)) ??
       (await trippedBreaker(contact, subject.policy, proposal)) ??
       (await restartInProgress(contact, facts.cluster, proposal)) ??
       (await spendBudget(proposal));
     if (obstacle) return obstacle;
-    await startSoak(live);
+    await startSoak(live, proposal.restartsPods);
     if (proposal.restartsPods) await claimRestartSlot(contact, facts.cluster, proposal, live);
     return undefined;
   }
@@ -77,11 +93,10 @@ export function fleetGate(contact: Contact, subject: Subject, brief: Brief, onHe
 
   // The engine works on several objects at once, and two must not both take the restart slot.
   const inTurn = pLimit(1);
-  return async (proposal, live) => {
-    const obstacle = await inTurn(obstacleTo, proposal, live);
-    if (!obstacle) return { open: true };
-    onHeld(obstacle);
-    return { open: false, reason: obstacle.reason };
+  return {
+    ask: (proposal, live) => inTurn(ask, proposal, live),
+    askAgain: (proposal) => inTurn(freshObstacle, proposal),
+    ageOfAnswer: ({ uid }) => performance.now() - (askedAt.get(uid) ?? 0),
   };
 }
 

@@ -51,7 +51,8 @@ export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
       } else if (state === "written" && record) {
         contact.count("Repairs");
         contact.log("info", "object repaired", facts);
-        await countRepeat(contact, record);
+        // A migration that ran out of time goes on under a new entry, and that is no relapse.
+        if (!(proposal.irreversible && contact.wrapUp.aborted)) await countRepeat(contact, record);
       }
     },
   };
@@ -68,7 +69,7 @@ export async function settlePending(contact: Contact, subject: Subject): Promise
   }
 }
 
-/** An undo is a person's decision, so it does not ask the gate. Resolves to the requests that are done. */
+/** An undo is a person's decision, so it does not ask the gate. Resolves to the requests that were done or refused. */
 export async function undoRequested(contact: Contact, subject: Subject): Promise<UndoRequest[]> {
   const requests = subject.check.undo;
   if (requests.length === 0) return [];
@@ -77,11 +78,13 @@ export async function undoRequested(contact: Contact, subject: Subject): Promise
   const wanted = (await recordsOf(contact, subject)).filter((record) =>
     requests.some((request) => isUndoneBy(record, request)),
   );
+  const failed: JournalRecord[] = [];
   for (const record of wanted.reverse()) {
     if (contact.wrapUp.aborted) return [];
     const entry = await getPacked<JournalEntry>(blobs, imagesKey(record));
     const { outcome, message } = await undoEntry({ api, journal, entry });
     if (outcome === "repaired") continue;
+    if (outcome === "failed") failed.push(record);
     await store.journal.update({ cluster: record.cluster, id: record.id }, (known) => ({ ...known, refusal: message }));
     contact.log("warn", "undo refused", {
       entry: record.id,
@@ -89,7 +92,8 @@ export async function undoRequested(contact: Contact, subject: Subject): Promise
       reason: message,
     });
   }
-  return requests;
+  contact.count("RepairsFailed", failed.length);
+  return requests.filter((request) => !failed.some((record) => isUndoneBy(record, request)));
 }
 
 async function recordsOf({ store, cluster, now }: Contact, { check }: Subject): Promise<JournalRecord[]> {

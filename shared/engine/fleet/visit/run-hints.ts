@@ -13,6 +13,7 @@ import { attentionTo, changeAttention } from "./attention.ts";
 import { withContact } from "./contact.ts";
 import { fleetPass } from "./fleet-pass.ts";
 import { settlePending } from "./journal.ts";
+import { judgeSoak } from "./soak.ts";
 import { briefOf, claimsOf, subjectOf } from "./subject.ts";
 import type { Contact, Visit } from "./visit.ts";
 
@@ -27,7 +28,7 @@ export async function runHints(visit: Visit, received: Hint[], onlyModule: strin
       if ((onlyModule ?? check.module) === check.module) await lookAt(contact, check, itsHints);
     }
   });
-  // The events are dropped: once the cluster is back, its checks cover whatever they named.
+  // The events are dropped: when the cluster's checks next run, they cover whatever the events named.
   if (setback)
     await Promise.all(checks.map((check) => store.checks.update(check, (current) => dueBy(current, setback.retryAt))));
 }
@@ -88,6 +89,7 @@ async function lookAt(contact: Contact, check: Check, hints: Hint[]): Promise<vo
   const subject = await subjectOf(contact, check);
   if (check.module === NO_MODULE && !subject.policy.outsideModules) return;
   await settlePending(contact, subject);
+  await judgeSoak(contact, subject);
   const result = await fleetPass(contact, subject, await briefOf(contact, subject), {
     scope: { of: "objects", targets: hints.map(({ target }) => target) },
     writes: hints,

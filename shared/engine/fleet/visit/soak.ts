@@ -1,35 +1,35 @@
 // Workload health, noted before the first write and compared some time after the last.
 import pMap from "p-map";
-import { type Check, dueBy, type Soak } from "../../../fleet/check.ts";
-import { compareHealth, healthOf, isWorkload } from "../../../fleet/health.ts";
+import { type Check, dueBy } from "../../../fleet/check.ts";
+import { compareHealth, type HealthVerdict, isWorkload } from "../../../fleet/health.ts";
 import { withRegression } from "../../../fleet/rollout.ts";
-import { after } from "../../../fleet/time.ts";
+import { afterLook, type Baseline, dueBaselines, MAX_BASELINES, type Soak, withWrite } from "../../../fleet/soak.ts";
 import { waveOf } from "../../../fleet/waves.ts";
 import { describeRef, identityOf, type KubeObject, refOf } from "../../../ownership/object.ts";
+import { ApiError } from "../../kube-api.ts";
 import { governingRollouts } from "./standing.ts";
 import type { Brief, Subject } from "./subject.ts";
 import { type Contact, readObject } from "./visit.ts";
 
-const MAX_WORKLOADS_WATCHED = 200;
-/** A soak runs a little long, so that a run of writes need not store a new end for each. */
-const SLACK = 1.1;
+const MAX_WORKLOADS_WATCHED = MAX_BASELINES / 2;
 
 /** The result must be called before each write: what it stores is what finds the write again after a crash. */
-export function soakStarter(contact: Contact, subject: Subject, brief: Brief): (live: KubeObject) => Promise<void> {
+export function soakStarter(
+  contact: Contact,
+  subject: Subject,
+  brief: Brief,
+): (live: KubeObject, restartsPods: boolean) => Promise<void> {
   const { store, cluster, now } = contact;
   const { soakSeconds } = subject.policy.rollout;
   const rollouts = governingRollouts(contact, subject);
   let isEnrolled = false;
 
-  return async (live) => {
-    const objects = subject.check.soak ? [live] : [live, ...(await workloadsOf(contact, brief, live))];
+  return async (live, restartsPods) => {
+    const neighbours = subject.check.soak ? [] : await workloadsOf(contact, brief, live);
+    const write = { object: live, restartsPods, neighbours, rollouts: rollouts.map(({ id }) => id) };
     const extended = (check: Check): Check => {
-      const { soak } = check;
-      const lastsLongEnough = soak !== undefined && soak.until >= after(now(), soakSeconds);
-      const until = lastsLongEnough ? soak.until : after(now(), soakSeconds * SLACK);
-      const ids = [...new Set([...(soak?.rollouts ?? []), ...rollouts.map(({ id }) => id)])];
-      const before = withBaselines(soak?.before ?? [], objects);
-      return dueBy({ ...check, unsettled: true, soak: { until, rollouts: ids, before } }, until);
+      const soak = withWrite(check.soak, write, soakSeconds, now());
+      return dueBy({ ...check, unsettled: true, soak }, soak.judgeAt);
     };
     const stored = await store.checks.update(subject.check, extended);
     if (!stored) throw new Error(`${cluster.name} was removed during the pass`);
@@ -46,30 +46,41 @@ export function soakStarter(contact: Contact, subject: Subject, brief: Brief): (
   };
 }
 
-/** Ends a soak whose time is up. Resolves to what it still waits for, if a controller has not yet answered. */
+/** Looks for regressions, if it is time. Resolves to what the soak waits for, if a controller has not yet answered. */
 export async function judgeSoak(contact: Contact, subject: Subject): Promise<string | undefined> {
   const { soak } = subject.check;
-  if (!soak || contact.now() < soak.until) return undefined;
+  const now = contact.now();
+  if (!soak || now < soak.judgeAt) return undefined;
   const verdicts = await pMap(
-    soak.before,
-    async ({ object, health }) => {
-      const live = await readObject(contact.api, object);
-      return { name: describeRef(object), verdict: live ? compareHealth(health, live) : "fine" };
-    },
+    dueBaselines(soak, now),
+    async (baseline) => ({ name: describeRef(baseline.object), verdict: await verdictOn(contact, baseline) }),
     { concurrency: subject.policy.load.concurrency },
   );
-  const named = (wanted: string): string =>
+  const named = (wanted: HealthVerdict): string =>
     verdicts
       .filter(({ verdict }) => verdict === wanted)
       .map(({ name }) => name)
       .slice(0, 5)
       .join(", ");
 
-  if (named("regressed")) await recordRegression(contact, subject, soak, `${named("regressed")} lost health`);
-  else if (named("silent")) return `the status of ${named("silent")} has not caught up with the repair`;
-  const ended = await contact.store.checks.update(subject.check, (check) => ({ ...check, soak: undefined }));
-  subject.check = ended ?? subject.check;
-  return undefined;
+  const [regressed, silent] = [named("regressed"), named("silent")];
+  if (regressed) await recordRegression(contact, subject, soak, `${regressed} lost health`);
+  const rest = regressed ? undefined : afterLook(soak, silent !== "", subject.policy.rollout.soakSeconds, now);
+  subject.check =
+    (await contact.store.checks.update(subject.check, (check) => ({ ...check, soak: rest }))) ?? subject.check;
+  return silent ? `the status of ${silent} has not caught up with the repair` : undefined;
+}
+
+async function verdictOn({ api }: Contact, { object, health }: Baseline): Promise<HealthVerdict> {
+  try {
+    const live = await readObject(api, object);
+    if (live) return compareHealth(health, live);
+    // An upgrade may have removed it.
+    return (await api.catalogue()).unavailable.includes(object.apiVersion) ? "silent" : "fine";
+  } catch (error) {
+    if (error instanceof ApiError) return "silent";
+    throw error;
+  }
 }
 
 async function recordRegression(contact: Contact, subject: Subject, soak: Soak, note: string): Promise<void> {
@@ -108,13 +119,4 @@ async function workloadsOf({ api, settings }: Contact, brief: Brief, live: KubeO
   const refs = [...others.values()].slice(0, MAX_WORKLOADS_WATCHED);
   const found = await pMap(refs, (ref) => readObject(api, ref), { concurrency: settings.policy.load.concurrency });
   return found.filter((workload) => workload !== undefined);
-}
-
-/** The first note of an object stands. */
-function withBaselines(known: Soak["before"], objects: KubeObject[]): Soak["before"] {
-  const noted = new Set(known.map(({ object }) => identityOf(object)));
-  const added = objects
-    .map((object) => ({ object: refOf(object), health: healthOf(object) ?? 0 }))
-    .filter(({ object, health }) => health > 0 && !noted.has(identityOf(object)));
-  return [...known, ...added].slice(0, 2 * MAX_WORKLOADS_WATCHED);
 }

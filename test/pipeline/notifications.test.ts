@@ -1,0 +1,214 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { runTool } from "../../dev/cluster-access.ts";
+import { MAX_RECEIVE_COUNT } from "../../shared/fleet/deployment.ts";
+import { after, DAY, HOUR, MINUTE } from "../../shared/fleet/time.ts";
+import { useFleet } from "./support/fleet.ts";
+import { config, keyDropped, leaveOrphans, orphansIn, volumeDropped, web } from "./support/objects.ts";
+
+const fleet = useFleet({ visibilitySeconds: 1 });
+
+async function registered(name, versions, traits = {}) {
+  await fleet.setPolicy();
+  await fleet.register(name);
+  return (await fleet.module(name, versions, traits))[0];
+}
+
+describe("phases", () => {
+  test("planned releases the stale owner without a restart, so the upgrade leaves nothing behind", async () => {
+    const versions = volumeDropped("web");
+    const actors = await registered("ahead", versions);
+    await actors.create(versions["1"][0], "kubectl-client-side-apply");
+    const before = await actors.apply(versions["1"][0]);
+    await fleet.notify("ahead", "2", "planned", ["ahead"], { from: "1" });
+
+    const { metadata, spec } = await actors.get(before);
+    expect([metadata.generation, spec]).toEqual([before.metadata.generation, before.spec]);
+    await actors.apply(versions["2"][0]);
+    expect(await orphansIn(actors, versions)).toEqual([]);
+  });
+
+  test("a blocker is only reported while planned, and cleared once the applier fails on it", async () => {
+    const [rolling, recreating] = [web("web"), web("web")];
+    recreating.spec.strategy = { type: "Recreate" };
+    const actors = await registered("stuck", { "1": [rolling], "2": [recreating] });
+    await actors.apply(rolling);
+    await fleet.notify("stuck", "2", "planned", ["stuck"], { from: "1" });
+    expect(await fleet.openFindings("stuck")).toMatchObject([{ rule: "upgrade-blocker" }]);
+    await expect(actors.apply(recreating)).rejects.toThrow("422");
+
+    await fleet.notify("stuck", "2", "failing", ["stuck"]);
+    expect((await actors.apply(recreating)).spec.strategy).toEqual({ type: "Recreate" });
+  });
+
+  test("an older notification does not override a newer one, however late it comes", async () => {
+    const versions = keyDropped("settings");
+    const actors = await registered("late", versions);
+    await leaveOrphans(actors, versions);
+    await fleet.notify("late", "2", "applied", ["late"]);
+    await fleet.notify("late", "1", "applied", ["late"], { at: after(fleet.operator.now(), -HOUR) });
+
+    expect(await fleet.moduleStatus("late", "late")).toMatchObject({ running: "2", phase: "applied", obstacles: [] });
+    expect(await orphansIn(actors, versions)).toEqual([]);
+  });
+
+  test("an object that does not fit the version on record is left alone, and checked again", async () => {
+    const versions = volumeDropped("web");
+    const actors = await registered("early", versions);
+    await actors.create(versions["1"][0], "kubectl-client-side-apply");
+    const before = await actors.apply(versions["1"][0]);
+    await fleet.notify("early", "2", "applied", ["early"]);
+    expect(await actors.get(before)).toEqual(before);
+    expect(await fleet.obstacles("early", "early")).toEqual(["misfit"]);
+
+    await actors.apply(versions["2"][0]);
+    await fleet.tick(3 * MINUTE);
+    expect(await orphansIn(actors, versions)).toEqual([]);
+    expect(await fleet.obstacles("early", "early")).toEqual([]);
+  });
+
+  test("removed closes the module's findings and ends its checks", async () => {
+    const versions = keyDropped("settings");
+    await leaveOrphans(await registered("gone", versions), versions);
+    await fleet.setPolicy({ mode: "observe" });
+    await fleet.notify("gone", "2", "applied", ["gone"]);
+    expect(await fleet.openFindings("gone")).not.toEqual([]);
+
+    await fleet.notify("gone", "2", "removed", ["gone"]);
+    expect(await fleet.openFindings("gone")).toEqual([]);
+    expect(await fleet.operator.store.checks.get({ cluster: "gone", module: "gone" })).not.toHaveProperty("dueAt");
+  });
+});
+
+test("a selector reaches the clusters that match, and one fault on several is one row", async () => {
+  const versions = keyDropped("settings");
+  await fleet.setPolicy({ mode: "observe" });
+  for (const name of ["eu-1", "eu-2", "eu-3", "us-1"])
+    await fleet.register(name, { labels: { region: name.slice(0, 2) } });
+  await leaveOrphans((await fleet.module("wide", versions))[0], versions);
+  await fleet.run("notify", "wide", "2", "--phase", "applied", "-l", "region=eu");
+  await fleet.stack.idle();
+  await fleet.tick();
+
+  const rows = (await fleet.json("findings")).causes.filter(({ rule }) => rule === "orphaned-field");
+  expect(rows).toMatchObject([{ clusters: ["eu-1", "eu-2", "eu-3"], paths: [".data.dropped"] }]);
+});
+
+test("a module that names its Helm release is adopted, so that Helm installs over it", async () => {
+  const object = config("settings", { kept: "yes" });
+  const traits = { applier: "helm", helmRelease: { namespace: "charted", name: "shop" } };
+  const actors = await registered("charted", { "1": [object] }, traits);
+  await actors.create(object, "kubectl-create");
+  const chart = writeChart(fleet.servers[0].folder, object);
+  const install = () => runTool(actors.access, "helm", ["install", "shop", chart, "--namespace", "charted"]);
+  await expect(install()).rejects.toThrow("invalid ownership metadata");
+
+  await fleet.notify("charted", "1", "failing", ["charted"]);
+  expect(await install()).toContain("STATUS: deployed");
+});
+
+function writeChart(folder, object) {
+  const chart = join(folder, "chart");
+  mkdirSync(join(chart, "templates"), { recursive: true });
+  writeFileSync(join(chart, "Chart.yaml"), JSON.stringify({ apiVersion: "v2", name: "shop", version: "1.0.0" }));
+  writeFileSync(join(chart, "templates/object.yaml"), JSON.stringify(object));
+  return chart;
+}
+
+test("a published version never changes, though it may be published again in another spelling", async () => {
+  await fleet.run("publish", "fixed", "1", "-f", fleet.file(config("a", { x: "1", z: "2" })));
+  await fleet.run(
+    "publish",
+    "fixed",
+    "1",
+    "-f",
+    fleet.file("kind: ConfigMap\napiVersion: v1\ndata: {z: '2', x: '1'}\nmetadata: {name: a}\n"),
+  );
+  const { status, stderr } = await fleet.stack.fleet([
+    "publish",
+    "fixed",
+    "1",
+    "-f",
+    fleet.file(config("a", { x: "3" })),
+  ]);
+  expect([status, stderr]).toEqual([
+    2,
+    "fieldwarden: fixed 1 is already published with another manifest: use a new version\n",
+  ]);
+});
+
+describe("dead letters", () => {
+  const send = (queue, body, group = undefined) => fleet.queue(queue).send([{ body, group }]);
+
+  test("what can never succeed fails once, is listed with its reason, and can be redriven when mended", async () => {
+    const versions = keyDropped("settings");
+    await leaveOrphans(await registered("known", versions), versions);
+    await send("notificationQueueUrl", "{not json");
+    await send("workQueueUrl", '{"version":1,"kind":"explode"}', "known");
+    await fleet.notify("known", "9", "applied", ["known"]);
+    await fleet.notify("known", "2", "applied", ["known"], { at: after(fleet.operator.now(), DAY) });
+    await fleet.notify("known", "1", "applied", ["newcomer"]);
+
+    const { deadLetters } = await fleet.json("dead-letters", "list");
+    const reasons = deadLetters.map(({ reason }) => reason).sort();
+    const expected = [
+      /^known 9 is not published/,
+      /^not registered: newcomer/,
+      /^the notification.*JSON/,
+      /in the future/,
+      /^the work item: kind/,
+    ];
+    expect(reasons).toHaveLength(expected.length);
+    for (const pattern of expected) expect(reasons).toContainEqual(expect.stringMatching(pattern));
+    expect(
+      fleet
+        .logged("dead letter")
+        .map(({ reason }) => reason)
+        .sort(),
+    ).toEqual(reasons);
+    expect(fleet.logged("attempt failed")).toEqual([]);
+
+    await fleet.register("newcomer");
+    const mended = deadLetters.find(({ reason }) => reason.includes("newcomer"));
+    await fleet.run("dead-letters", "redrive", mended.id, "--queue", "notifications");
+    await fleet.stack.idle();
+    expect(await fleet.moduleStatus("newcomer", "known")).toMatchObject({ running: "1" });
+    expect(await fleet.stack.messages(fleet.variables.notificationDeadLettersUrl)).toHaveLength(3);
+  });
+
+  test("what keeps failing is retried, filed with the last reason, and redriven with its first time", async () => {
+    const versions = keyDropped("settings");
+    await registered("flaky", versions);
+    const mend = fleet.stack.onCall(({ caller, service, operation }) => {
+      // Refusing the longer wait brings the message back after the stack's short visibility timeout.
+      const breaks = service === "dynamodb" || operation === "ChangeMessageVisibility";
+      return caller === "notify" && breaks ? { status: 400, code: "ResourceNotFoundException" } : undefined;
+    });
+    const undated = { version: 1, module: "flaky", moduleVersion: "1", phase: "applied", clusters: ["flaky"] };
+    await send("notificationQueueUrl", JSON.stringify(undated));
+    await fleet.stack.idle();
+    mend();
+    expect(fleet.logged("attempt failed")).toHaveLength(MAX_RECEIVE_COUNT - 1);
+    await send("notificationQueueUrl", JSON.stringify({ ...undated, moduleVersion: "2" }));
+    await fleet.stack.idle();
+
+    const { redriven } = await fleet.json("dead-letters", "redrive", "--all", "--queue", "notifications");
+    await fleet.stack.idle();
+    expect(redriven).toContainEqual(
+      expect.objectContaining({ reason: expect.stringContaining("ResourceNotFoundException") }),
+    );
+    const { progress } = await fleet.operator.store.checks.get({ cluster: "flaky", module: "flaky" });
+    expect(progress.applied.map(({ version }) => version)).toEqual(["2", "1"]);
+  });
+});
+
+test("an absent stack or cluster is one helpful line", async () => {
+  // Only someone with wider rights than an operator's can learn that another stack does not exist.
+  const environment = { AWS_ACCESS_KEY_ID: fleet.stack.clientConfig.credentials.accessKeyId };
+  const noStack = await fleet.stack.fleet(["status", "--stack", "Elsewhere"], { environment });
+  expect(noStack.stderr).toMatch(/^fieldwarden: there is no stack Elsewhere in [\w-]+: deploy it .* --stack\n$/);
+  const noCluster = await fleet.stack.fleet(["status", "nowhere"], { as: "viewer" });
+  expect(noCluster.stderr).toMatch(/^fieldwarden: no cluster nowhere is registered.*\n$/);
+  expect([noStack.status, noCluster.status]).toEqual([2, 2]);
+});

@@ -1,0 +1,202 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { freePorts, LOOPBACK } from "../../dev/processes.ts";
+import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
+import { POLICY, useFleet } from "./support/fleet.ts";
+import { leaveOrphans, orphansIn, reportPods, volumeDropped } from "./support/objects.ts";
+
+const fleet = useFleet({ servers: 2 });
+const versions = volumeDropped("web");
+const [deployment] = versions["2"];
+const SOAK = 12 * MINUTE;
+
+/** Two clusters with the same fault, each on an API server of its own. */
+async function faultyFleet(module, { policy = {}, available = 1, canaryLabels = { canary: "true" } } = {}) {
+  await fleet.setPolicy(policy);
+  await fleet.register("canary", { server: fleet.servers[0], labels: canaryLabels });
+  await fleet.register("prod", { server: fleet.servers[1] });
+  const [canary, prod] = await fleet.module(module, versions);
+  for (const actors of [canary, prod]) {
+    await leaveOrphans(actors, versions);
+    await reportPods(actors, deployment, available);
+  }
+  return {
+    canary,
+    prod,
+    notify: (clusters = ["canary", "prod"]) => fleet.notify(module, "2", "applied", clusters),
+    rollout: (id = `${module}@2`) => fleet.operator.store.rollouts.get({ id }),
+    async repaired() {
+      const [inCanary, inProd] = [await orphansIn(canary, versions), await orphansIn(prod, versions)];
+      return [inCanary.length === 0 && "canary", inProd.length === 0 && "prod"].filter(Boolean);
+    },
+  };
+}
+
+/** One run lets the checks judge the soak, and the next moves the rollout. */
+async function endSoak() {
+  await fleet.tick(SOAK);
+  await fleet.tick();
+}
+
+async function unreachableKubeconfig() {
+  const [server] = fleet.servers;
+  const [closedPort] = await freePorts(1);
+  return readFileSync(server.kubeconfigs.fieldwarden, "utf8").replace(
+    server.server,
+    `https://${LOOPBACK}:${closedPort}`,
+  );
+}
+
+test("canaries go first, the rest follow after the soak, and an unreachable cluster is accounted for", async () => {
+  const { canary, prod, notify, repaired } = await faultyFleet("good");
+  await fleet.register("dark", { kubeconfig: await unreachableKubeconfig() });
+  await notify(["prod", "dark", "canary"]);
+  await reportPods(canary, deployment, 1);
+  await fleet.tick(5 * MINUTE);
+  expect(await repaired()).toEqual(["canary"]);
+  expect(await fleet.run("status")).toContain("waiting for wave canary, where canary is soaking");
+  expect(await fleet.obstacles("prod", "good")).toEqual(["wave"]);
+
+  await endSoak();
+  expect(await repaired()).toEqual(["canary", "prod"]);
+  await reportPods(prod, deployment, 1);
+  await endSoak();
+  const { rollout } = await fleet.json("rollout", "show", "good@2");
+  expect(rollout).toMatchObject({ state: "complete", waves: [{ passed: 1 }, { passed: 1, unreachable: 1 }] });
+});
+
+describe("a repair that harms the canary", () => {
+  async function halted(module) {
+    const scene = await faultyFleet(module);
+    await scene.notify();
+    await reportPods(scene.canary, deployment, 0);
+    await endSoak();
+    expect(await scene.rollout()).toMatchObject({ state: "halted", note: "workloads regressed on canary canary" });
+    return scene;
+  }
+
+  test("never reaches the second wave, raises the alarm, and can be undone while the fleet is paused", async () => {
+    const { canary, repaired } = await halted("bad");
+    await fleet.forwardAudit("prod");
+    await fleet.tick(7 * HOUR);
+    expect(await repaired()).toEqual(["canary"]);
+    expect(await fleet.obstacles("prod", "bad")).toEqual(["halted"]);
+    expect(fleet.stack.metrics.findLast(({ name }) => name === "HaltedRollouts").value).toBe(1);
+
+    await fleet.run("pause");
+    await fleet.run("rollout", "undo", "bad@2", "--yes");
+    await fleet.tick();
+    expect(await repaired()).toEqual([]);
+    expect((await canary.get(deployment)).metadata.managedFields.map(({ manager }) => manager)).toContain(
+      "kubectl-client-side-apply",
+    );
+    expect(await fleet.operator.store.journalOf("canary")).toMatchObject([{ state: "undone", rollouts: ["bad@2"] }]);
+    expect(fleet.stack.metrics.findLast(({ name }) => name === "HaltedRollouts").value).toBe(0);
+  });
+
+  test("stays out after an abort, and goes on when an operator resumes", async () => {
+    const { repaired } = await halted("forgiven");
+    await fleet.run("rollout", "abort", "forgiven@2");
+    await fleet.tick(2 * HOUR);
+    expect([await repaired(), await fleet.obstacles("prod", "forgiven")]).toEqual([["canary"], ["aborted"]]);
+
+    await fleet.run("rollout", "resume", "forgiven@2");
+    await fleet.tick();
+    await fleet.tick();
+    expect(await repaired()).toEqual(["canary", "prod"]);
+  });
+});
+
+test("a workload that was broken before the repair is no regression", async () => {
+  const { canary, notify, repaired } = await faultyFleet("down", { available: 0 });
+  await notify();
+  await reportPods(canary, deployment, 0);
+  await endSoak();
+  expect(await repaired()).toEqual(["canary", "prod"]);
+});
+
+test("past the canaries, a rollout halts only when more regress than it tolerates", async () => {
+  const policy = { rollout: { waves: [], toleratedRegressions: 1 } };
+  const { canary: other, prod, notify, rollout } = await faultyFleet("spread", { policy, canaryLabels: {} });
+  await notify();
+  await reportPods(prod, deployment, 0);
+  await endSoak();
+  expect(await rollout()).toMatchObject({ state: "running", regressed: ["prod"] });
+
+  await reportPods(other, deployment, 0);
+  await fleet.tick(3 * MINUTE);
+  expect(await rollout()).toMatchObject({ state: "halted", note: "workloads regressed on 2 clusters" });
+});
+
+describe("a silent canary blocks promotion", () => {
+  test("when its workload's status never catches up, until an operator promotes", async () => {
+    const { notify, rollout, repaired } = await faultyFleet("mute");
+    await notify();
+    await endSoak();
+    await fleet.tick(HOUR);
+    expect(await repaired()).toEqual(["canary"]);
+    expect((await rollout()).note).toContain("the status of Deployment mute/web has not caught up");
+
+    await fleet.run("rollout", "promote", "mute@2");
+    await fleet.tick();
+    expect(await repaired()).toEqual(["canary", "prod"]);
+  });
+
+  test("when it is unreachable or has not been notified, until it is relabelled", async () => {
+    const { canary, notify, rollout, repaired } = await faultyFleet("absent");
+    await fleet.register("dark", { kubeconfig: await unreachableKubeconfig(), labels: { canary: "true" } });
+    await notify(["prod"]);
+    await fleet.tick(SOAK);
+    expect((await rollout()).note).toContain("waiting for a canary to pass");
+
+    await notify(["canary", "dark"]);
+    await reportPods(canary, deployment, 1);
+    await endSoak();
+    expect([await repaired(), (await rollout()).note]).toEqual([
+      ["canary"],
+      expect.stringContaining("dark is unreachable"),
+    ]);
+
+    await fleet.run("label", "dark", "canary-");
+    await fleet.stack.idle();
+    await fleet.tick();
+    expect(await repaired()).toEqual(["canary", "prod"]);
+  });
+});
+
+describe("a policy that allows more", () => {
+  /** The module's rollout passes while the rules only observe, so the policy's is all that protects production. */
+  async function onTrial(module) {
+    const scene = await faultyFleet(module, {
+      policy: { rules: { "orphaned-field": "observe", "stale-owner": "observe" } },
+    });
+    await scene.notify();
+    await fleet.run("rollout", "promote", `${module}@2`);
+    const { rollout: id } = await fleet.json("policy", "set", fleet.file(POLICY));
+    await fleet.tick();
+    expect(await scene.repaired()).toEqual(["canary"]);
+    return { ...scene, id };
+  }
+
+  test("goes through the waves", async () => {
+    const { canary, prod, id, rollout, repaired } = await onTrial("wider");
+    await reportPods(canary, deployment, 1);
+    await endSoak();
+    expect(await repaired()).toEqual(["canary", "prod"]);
+    await reportPods(prod, deployment, 1);
+    await endSoak();
+    expect((await rollout(id)).state).toBe("complete");
+  });
+
+  test("halts on a regression, and its undo brings back the earlier policy", async () => {
+    const { canary, id, rollout, repaired } = await onTrial("reckless");
+    await reportPods(canary, deployment, 0);
+    await endSoak();
+    expect([(await rollout(id)).state, await repaired()]).toEqual(["halted", ["canary"]]);
+
+    await fleet.run("rollout", "undo", id, "--yes");
+    await fleet.tick();
+    expect(await repaired()).toEqual([]);
+    expect((await fleet.json("policy", "show")).policy.rules["orphaned-field"]).toBe("observe");
+  });
+});

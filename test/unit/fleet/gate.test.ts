@@ -1,0 +1,127 @@
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { budgetShares } from "../../../shared/fleet/budget.ts";
+import { obstacles } from "../../../shared/fleet/gate.ts";
+import { NO_MODULE } from "../../../shared/fleet/names.ts";
+import { DAY, HOUR, after as later, MINUTE } from "../../../shared/fleet/time.ts";
+import { waveOf } from "../../../shared/fleet/waves.ts";
+import { nextOpening, windowSchema } from "../../../shared/fleet/windows.ts";
+import { cluster, NOW, policy, rollout, SEEDED } from "./scenery.ts";
+
+function causes({ settings = {}, ...facts } = {}) {
+  const open = {
+    now: NOW,
+    cluster: cluster(),
+    module: "shop",
+    moduleRollout: rollout({ wave: 1 }),
+    restartsPods: false,
+  };
+  const all = { policy: policy({ mode: "enforce" }), revision: 1, holds: [], ...settings };
+  return obstacles({ ...open, settings: all, policyRollout: undefined, ...facts }).map(({ cause }) => cause);
+}
+
+const hold = (changes = {}) => ({ until: later(NOW, HOUR), reason: "", ...changes });
+const toEnforce = { transition: { rollout: "policy-1", baseline: policy() } };
+
+describe("the standing conditions", () => {
+  test.each([
+    ["nothing in the way", {}, []],
+    ["a new fleet", { settings: { policy: policy() } }, ["observe"]],
+    [
+      "an enforcing cluster in an observing fleet",
+      { settings: { policy: policy() }, cluster: cluster({ mode: "enforce" }) },
+      [],
+    ],
+    [
+      "a module named like a property of every object",
+      { settings: { policy: policy() }, module: "constructor" },
+      ["observe"],
+    ],
+    ["a hold on this module", { settings: { holds: [hold({ module: "shop" })] } }, ["hold"]],
+    ["a hold on another module", { settings: { holds: [hold({ module: "other" })] } }, []],
+    ["a hold that has just expired", { cluster: cluster({ holds: [hold({ until: NOW })] }) }, []],
+    ["a rollout that is missing", { moduleRollout: undefined }, ["wave"]],
+    ["a complete rollout that never opened this wave", { moduleRollout: rollout({ state: "complete" }) }, ["wave"]],
+    ["a halted rollout", { moduleRollout: rollout({ state: "halted", wave: 1 }) }, ["halted"]],
+    ["no module, and so no rollout", { module: NO_MODULE, moduleRollout: undefined }, []],
+    ["a policy whose rollout is missing", { settings: toEnforce }, ["wave"]],
+    ["a policy that has come this far", { settings: toEnforce, policyRollout: rollout({ wave: 1 }) }, []],
+    [
+      "a policy that halted here",
+      { settings: toEnforce, policyRollout: rollout({ wave: 1, state: "halted" }) },
+      ["halted"],
+    ],
+    ["several at once", { settings: { paused: { since: NOW, reason: "" }, holds: [hold()] } }, ["paused", "hold"]],
+  ])("%s", (_name, facts, expected) => {
+    expect(causes(facts)).toEqual(expected);
+  });
+});
+
+describe("windows", () => {
+  const opening = (window, now, repair = {}) =>
+    nextOpening([windowSchema.parse(window)], { labels: {}, restartsPods: false, ...repair }, now);
+  const sundayNight = { days: ["Sun"], start: "22:00", end: "04:00" };
+
+  test("one that passes midnight belongs to the day on which it opens, also across the end of the week", () => {
+    expect(opening(sundayNight, "2026-03-02T03:59:59.000Z")).toBeUndefined();
+    expect(opening(sundayNight, "2026-03-02T04:00:00.000Z")).toBe("2026-03-08T22:00:00.000Z");
+  });
+
+  test("follow their time zone through the year", () => {
+    const berlin = { start: "02:00", end: "05:00", timeZone: "Europe/Berlin" };
+    expect(opening(berlin, "2026-01-10T12:00:00.000Z")).toBe("2026-01-11T01:00:00.000Z");
+    expect(opening(berlin, "2026-07-10T12:00:00.000Z")).toBe("2026-07-11T00:00:00.000Z");
+  });
+
+  test("govern only the clusters and repairs that they name", () => {
+    const narrow = { ...sundayNight, selector: { region: "eu" }, governs: "restarts" };
+    expect(opening(narrow, NOW, { labels: { region: "eu" }, restartsPods: true })).toBeDefined();
+    expect(opening(narrow, NOW, { labels: { region: "us" }, restartsPods: true })).toBeUndefined();
+    expect(opening(narrow, NOW, { labels: { region: "eu" } })).toBeUndefined();
+  });
+
+  test("are open at the opening that they give, and closed a minute before", () => {
+    const time = fc.nat(24 * 60 - 1).map((minute) => later("2026-01-01T00:00:00.000Z", minute * MINUTE).slice(11, 16));
+    const days = fc.subarray(["Mon", "Wed", "Sat", "Sun"], { minLength: 1 });
+    const windows = fc.record({ days, start: time, end: time, timeZone: fc.constantFrom("UTC", "Asia/Kolkata") });
+    fc.assert(
+      fc.property(windows, fc.nat(7 * DAY), (window, seconds) => {
+        const next = opening(window, later(NOW, seconds));
+        fc.pre(next !== undefined);
+        expect([opening(window, next), opening(window, later(next, -MINUTE))]).toEqual([undefined, next]);
+      }),
+      SEEDED,
+    );
+  });
+
+  test("an unknown time zone is refused", () => {
+    expect(() => policy({ windows: [{ ...sundayNight, timeZone: "Mars/Olympus" }] })).toThrow("expected a time zone");
+  });
+});
+
+test("every cluster can draw on exactly the whole budget", () => {
+  fc.assert(
+    fc.property(fc.nat(100_000), fc.string(), (limit, name) => {
+      const byShard = (shares) => shares.toSorted((a, b) => a.shard - b.shard);
+      expect(budgetShares(limit, name).reduce((sum, share) => sum + share.limit, 0)).toBe(limit);
+      expect(byShard(budgetShares(limit, name))).toEqual(byShard(budgetShares(limit, "another")));
+    }),
+    SEEDED,
+  );
+});
+
+test("waves take canaries first, then by label and share, and the rest last", () => {
+  const { waves } = policy({
+    rollout: {
+      waves: [
+        { name: "dev", selector: { tier: "dev" } },
+        { name: "early", percent: 10 },
+      ],
+    },
+  }).rollout;
+  expect(waveOf(waves, { name: "a", labels: { canary: "true", tier: "dev" } })).toBe(0);
+  expect(waveOf(waves, { name: "a", labels: { tier: "dev" } })).toBe(1);
+  const fleet = Array.from({ length: 5000 }, (_, index) => waveOf(waves, { name: `cluster-${index}`, labels: {} }));
+  expect(new Set(fleet)).toEqual(new Set([2, 3]));
+  expect(fleet.filter((wave) => wave === 2).length / fleet.length).toBeCloseTo(0.1, 1);
+});

@@ -1,0 +1,116 @@
+import { describe, expect, test } from "vitest";
+import { compareHealth, hasSettled, healthOf } from "../../../shared/fleet/health.ts";
+import { advanced } from "../../../shared/fleet/promotion.ts";
+import { promoted, resumed, withRegression } from "../../../shared/fleet/rollout.ts";
+import { afterLook, dueBaselines, withWrite } from "../../../shared/fleet/soak.ts";
+import { HOUR, after as later, MINUTE } from "../../../shared/fleet/time.ts";
+import { NOW, rollout } from "./scenery.ts";
+
+const SOAK = 10 * MINUTE;
+
+function workload(status, { name = "web", kind = "Deployment", replicas = 4 } = {}) {
+  const metadata = { name, generation: 2 };
+  return { apiVersion: "apps/v1", kind, metadata, spec: { replicas }, status: { observedGeneration: 2, ...status } };
+}
+
+describe("promotion", () => {
+  const waitingIn = (wave) => ({ cluster: "eu-1", wave, state: "waiting" });
+  const step = (changes, poll, seconds = HOUR) => {
+    const { state, wave } = advanced(
+      rollout(changes),
+      { canaryAnswered: true, enrolling: false, ...poll },
+      SOAK,
+      later(NOW, seconds),
+    );
+    return [state, wave];
+  };
+
+  test.each([
+    ["opens the next wave that waits", {}, { awaited: waitingIn(1) }, ["running", 1]],
+    ["waits for the open wave", {}, { awaited: waitingIn(0) }, ["running", 0]],
+    ["waits for a canary's answer", {}, { awaited: waitingIn(1), canaryAnswered: false }, ["running", 0]],
+    [
+      "waits until a broadcast has enrolled every member",
+      {},
+      { awaited: waitingIn(1), enrolling: true },
+      ["running", 0],
+    ],
+    ["completes without opening a wave that nobody waits in", {}, { canaryAnswered: false }, ["complete", 0]],
+    [
+      "does not complete a policy that no canary has tried",
+      { of: "policy" },
+      { canaryAnswered: false },
+      ["running", 0],
+    ],
+  ])("%s", (_name, changes, poll, expected) => {
+    expect(step(changes, poll)).toEqual(expected);
+  });
+
+  test("gives late members a moment", () => {
+    expect(step({}, { awaited: waitingIn(1) }, 30)).toEqual(["running", 0]);
+  });
+
+  test("an operator's step takes over a fan-out that is not finished", () => {
+    const enrolling = rollout({ fanOut: { task: "enrol", fromWave: 0, cursor: "midway" } });
+    expect(promoted(enrolling, NOW)).toMatchObject({ wave: 1, judgedFrom: 1 });
+    expect(promoted(enrolling, NOW).fanOut).toEqual({ task: "enrol", fromWave: 0 });
+    expect(() => promoted(rollout({ state: "halted" }), NOW)).toThrow("is halted");
+    expect(() => resumed(rollout({ state: "aborted", fanOut: { task: "undo" } }))).toThrow("being undone");
+  });
+
+  test("a cluster's regression counts once, and can halt a module's rollout that was complete", () => {
+    const member = { cluster: "eu-1", wave: 1 };
+    const twice = withRegression(withRegression(rollout({ state: "complete" }), member, 1), member, 1);
+    expect(twice).toMatchObject({ state: "complete", regressed: ["eu-1"] });
+    expect(withRegression(twice, { cluster: "eu-2", wave: 1 }, 1).state).toBe("halted");
+  });
+});
+
+describe("health", () => {
+  test.each([
+    ["all pods available", workload({ availableReplicas: 4 }), 1],
+    ["a rollout stuck on its first new pod", workload({ availableReplicas: 4, unavailableReplicas: 1 }), 0.75],
+    ["no status yet", workload({}), 0],
+    ["scaled to zero", workload({}, { replicas: 0 }), undefined],
+    ["a DaemonSet", workload({ desiredNumberScheduled: 10, numberAvailable: 5 }, { kind: "DaemonSet" }), 0.5],
+    [
+      "a custom resource",
+      { apiVersion: "a.b/v1", kind: "Db", status: { conditions: [{ type: "Ready", status: "False" }] } },
+      0,
+    ],
+    ["a ConfigMap", { apiVersion: "v1", kind: "ConfigMap" }, undefined],
+  ])("of %s", (_name, object, health) => {
+    expect(healthOf(object)).toBe(health);
+  });
+
+  test("a broken workload regresses only by getting worse, and a stale status says nothing", () => {
+    expect(compareHealth(0.5, workload({ availableReplicas: 2 }))).toBe("fine");
+    expect(compareHealth(0.5, workload({ availableReplicas: 1 }))).toBe("regressed");
+    expect(compareHealth(0.5, workload({ availableReplicas: 4, observedGeneration: 1 }))).toBe("silent");
+  });
+
+  test("a restart has settled only when every pod is new", () => {
+    expect(hasSettled(workload({ availableReplicas: 4, updatedReplicas: 3 }))).toBe(false);
+    expect(hasSettled(workload({ availableReplicas: 4, updatedReplicas: 4 }))).toBe(true);
+  });
+});
+
+test("later writes lengthen a soak, but the first is still judged on time, against its first health", () => {
+  const restart = (name, availableReplicas, neighbours = []) => {
+    return { object: workload({ availableReplicas }, { name }), restartsPods: true, neighbours, rollouts: ["shop@2"] };
+  };
+  const first = withWrite(undefined, restart("a", 4), SOAK, NOW);
+  const second = withWrite(
+    first,
+    restart("b", 4, [workload({ availableReplicas: 1 }, { name: "a" })]),
+    SOAK,
+    later(NOW, 9 * MINUTE),
+  );
+
+  expect(second.judgeAt).toBe(first.judgeAt);
+  expect(dueBaselines(second, second.judgeAt)).toMatchObject([{ object: { name: "a" }, health: 1 }]);
+  const rest = afterLook(second, false, SOAK, second.judgeAt);
+  expect(rest.judgeAt).toBe(second.until);
+  expect(afterLook(rest, true, SOAK, rest.until)).toBe(rest);
+  expect(afterLook(rest, false, SOAK, rest.until)).toBeUndefined();
+});

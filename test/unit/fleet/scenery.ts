@@ -1,0 +1,18 @@
+import { fleetPolicySchema } from "../../../shared/fleet/fleet-policy.ts";
+import { newRollout } from "../../../shared/fleet/rollout.ts";
+
+/** A Monday. */
+export const NOW = "2026-03-02T12:00:00.000Z";
+export const SEEDED = { seed: 20260302, numRuns: 200 };
+
+export const policy = (given = {}) => fleetPolicySchema.parse(given);
+
+export function cluster(changes = {}) {
+  const credential = { digest: "", server: "", kind: "token", since: NOW };
+  return { name: "eu-1", labels: {}, registeredAt: NOW, holds: [], tokens: [], credential, ...changes };
+}
+
+/** Of two waves, with the canaries' open. */
+export function rollout(changes = {}) {
+  return { ...newRollout({ id: "shop@2", of: "module", waves: [] }, true, NOW), ...changes };
+}
