@@ -58,10 +58,8 @@ async function previewRemedies(
     const effect = preview.effect.filter(({ path }) =>
       diagnosis.remedy?.edits?.some((edit) => overlaps(edit.path, path)),
     );
-    const parts = effect.length === 0 && diagnosis.ifOnlyDefaults ? diagnosis.ifOnlyDefaults : [diagnosis];
-    // The previewed patch can be sent as it is, unless it does more than what is planned.
-    if (parts.length === 0 || parts.some(({ withheld }) => withheld) || !releasesAlike(diagnosis, parts))
-      isExact = false;
+    const parts = (effect.length === 0 ? diagnosis.ifOnlyDefaults : diagnosis.ifReal) ?? [diagnosis];
+    isExact &&= isPreviewedAs(diagnosis, parts);
     for (const part of parts) {
       if (part.withheld) items.push({ ...unplanned(part), effect });
       else planned.push({ diagnosis: part, outcome: "planned", effect });
@@ -85,10 +83,11 @@ async function previewRemedies(
   return { items: [...planned, ...items], preview };
 }
 
-function releasesAlike({ remedy }: Diagnosis, parts: Diagnosis[]): boolean {
-  const previewed = remedy?.release?.from ?? [];
-  const planned = parts.flatMap((part) => part.remedy?.release?.from ?? []);
-  return previewed.every((entry) => planned.includes(entry)) && planned.length > 0 === previewed.length > 0;
+/** Whether the patch that previewed `diagnosis` does just what `parts` plan, and so can be sent as it is. */
+function isPreviewedAs({ remedy, ifReal }: Diagnosis, parts: Diagnosis[]): boolean {
+  if (ifReal || parts.length === 0 || parts.some(({ withheld }) => withheld)) return false;
+  const released = parts.flatMap((part) => part.remedy?.release?.from ?? []);
+  return (remedy?.release?.from ?? []).every((entry) => released.includes(entry));
 }
 
 function unplanned(diagnosis: Diagnosis, refusal?: string): Assessed {

@@ -4,13 +4,14 @@ import type { Answers, Rehearsal } from "../ownership/diagnosis.ts";
 import { type FieldSet, NO_FIELDS, setOf } from "../ownership/field-set.ts";
 import { sameJson } from "../ownership/json.ts";
 import { surveyLeftovers } from "../ownership/leftovers.ts";
-import type { KubeObject } from "../ownership/object.ts";
+import { describeRef, type KubeObject, refOf } from "../ownership/object.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
-import { OWN_MANAGER } from "../ownership/owners.ts";
+import { OWN_MANAGER, usesApply } from "../ownership/owners.ts";
 import { type Path, valueAt } from "../ownership/path.ts";
 import { guardedWrite } from "../ownership/plan.ts";
 import { awaitsAdoption } from "../ownership/rules/helm-adoption.ts";
 import { type Subject, subjectOf } from "../ownership/subject.ts";
+import { withCoupledValues } from "./coupling.ts";
 import { rivalRelease } from "./helm-releases.ts";
 import type { Address, KubeApi } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
@@ -43,7 +44,14 @@ export async function investigate(
     const coming = helmObjection ? undefined : await rehearseComing(context, address, subject, chart);
     return { subject, answers: { ...answers, helmObjection, coming }, misfit: [] };
   }
-  if (!subject.applier) return { subject, answers, misfit: [] };
+  if (!subject.applier) {
+    if (current && !hasLanded(subject, current)) {
+      context.warnings.add(
+        `${describeRef(refOf(object))} differs from its manifest, and is skipped: no applier holds a field of it`,
+      );
+    }
+    return { subject, answers, misfit: [] };
+  }
 
   const mustCompare = current?.apiVersion === object.apiVersion && !hasLanded(subject, current);
   const running = current && mustCompare ? await rehearse(api, address, subject, current, "running") : undefined;
@@ -68,7 +76,12 @@ async function rehearseComing(
   manifest: KubeObject,
 ): Promise<Rehearsal | undefined> {
   const { api } = context.request;
-  if (manifest.apiVersion === subject.object.apiVersion) return rehearse(api, address, subject, manifest, "coming");
+  const { object, applier } = subject;
+  const isPrunedByApply = applier !== undefined && usesApply(applier.entry);
+  if (manifest.apiVersion === object.apiVersion) {
+    const rehearsal = await rehearse(api, address, subject, manifest, "coming");
+    return isPrunedByApply ? rehearsal : withCoupledValues(api, address, object, rehearsal);
+  }
 
   const resource = await context.resources.inVersion(address.resource, manifest.apiVersion);
   // The upgrade brings the version with it, so there is nothing to rehearse against yet.
@@ -82,8 +95,8 @@ async function rehearseComing(
     manifest,
     "coming",
   );
-  const renamed = `it has another name in ${subject.object.apiVersion}, in which the applier wrote`;
-  const isHere = (path: Path): boolean => sameJson(valueAt(converted, path), valueAt(subject.object, path));
+  const renamed = `the applier wrote in ${object.apiVersion}, where it cannot be cleared`;
+  const isHere = (path: Path): boolean => isPrunedByApply && sameJson(valueAt(converted, path), valueAt(object, path));
   return { objections, obstacles: obstacles.map((each) => (isHere(each.path) ? each : { ...each, kept: renamed })) };
 }
 

@@ -73,7 +73,7 @@ async function undoOnce({ api, journal, entry, dryRun }: UndoRequest): Promise<F
   const effect = effectOf(live, preview);
   const changes = showChanges(live, [], shapeOf(images.before, live), effect);
   const shown = { paths: changes.map(({ path }) => path), changes, restartsPods: restartsPods(live, effect) };
-  const message = `Values and owners as before the repair. The object is left alone until ${IGNORE_ANNOTATION} is taken off.`;
+  const message = `Values and owners as before the repair. ${live.kind === "Namespace" ? "The namespace and everything in it are" : "The object is"} left alone until ${IGNORE_ANNOTATION} is taken off.`;
   if (dryRun) return { ...findingOf(entry, "planned", message), ...shown };
 
   await journal.mark(entry, "undoing");

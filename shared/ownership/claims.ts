@@ -2,7 +2,7 @@
 import { leavesOf } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
 import { contains, declaredAt, isSecretData } from "./manifest.ts";
-import { holdersOf, type Owner, ofClass } from "./owners.ts";
+import { holdersOf, type Owner, ofClass, usesApply } from "./owners.ts";
 import { fields, type Path, samePath, valueAt } from "./path.ts";
 import { accepts, revertsEdits, type Subject } from "./subject.ts";
 import type { FieldNode } from "./tree.ts";
@@ -29,8 +29,10 @@ export function claimOn(subject: Subject, node: FieldNode): Claim {
   if (guard) return guard;
   const classes = holdersOf(subject.owners, node.path).map((owner) => owner.class);
   if (classes.includes("controller")) return "controller";
-  if (wasDeclared(subject, node)) return "dropped";
-  if (classes.includes("manual")) return "manual";
+  // An edit takes a field from the applier, so then only the running manifest can say that the module dropped it.
+  const isEdited = classes.includes("manual");
+  if (wasDeclared(subject, node) && (subject.current || !isEdited)) return "dropped";
+  if (isEdited) return "manual";
   return classes.includes("stale") && !classes.includes("unknown") ? "stale" : "unclaimed";
 }
 
@@ -48,7 +50,14 @@ export const isLeftover = (claim: Claim): boolean => claim === "dropped" || clai
 export const evidenceOf = (claim: Claim): Evidence => (claim === "dropped" ? "manifest" : "ownership");
 
 /** Why a leftover field must stay in this pass, if it must. */
-export function reasonToKeep({ mandate, object }: Subject, claim: Claim, path: Path): string | undefined {
+export function reasonToKeep(
+  { mandate, object, applier, current }: Subject,
+  claim: Claim,
+  path: Path,
+): string | undefined {
+  if (applier && !usesApply(applier.entry) && !current) {
+    return `${applier.manager} does not record what it wants: give the running version with -f.`;
+  }
   if (claim === "dropped") return undefined;
   if (claim === "manual" && !revertsEdits(mandate)) return ONLY_ON_REQUEST;
   if (isSecretData(object, path)) return "A Secret's data is removed only on the evidence of an earlier manifest.";

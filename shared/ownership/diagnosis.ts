@@ -35,6 +35,8 @@ export interface Diagnosis {
   silent?: boolean;
   /** What is left to do if the dry run shows that the remedy removes nothing but defaults, which come straight back. */
   ifOnlyDefaults?: Diagnosis[];
+  /** Makes the remedy a mere trial: this is what to do in its place if the dry run shows that it removes something. */
+  ifReal?: Diagnosis[];
 }
 
 /** A server's objection to a manifest. */
@@ -49,6 +51,8 @@ export interface Obstacle {
   /** Why it must stay, if it must. */
   kept?: string | undefined;
   objection: Objection;
+  /** What has to change with it, where it must go before the upgrade. */
+  coupled?: Edit[];
 }
 
 /** What came of a dry run of a manifest. */

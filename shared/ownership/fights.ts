@@ -1,23 +1,45 @@
 // Fights in a stream of writes. A forced apply gets no 409, and the loser may vanish from managedFields, so taking
 // turns proves nothing: a field must be seen to change hands, or the live object must bear it out.
-import { difference, type FieldSet, fromFieldsV1, has, leavesOf, NO_FIELDS, setOf, unionOf } from "./field-set.ts";
+import {
+  difference,
+  type FieldSet,
+  fromFieldsV1,
+  has,
+  isEmpty,
+  leavesOf,
+  setOf,
+  touches,
+  unionOf,
+} from "./field-set.ts";
+import { declares } from "./manifest.ts";
 import type { ManagedFieldsEntry } from "./object.ts";
 import type { ObservedWrite } from "./observed-write.ts";
-import { namesOf, OWN_MANAGER, ofClass, timeOf } from "./owners.ts";
-import { isItem, type Path } from "./path.ts";
+import { applierNames, isStaleName, namesOf, OWN_MANAGER, ofClass, timeOf } from "./owners.ts";
+import { fields, isItem, type Path } from "./path.ts";
 import type { Subject } from "./subject.ts";
 import { isKeyField } from "./tree.ts";
 
 /** Fewer writes than this are an edit or two. */
 const MIN_ROUNDS = 3;
+const REPLICAS = fields("spec", "replicas");
 
 export interface Fight {
   rival: string;
   opponents: string[];
-  rounds: number;
   paths: Path[];
   /** False if the events had no bodies, and `paths` are only the candidates. */
   isExact: boolean;
+}
+
+type Sighting = Pick<Fight, "paths" | "isExact"> & Partial<Pick<Fight, "opponents">>;
+
+/** One rival's side of an object's recent history. */
+interface Exchange {
+  subject: Subject;
+  rival: string;
+  writes: ObservedWrite[];
+  own: ObservedWrite[];
+  answers: ObservedWrite[];
 }
 
 export function findFights(subject: Subject, allWrites: readonly ObservedWrite[]): Fight[] {
@@ -26,15 +48,18 @@ export function findFights(subject: Subject, allWrites: readonly ObservedWrite[]
     ({ manager, subresource, at }) =>
       manager !== OWN_MANAGER && subresource !== "status" && Date.parse(at) >= createdAt,
   );
-  const appliers = namesOf(ofClass(subject.owners, "applier"));
-  const rivals = new Set(writes.map((write) => write.manager).filter((manager) => !appliers.includes(manager)));
+  const isApplier = ({ manager }: ObservedWrite): boolean => applierNames(subject.mandate.policy).includes(manager);
+  const answers = writes.filter(isApplier);
+  const appliers = [
+    ...new Set([...namesOf(ofClass(subject.owners, "applier")), ...answers.map(({ manager }) => manager)]),
+  ];
+  if (appliers.length === 0) return [];
+
+  const rivals = new Set(writes.filter((write) => !isApplier(write)).map(({ manager }) => manager));
   const fights = [...rivals].flatMap((rival) => {
-    const own = writes.filter((write) => write.manager === rival);
-    if (own.length < MIN_ROUNDS) return [];
-    const fight = own.every((write) => write.managedFields)
-      ? seenInBodies(subject, writes, rival)
-      : borneOut(subject, own);
-    return fight && fight.paths.length > 0 ? [{ rival, rounds: own.length, opponents: appliers, ...fight }] : [];
+    const exchange = { subject, rival, writes, answers, own: writes.filter(({ manager }) => manager === rival) };
+    const sighting = exchange.own.length < MIN_ROUNDS ? undefined : (changingHands(exchange) ?? inferred(exchange));
+    return sighting?.paths.length ? [{ rival, opponents: appliers, ...sighting }] : [];
   });
   // Two controllers that fight each other are one fight.
   return fights.filter(
@@ -42,59 +67,84 @@ export function findFights(subject: Subject, allWrites: readonly ObservedWrite[]
   );
 }
 
-type Sighting = Pick<Fight, "paths" | "isExact"> & Partial<Pick<Fight, "opponents">>;
-
-function heldBy(entries: readonly ManagedFieldsEntry[] | undefined, ...managers: string[]): FieldSet {
-  const own = (entries ?? []).filter(
-    ({ manager = "", subresource }) => managers.includes(manager) && subresource !== "status",
-  );
+function heldBy(entries: readonly ManagedFieldsEntry[] | undefined, manager: string): FieldSet {
+  const own = (entries ?? []).filter((entry) => entry.manager === manager && entry.subresource !== "status");
   return unionOf(own.map((entry) => fromFieldsV1(entry.fieldsV1)));
 }
 
-function seenInBodies(subject: Subject, writes: readonly ObservedWrite[], rival: string): Sighting | undefined {
-  const seen = writes.filter((write) => write.managedFields);
-  const losses = seen.slice(1).flatMap((write, index) => {
+/** With bodies, each write shows what its predecessor lost by it. No paths means peace; nothing, too few bodies. */
+function changingHands({ writes, rival }: Exchange): Sighting | undefined {
+  const seen = writes.filter((write) => write.managedFields && !write.subresource);
+  const turns = seen.slice(1).flatMap((write, index) => {
     const earlier = seen[index] as ObservedWrite;
     if (write.manager === earlier.manager || ![write.manager, earlier.manager].includes(rival)) return [];
     const lost = difference(
       heldBy(earlier.managedFields, earlier.manager),
       heldBy(write.managedFields, earlier.manager),
     );
-    return [{ lost, opponent: write.manager === rival ? earlier.manager : write.manager }];
+    return [
+      { lost: setOf(wholeItems(leavesOf(lost))), opponent: write.manager === rival ? earlier.manager : write.manager },
+    ];
   });
-  const lossesOf = (path: Path): typeof losses => losses.filter(({ lost }) => has(lost, path));
-  const paths = leavesOf(unionOf(losses.map(({ lost }) => lost))).filter(
-    (path) => lossesOf(path).length >= MIN_ROUNDS - 1,
+  const lossesAt = (path: Path): typeof turns => turns.filter(({ lost }) => touches(lost, path));
+  const isLostOften = (path: Path): boolean => lossesAt(path).length >= MIN_ROUNDS - 1;
+  // A controller may answer each time with a new item, such as a fresh token: then the list is what is contested.
+  const contested = leavesOf(unionOf(turns.map(({ lost }) => lost)))
+    .map((path) => (isLostOften(path) || !isItem(path.at(-1)) ? path : path.slice(0, -1)))
+    .filter(isLostOften);
+  if (contested.length === 0 && turns.length < MIN_ROUNDS) return undefined;
+  const paths = leavesOf(setOf(contested));
+  return { paths, opponents: [...new Set(paths.flatMap(lossesAt).map(({ opponent }) => opponent))], isExact: true };
+}
+
+/** For events with no bodies, and for a stream that drops the applier's re-applies as noise. */
+function inferred(exchange: Exchange): Sighting | undefined {
+  const { subject, rival, writes, own, answers } = exchange;
+  const turns = writes.filter((write) => own.includes(write) || answers.includes(write));
+  const comebacks = turns.filter(
+    (write, index) => own.includes(write) && answers.includes(turns[index - 1] as ObservedWrite),
   );
-  if (paths.length > 0) {
-    const opponents = [...new Set(paths.flatMap(lossesOf).map((loss) => loss.opponent))];
-    return { paths: wholeItems(paths), opponents, isExact: true };
+  const mayBeTakingTurns =
+    answers.length > 0 ? comebacks.length >= MIN_ROUNDS - 1 : !isStaleName(subject.mandate.policy, rival);
+  if (!mayBeTakingTurns) return undefined;
+
+  const held = heldBy(subject.object.metadata.managedFields, rival);
+  if (own.every(({ subresource }) => subresource === "scale")) {
+    const last = answers.at(-1);
+    const wasApplied = last?.managedFields
+      ? has(heldBy(last.managedFields, last.manager), REPLICAS)
+      : has(held, REPLICAS) && wasTakenBack(exchange);
+    return has(subject.applied, REPLICAS) || wasApplied ? { paths: [REPLICAS], isExact: true } : undefined;
   }
-  // With every turn on record, no loss means peace. A stream that drops the applier's turns shows them only here.
-  if (losses.length >= MIN_ROUNDS) return undefined;
-  const own = seen.filter((write) => write.manager === rival);
   const heldOften = leavesOf(heldBy(own.at(-1)?.managedFields, rival)).filter(
     (path) => own.filter((write) => has(heldBy(write.managedFields, rival), path)).length >= MIN_ROUNDS,
   );
-  const lostNow = leavesOf(difference(setOf(heldOften), heldBy(subject.object.metadata.managedFields, rival)));
-  return lostNow.length > 0 ? { paths: wholeItems(lostNow), isExact: true } : borneOut(subject, own);
+  const lostNow = leavesOf(difference(setOf(heldOften), held));
+  return lostNow.length > 0 ? { paths: wholeItems(lostNow), isExact: true } : borneOut(exchange, held);
 }
 
-/** An entry's time moves only when its manager changes something, which a peaceful applier's re-apply does not. */
-function borneOut({ object, applier, applied }: Subject, own: readonly ObservedWrite[]): Sighting | undefined {
-  if (!applier) return undefined;
-  const secondOf = (write: ObservedWrite | undefined): number => Math.floor(Date.parse(write?.at ?? "") / 1000) * 1000;
-  const changedAt = timeOf(applier.entry);
-  const held = heldBy(object.metadata.managedFields, own[0]?.manager ?? "");
-  const contestable = (set: FieldSet): Path[] => wholeItems(leavesOf(set).filter((path) => path[0] !== "f:status"));
+function borneOut(exchange: Exchange, held: FieldSet): Sighting | undefined {
+  const { applier, applied, current } = exchange.subject;
+  const among = (set: FieldSet): Sighting => ({
+    paths: wholeItems(leavesOf(set).filter((path) => path[0] !== "f:status")),
+    isExact: false,
+  });
+  // One side has vanished: all that it held is the other's now.
+  if (!applier) return among(held);
+  if (isEmpty(held)) return timeOf(applier.entry) >= secondOf(exchange.own.at(-1)) ? among(applied) : undefined;
+  const candidates = leavesOf(difference(held, applied)).filter((path) => !current || declares(current, path));
+  return wasTakenBack(exchange) ? among(setOf(candidates)) : undefined;
+}
 
-  const hasVanished = held === NO_FIELDS;
-  if (hasVanished)
-    return changedAt >= secondOf(own.at(-1)) ? { paths: contestable(applied), isExact: false } : undefined;
-  // The rival wrote last, and the applier had to change the object just before that, well into the exchange.
-  const wasTakenBack =
-    changedAt > secondOf(own[0]) && changedAt >= secondOf(own.at(-2)) && changedAt <= secondOf(own.at(-1));
-  return wasTakenBack ? { paths: contestable(difference(held, applied)), isExact: false } : undefined;
+const secondOf = (write: ObservedWrite | undefined): number => Math.floor(Date.parse(write?.at ?? "") / 1000) * 1000;
+
+/**
+ * Whether the applier had to change the object between the rival's last two writes. An entry's time moves only when
+ * its manager changes something, which a peaceful applier's re-apply does not.
+ */
+function wasTakenBack({ subject: { applier }, own }: Exchange): boolean {
+  const changedAt = applier ? timeOf(applier.entry) : 0;
+  return changedAt > secondOf(own[0]) && changedAt >= secondOf(own.at(-2)) && changedAt <= secondOf(own.at(-1));
 }
 
 /** A list item whose key changes hands is itself what is contested. */

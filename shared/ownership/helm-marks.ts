@@ -1,4 +1,6 @@
 import type { Edit } from "./edit.ts";
+import { fromFieldsV1, has, leavesOf } from "./field-set.ts";
+import type { ManagedFieldsEntry } from "./object.ts";
 import { fields, type Path, startsWith } from "./path.ts";
 
 export const HELM_MANAGER = "helm";
@@ -23,4 +25,17 @@ export function helmMarks({ namespace, name }: HelmRelease): Edit[] {
 
 export function isHelmMark(path: Path): boolean {
   return [MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE].some((mark) => startsWith(mark, path));
+}
+
+/** Adoption marks an object for Helm, which has yet to apply it. */
+export function holdsOnlyHelmMarks({ fieldsV1 }: ManagedFieldsEntry): boolean {
+  return leavesOf(fromFieldsV1(fieldsV1)).every(isHelmMark);
+}
+
+/** The Apply entry in which adoption leaves orphans for Helm 4 to prune. Helm's own would hold the marks. */
+export function helmStandIn(entries: readonly ManagedFieldsEntry[]): ManagedFieldsEntry | undefined {
+  const helms = entries.filter(({ manager }) => manager === HELM_MANAGER);
+  const holdsMark = ({ fieldsV1 }: ManagedFieldsEntry): boolean => has(fromFieldsV1(fieldsV1), RELEASE_NAME);
+  const apply = helms.find(({ operation, time }) => operation === "Apply" && !time);
+  return apply && !holdsMark(apply) && helms.some(holdsMark) ? apply : undefined;
 }

@@ -121,7 +121,10 @@ function withAliases(subject: Subject, leftover: Leftover): Leftover {
     const name = ALIASES.get(nameOf(path.at(-1)));
     const alias = name && nodeAt(subject.root, [...path.slice(0, -1), field(name)]);
     if (!alias || isWanted(subject, alias.path)) return [];
-    return ["unclaimed", leftover.claim].includes(claimOn(subject, alias)) ? [alias.path] : [];
+    const claim = claimOn(subject, alias);
+    const followsIt =
+      claim === "unclaimed" || claim === leftover.claim || (claim === "stale" && leftover.claim === "dropped");
+    return followsIt ? [alias.path] : [];
   });
   return { ...leftover, paths: [...leftover.paths, ...aliases] };
 }

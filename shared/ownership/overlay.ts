@@ -4,9 +4,9 @@
 import { type Claim, claimOn } from "./claims.ts";
 import { listed } from "./diagnosis.ts";
 import { isJsonObject, type Json } from "./json.ts";
-import { asStored, declaredChild, isSecretData } from "./manifest.ts";
+import { asStored, declaredChild, declares, isSecretData } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
-import { holdersOf, holdersWithin, namesOf, ofClass } from "./owners.ts";
+import { holdersOf, holdersWithin, namesOf, ofClass, usesApply } from "./owners.ts";
 import { formatPath, isItem, nameOf, type Path, type Step, samePath } from "./path.ts";
 import { isApplied, revertsEdits, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, isAtomic, isCollection, isKeyField } from "./tree.ts";
@@ -47,7 +47,10 @@ export function overlay(subject: Subject, manifest: KubeObject, role: Role, with
 }
 
 function survives(subject: Subject, node: FieldNode, role: Role): boolean {
-  if (role === "running" || !isApplied(subject, node.path)) return true;
+  if (role === "running") return true;
+  // Without server-side apply, the applier itself removes what its last manifest had, whoever owns it.
+  if (subject.applier && !usesApply(subject.applier.entry) && declares(subject.current, node.path)) return false;
+  if (!isApplied(subject, node.path)) return true;
   // A dropped list item outlives its applier only if someone holds the item itself.
   const holders = isItem(node.path.at(-1))
     ? holdersOf(subject.owners, node.path)

@@ -1,8 +1,9 @@
 import { type FieldSet, fromFieldsV1, has, leavesOf, touches } from "./field-set.ts";
 import type { OwnerClass } from "./finding.ts";
-import { isHelmMark } from "./helm-marks.ts";
+import { helmStandIn, holdsOnlyHelmMarks } from "./helm-marks.ts";
+import { declaredAt } from "./manifest.ts";
 import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
-import type { Path } from "./path.ts";
+import { type Path, valueAt } from "./path.ts";
 import { matchesGlob } from "./path-pattern.ts";
 import type { Policy } from "./policy.ts";
 
@@ -43,36 +44,49 @@ export function entryKey(entry: ManagedFieldsEntry): string {
   return JSON.stringify([manager, operation, subresource ?? "", usesApply(entry) ? "" : apiVersion]);
 }
 
+export const applierNames = ({ appliers }: Policy): readonly string[] =>
+  appliers.length > 0 ? appliers : KNOWN_APPLIERS;
+
+export const isStaleName = (policy: Policy, manager: string): boolean =>
+  STALE.includes(manager) || matchesGlob(policy.stale, manager);
+
 export function classifyOwners(
   object: KubeObject,
   policy: Policy,
-  { withManifest }: { withManifest: boolean },
+  { current, upgradeTo }: { current?: KubeObject | undefined; upgradeTo?: KubeObject | undefined } = {},
 ): Owner[] {
   const entries = object.metadata.managedFields ?? [];
-  const applierNames = policy.appliers.length > 0 ? policy.appliers : KNOWN_APPLIERS;
-  const mayBeApplier = ({ manager = "", subresource }: ManagedFieldsEntry): boolean =>
-    !subresource && applierNames.includes(manager) && !matchesGlob(policy.stale, manager);
-  const applies = entries.filter((entry) => mayBeApplier(entry) && usesApply(entry));
-  const updates = entries.filter(
+  const standIn = helmStandIn(entries);
+  const named = entries.filter(
     (entry) =>
-      withManifest &&
-      mayBeApplier(entry) &&
+      !entry.subresource &&
+      entry !== standIn &&
+      applierNames(policy).includes(entry.manager ?? "") &&
+      !matchesGlob(policy.stale, entry.manager ?? ""),
+  );
+  const applies = named.filter(usesApply);
+  const nowApplies = (entry: ManagedFieldsEntry): boolean => applies.some(({ manager }) => manager === entry.manager);
+  const updates = named.filter(
+    (entry) =>
+      (current ?? upgradeTo) &&
       policy.appliers.includes(entry.manager ?? "") &&
-      !applies.some(({ manager }) => manager === entry.manager) &&
-      // Adoption marks an object for Helm, which has yet to apply it.
-      !leavesOf(fromFieldsV1(entry.fieldsV1)).every(isHelmMark),
+      !nowApplies(entry) &&
+      !holdsOnlyHelmMarks(entry),
   );
   const appliers = [...applies, ...updates];
   const appliedAt = Math.max(...appliers.map(timeOf));
 
+  /** Whoever wrote after the applier did so on purpose. */
+  const isHotfix = (entry: ManagedFieldsEntry): boolean => {
+    if (entry === standIn) return false;
+    return appliedAt > 0 ? timeOf(entry) > appliedAt : applies.length > 0 && contradicts(object, entry, current);
+  };
   const classOf = (entry: ManagedFieldsEntry): OwnerClass => {
     const { manager = "" } = entry;
     if (appliers.includes(entry)) return "applier";
     if (entry.subresource) return "controller";
-    const isStale =
-      STALE.includes(manager) || matchesGlob(policy.stale, manager) || applies.some((each) => each.manager === manager);
-    // Whoever wrote after the applier did so on purpose: a hotfix.
-    if (isStale) return appliedAt > 0 && timeOf(entry) > appliedAt ? "manual" : "stale";
+    if (isStaleName(policy, manager) || nowApplies(entry) || entry === standIn)
+      return isHotfix(entry) ? "manual" : "stale";
     if (UNKNOWN_PAST.includes(manager)) return "unknown";
     // `kubectl apply --server-side` may well be another team's pipeline.
     const isManual = matchesGlob(policy.manual, manager) || (!usesApply(entry) && matchesGlob(MANUAL, manager));
@@ -87,6 +101,18 @@ export function classifyOwners(
       return fromFieldsV1(entry.fieldsV1);
     },
   }));
+}
+
+/** The applier would have taken a declared field that has another value, so whoever holds one alone came later. */
+function contradicts(object: KubeObject, entry: ManagedFieldsEntry, current: KubeObject | undefined): boolean {
+  const others = (object.metadata.managedFields ?? []).filter((other) => other !== entry);
+  return leavesOf(fromFieldsV1(current && entry.fieldsV1)).some((path) => {
+    const declared = declaredAt(current, path);
+    const isScalar = declared !== undefined && typeof declared !== "object";
+    return (
+      isScalar && declared !== valueAt(object, path) && !others.some((other) => has(fromFieldsV1(other.fieldsV1), path))
+    );
+  });
 }
 
 /** An apply that changes no value leaves its entry with no time; that is 0 here. */

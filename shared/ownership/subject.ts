@@ -41,7 +41,7 @@ export interface Subject extends Declarations {
 
 export function subjectOf(object: KubeObject, declarations: Declarations, mandate: Mandate): Subject {
   const manifest = declarations.current ?? declarations.upgradeTo;
-  const owners = classifyOwners(object, mandate.policy, { withManifest: manifest !== undefined });
+  const owners = classifyOwners(object, mandate.policy, declarations);
   const appliers = ofClass(owners, "applier");
   const fitsManifest = ({ entry }: Owner): number => Number(entry.apiVersion === manifest?.apiVersion);
   return {

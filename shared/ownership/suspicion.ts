@@ -7,7 +7,7 @@ import { guardsFor } from "./protected.ts";
 /** Whether, with no manifest, an object's metadata leaves room for a finding. If not, its body need not be read. */
 export function hasSuspectOwners(object: KubeObject, policy: Policy): boolean {
   if ((object.metadata.managedFields?.length ?? 0) < 2) return false;
-  const owners = classifyOwners(object, policy, { withManifest: false });
+  const owners = classifyOwners(object, policy);
   if (ofClass(owners, "applier").length === 0) return false;
   return owners.some((owner) => {
     if (owner.class !== "manual") return owner.class === "stale" || owner.manager === OWN_MANAGER;

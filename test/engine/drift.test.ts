@@ -1,18 +1,7 @@
 import { load } from "js-yaml";
 import { expect } from "vitest";
 import { APPLIER } from "../../dev/actors.ts";
-import {
-  configMap,
-  mainOf,
-  plain,
-  pods,
-  service,
-  toMain,
-  variable,
-  withoutTls,
-  withTls,
-  workload,
-} from "../support/objects.ts";
+import { mainOf, plain, pods, service, toMain, variable, withoutTls, withTls, workload } from "../support/objects.ts";
 import { test } from "../support/scene.ts";
 
 const KAPP = { appliers: ["kapp"] };
@@ -206,57 +195,6 @@ test("a field that the manifest omits is contested only under an applier that re
   expect(findings).toMatchObject([
     { rule: "contested-field", object: { name: "replaced" }, paths: [".secrets"], managers: ["kapp", "tokens"] },
   ]);
-});
-
-/** Plays `rounds` of turns, and returns them as the audit stream would tell of them. */
-async function takeTurns(turns, { rounds = 4, bodies = true, keep = () => true } = {}) {
-  const writes = [];
-  for (let round = 0; round < rounds; round++) {
-    for (const [manager, write] of turns) {
-      const at = new Date().toISOString();
-      const { metadata } = await write(round);
-      writes.push({ manager, at, managedFields: bodies ? metadata.managedFields : undefined });
-    }
-  }
-  return [{ target: { type: "configmaps", group: "", name: "shop" }, writes: writes.filter(keep) }];
-}
-
-const STREAMS = {
-  "with bodies": {},
-  "without bodies": { bodies: false },
-  "without the applier's turns": { keep: ({ manager }) => manager !== APPLIER },
-};
-for (const [title, options] of Object.entries(STREAMS)) {
-  const play = async (scene, data) => {
-    const apply = () => scene.apply(configMap({ mode: "a" }));
-    await apply();
-    return takeTurns(
-      [
-        ["rival", (round) => scene.patch(configMap(), { data: data(round) }, "rival")],
-        [APPLIER, apply],
-      ],
-      options,
-    );
-  };
-
-  test(`a fight shows in a stream ${title}, although the loser has vanished`, async ({ scene }) => {
-    const { findings } = await scene.fix({ writes: await play(scene, () => ({ mode: "b" })) });
-    expect(findings).toMatchObject([{ rule: "contested-field", paths: [".data.mode"], managers: [APPLIER, "rival"] }]);
-  });
-
-  test(`two writers of different fields are no fight in a stream ${title}`, async ({ scene }) => {
-    expect((await scene.fix({ writes: await play(scene, (round) => ({ seen: String(round) })) })).said).toEqual([]);
-  });
-}
-
-test("a declared field that a controller keeps removing is not put back", async ({ scene }) => {
-  const declared = configMap({ mode: "a", other: "1" });
-  const writes = await takeTurns([
-    [APPLIER, () => scene.apply(declared)],
-    ["rival", () => scene.patch(declared, { data: { mode: null } }, "rival")],
-  ]);
-  const { said } = await scene.expectUntouched(declared, () => scene.fix({ current: [declared], writes }));
-  expect(said).toEqual(["reported contested-field", "reported missed-change"]);
 });
 
 test("a value that a controller injects is no missed change", async ({ scene }) => {

@@ -187,3 +187,33 @@ test("values that a typed client would drop or round are untouched, and undo res
   await scene.undo();
   expect(await stored()).toContain('"old":9007199254740995,"serial":9007199254740993}');
 });
+
+test("an applier that does not record what it wants needs the running manifest", async ({ scene }) => {
+  await scene.create(withTls(), "kubectl-client-side-apply");
+  const { spec } = await scene.patch(withTls(), { metadata: { labels: { "kapp.test/app": "1" } } }, "kapp");
+  await scene.fix({ upgradeTo: [withoutTls()], previous: [withTls()], policy: { appliers: ["kapp"] } });
+  expect((await scene.get(withTls())).spec).toEqual(spec);
+});
+
+test("an edited value is not dropped merely because an earlier manifest had it too", async ({ scene }) => {
+  await scene.apply(configMap({ a: "1", url: "old" }));
+  await scene.patch(configMap(), { data: { url: "hot" } }, "kubectl-edit");
+  await scene.expectUntouched(configMap(), () => scene.fix({ previous: [configMap({ a: "1", url: "old" })] }));
+});
+
+test("a hotfix is told by its values when the applier's entry has no time", async ({ scene }) => {
+  const declared = configMap({ a: "1", url: "old" });
+  await scene.upgradeOverStaleOwner(declared, declared);
+  await scene.clientSideApply(configMap({ a: "1", url: "hot", extra: "1" }));
+  const { said } = await scene.expectUntouched(declared, () => scene.fix({ current: [declared] }));
+  expect(new Set(said)).toEqual(new Set(["reported manual-edit"]));
+});
+
+test("without the manifest, reverting an edit does not empty a selector or a command line", async ({ scene }) => {
+  const objects = [service({ ports: [{ port: 80 }] }), workload({ container: { args: ["serve"] } })];
+  for (const object of objects) await scene.apply(object);
+  await scene.patch(objects[0], { spec: { selector: { track: "canary" } } }, "kubectl-set");
+  await scene.patch(objects[1], toMain({ args: ["serve", "-v"] }), "kubectl-edit");
+  const { said, count } = await scene.fix(EVERYTHING);
+  expect([said, count("write")]).toEqual([Array(2).fill("reported manual-edit"), 0]);
+});

@@ -76,6 +76,30 @@ for (const [title, helm] of Object.entries(HELMS)) {
     for (const object of v2.slice(0, 2)) await scene.expectFresh(object);
   });
 
+  test(`${title}: what the chart never had stays until the install, and is gone after it and a fix`, async ({
+    scene,
+  }) => {
+    await scene.clientSideApply(withTls());
+    const { spec } = await scene.get(withTls());
+    await adopt(scene, [withoutTls()]);
+    await scene.fix({ policy: { appliers: [] } });
+    expect((await scene.get(withTls())).spec).toEqual(spec);
+    await install(scene, [withoutTls()], { helm });
+    if (title === "Helm 4") await scene.expectFresh(withoutTls());
+    await scene.fix({ current: [withoutTls()], policy: { appliers: ["helm"] } });
+    await scene.expectFresh(withoutTls());
+    expect(await scene.managers(withTls())).toEqual(["helm"]);
+  });
+
+  test(`${title}: clearing a blocker makes no other part of the upgrade`, async ({ scene }) => {
+    await scene.clientSideApply(workload({ pod: { hostPID: true } }));
+    const chart = withoutTls({ pod: { shareProcessNamespace: true } });
+    await adopt(scene, [chart]);
+    await scene.expectFresh(workload());
+    await install(scene, [chart], { helm });
+    await scene.expectFresh(chart);
+  });
+
   test(`${title}: a leftover that would stop the first install is cleared, and the others wait for it`, async ({
     scene,
   }) => {
@@ -90,13 +114,17 @@ for (const [title, helm] of Object.entries(HELMS)) {
   });
 }
 
-test("after Helm 4's install, what the chart never had goes as an orphan", async ({ scene }) => {
-  await scene.clientSideApply(withTls());
-  await adopt(scene, [withoutTls()]);
-  await install(scene, [withoutTls()]);
-  await scene.fix({ policy: { appliers: [] } });
-  await scene.expectFresh(withoutTls());
-  expect(await scene.managers(withTls())).toEqual(["helm"]);
+test("the installer is told from a controller that wrote after it", async ({ scene }) => {
+  await scene.create(configMap({ a: "1", b: "1" }), "terraform");
+  await scene.patch(configMap(), { metadata: { annotations: { saved: "yes" } } }, "backup");
+  await scene.nextSecond();
+  await scene.patch(configMap(), { data: { a: "2" } }, "terraform");
+  await adopt(scene, [configMap({ a: "3" })]);
+  await install(scene, [configMap({ a: "3" })]);
+  expect(await scene.get(configMap())).toMatchObject({
+    data: { a: "3", b: "1" },
+    metadata: { annotations: { saved: "yes" } },
+  });
 });
 
 test("an object that another live release lists is refused, also with its marks gone and from another namespace", async ({
@@ -123,8 +151,13 @@ test("an object that an operator or another deployer manages is refused", async 
   const { metadata } = await scene.apply(configMap({ a: "1" }), { manager: "kustomize-controller" });
   const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "shop", uid: metadata.uid, controller: true }];
   await scene.create(workload({ metadata: { ownerReferences } }), "operator");
-  const refused = await adopt(scene, [configMap({ a: "1" }), workload()]);
-  expect([refused.said, refused.count("write")]).toEqual([Array(2).fill("blocked helm-adoption"), 0]);
+  const labelled = configMap(
+    { a: "1" },
+    { name: "labelled", labels: { "app.kubernetes.io/managed-by": "database-operator" } },
+  );
+  await scene.create(labelled, "manager");
+  const refused = await adopt(scene, [configMap({ a: "1" }), workload(), labelled]);
+  expect([refused.said, refused.count("write")]).toEqual([Array(3).fill("blocked helm-adoption"), 0]);
   expect((await adopt(scene, [configMap({ a: "1" })], { stale: ["kustomize-controller"] })).said).toEqual([
     "repaired helm-adoption",
   ]);

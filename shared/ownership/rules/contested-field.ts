@@ -12,8 +12,9 @@ import { nodeAt } from "../tree.ts";
 
 /** Fields that the applier and a controller take from each other. Only the applier's input can end that. */
 export const contestedField: Rule = (subject, answers) => {
-  const applier = subject.applier as Owner;
+  const { applier } = subject;
   const declared = ofClass(subject.owners, "controller").flatMap((controller) => {
+    if (!applier) return [];
     const sides = [applier.manager, controller.manager];
     const both = `The manifest and ${controller.manager} both set this, so each deploy by ${applier.manager} takes it back.`;
     const wiped = `${controller.manager} sets this, and ${applier.manager} wipes it whenever it replaces the object.`;

@@ -1,18 +1,16 @@
-import { LAST_APPLIED } from "../claims.ts";
 import { driftFrom } from "../comparison.ts";
 import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
-import { isEmpty, membersOf, NO_FIELDS, setOf, touches } from "../field-set.ts";
+import { has, setOf } from "../field-set.ts";
+import { formerOwners, handover } from "../helm-handover.ts";
 import { HELM_MANAGER, helmMarks, MANAGED_BY } from "../helm-marks.ts";
-import { surveyLeftovers } from "../leftovers.ts";
-import { declares } from "../manifest.ts";
-import { holdersOf, KNOWN_APPLIERS, namesOf, type Owner, ofClass, timeOf, usesApply } from "../owners.ts";
-import { type Path, valueAt } from "../path.ts";
-import { releasable } from "../release.ts";
-import { releaseWithin } from "../removal.ts";
+import { KNOWN_APPLIERS, namesOf, type Owner, ofClass, usesApply } from "../owners.ts";
+import { valueAt } from "../path.ts";
 import type { Subject } from "../subject.ts";
 import { contest } from "./contested-field.ts";
 import { upgradeBlocker } from "./upgrade-blocker.ts";
 
+/** Tools that put their name in `managed-by` and then go away. */
+const INSTALLERS = /^(helm|tiller|kustomize|kubectl|kapp|terraform|pulumi|ansible)\b/i;
 const UNINSTALL_WARNING =
   "From then on, `helm uninstall` deletes this definition, and every object of its kind with it.";
 
@@ -60,50 +58,13 @@ function otherMaster({ object, owners, mandate }: Subject): string | undefined {
     role !== "stale" &&
     usesApply(entry) &&
     [...KNOWN_APPLIERS, ...mandate.policy.appliers].includes(manager);
+  // An operator's manager is seldom named like its label: most are just `manager`.
   const claimsIt = (owner: Owner): boolean =>
-    owner.class === "controller" && owner.manager !== HELM_MANAGER && owner.manager === valueAt(object, MANAGED_BY);
+    owner.class === "controller" &&
+    has(owner.fields, MANAGED_BY) &&
+    !INSTALLERS.test(String(valueAt(object, MANAGED_BY)));
   const masters = namesOf(owners.filter((owner) => isDeployer(owner) || claimsIt(owner)));
   return masters.length > 0 ? `${listed(masters)} manages it; if that has ended, name it with --stale` : undefined;
-}
-
-/** With no stale owner or applier in sight, the first to write the object was its installer, whatever its name. */
-function formerOwners({ owners }: Subject): Owner[] {
-  const known = ofClass(owners, "stale", "unknown");
-  if (known.length > 0 || owners.some(({ manager }) => manager === HELM_MANAGER)) return known;
-  const writers = owners.filter(({ entry }) => !entry.subresource);
-  const size = (owner: Owner): number => membersOf(owner.fields).length;
-  return writers.toSorted((a, b) => timeOf(a.entry) - timeOf(b.entry) || size(b) - size(a)).slice(0, 1);
-}
-
-/**
- * Helm 4 conflicts with every other owner of a value that it changes, so the former owners let go. They keep only what
- * the chart does not declare and is no default: that hold is the evidence by which it can go once Helm has installed.
- */
-function handover(subject: Subject, former: Owner[]): Diagnosis[] {
-  const quiet = { rule: "helm-adoption" as const, paths: [], managers: [], message: "", silent: true };
-  const owners = subject.owners.map((owner): Owner => (former.includes(owner) ? { ...owner, class: "stale" } : owner));
-  const retired = ofClass(owners, "stale");
-  const { leftovers } = surveyLeftovers({ ...subject, owners, previous: [] }, NO_FIELDS);
-  const undeclared = leftovers.flatMap(({ paths }) => paths);
-  const isCharted = (path: Path): boolean => declares(subject.upgradeTo ?? subject.current, path);
-
-  const releases = ofClass(owners, "stale", "manual").flatMap((owner): Diagnosis[] => {
-    const fields =
-      owner.class === "stale"
-        ? releasable(subject, owner, undeclared)
-        : setOf(membersOf(owner.fields).filter(isCharted));
-    const edits =
-      touches(fields, LAST_APPLIED) && holdersOf(owners, LAST_APPLIED).length === 1 ? [{ path: LAST_APPLIED }] : [];
-    return isEmpty(fields) ? [] : [{ ...quiet, remedy: { edits, release: { from: [owner.entry], fields } } }];
-  });
-  const trials = leftovers
-    .filter(({ claim, pinned }) => claim === "stale" && !pinned)
-    .map(({ paths }): Diagnosis => {
-      const ifOnlyDefaults = [{ ...quiet, remedy: { release: releaseWithin(subject, retired, paths) } }];
-      const remedy = { edits: paths.map((path) => ({ path })) };
-      return { ...quiet, remedy, withheld: "Helm has yet to install.", ifOnlyDefaults };
-    });
-  return [...releases, ...trials];
 }
 
 function contests(subject: Subject, { coming }: Answers, former: Owner[]): Diagnosis[] {

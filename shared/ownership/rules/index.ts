@@ -25,8 +25,9 @@ const APPLIED_RULES: readonly Rule[] = [
 
 export function diagnose(subject: Subject, answers: Answers): Diagnosis[] {
   const first = FIRST_RULES.map((rule) => rule(subject, answers)).find((found) => found.length > 0);
-  const found = first ?? (subject.applier ? APPLIED_RULES.flatMap((rule) => rule(subject, answers)) : []);
-  return underRuleModes(subject, found);
+  // An applier that has lost every field has no entry left, and only the audit stream knows of it.
+  const others = subject.applier ? APPLIED_RULES : [contestedField];
+  return underRuleModes(subject, first ?? others.flatMap((rule) => rule(subject, answers)));
 }
 
 function underRuleModes(subject: Subject, diagnoses: Diagnosis[]): Diagnosis[] {
@@ -34,6 +35,7 @@ function underRuleModes(subject: Subject, diagnoses: Diagnosis[]): Diagnosis[] {
     const mode = modeOf(subject.mandate.policy, diagnosis.rule);
     const ifOnlyDefaults = diagnosis.ifOnlyDefaults && underRuleModes(subject, diagnosis.ifOnlyDefaults);
     if (mode === "enforce") return [{ ...diagnosis, ifOnlyDefaults }];
+    if (diagnosis.ifReal) return [];
     if (mode === "off" && !ifOnlyDefaults?.length) return [];
     const withheld = diagnosis.withheld ?? `The policy only observes ${diagnosis.rule}.`;
     return [{ ...diagnosis, ifOnlyDefaults, withheld, silent: diagnosis.silent || mode === "off" }];

@@ -8,6 +8,7 @@ import { isItem, keyOf, type Path } from "../path.ts";
 import { releasable, summarise } from "../release.ts";
 import { releaseWithin, removalOf, surveyOf } from "../removal.ts";
 import { isApplied, revertsEdits, type Subject } from "../subject.ts";
+import { isAtomic, nodeAt } from "../tree.ts";
 
 /** What a person added, changed or took a share in. */
 export const manualEdit: Rule = (subject, answers) => {
@@ -36,27 +37,31 @@ function share(editors: Owner[]): Pick<Diagnosis, "rule" | "managers" | "message
 
 function addition(subject: Subject, editors: Owner[], leftover: Leftover): Diagnosis {
   const release = releaseWithin(subject, ofClass(subject.owners, "manual", "stale"), leftover.paths);
-  const isOverride = !subject.current && leftover.paths.some((path) => isAllOfAnAppliedItem(subject, path));
+  const isOverride = !subject.current && leftover.paths.some((path) => mayReplaceDeclared(subject, path));
   const unsure = isOverride
-    ? "It seems to replace a value of the module's: give the manifest to restore that."
+    ? "It may have replaced a value of the module's: give the running version with -f."
     : undefined;
   return removalOf(
     subject,
     { ...leftover, withheld: leftover.withheld ?? unsure },
     {
       rule: "manual-edit",
-      message: "This was set by hand, and the applier does not declare it.",
+      message: `This was set by hand, and the applier does not ${subject.current ? "declare" : "hold"} it.`,
       ifOnlyDefaults: revertsEdits(subject.mandate) ? [{ ...share(editors), paths: [], remedy: { release } }] : [],
     },
   );
 }
 
-/** An edit takes the field from the applier. If that leaves it a list item with nothing but a key, it had a value. */
-function isAllOfAnAppliedItem({ applied }: Subject, path: Path): boolean {
+/** An edit takes the field from the applier, so without the manifest a changed value looks like an added one. */
+function mayReplaceDeclared({ applied, root }: Subject, path: Path): boolean {
+  // To change any part of a role's rules, a selector or a command line is to take all of it.
+  const node = nodeAt(root, path);
+  const isVital = path.length <= 2 || /^f:(args|command)$/.test(path.at(-1) ?? "");
+  if (node && isVital && isAtomic(node) && typeof node.value === "object") return true;
+  // No manifest declares a list item with nothing but its key.
   const item = path.at(-2);
-  if (item === undefined || !isItem(item)) return false;
-  const held = leavesOf(subsetAt(applied, path.slice(0, -1)));
-  return held.length > 0 && held.length <= Object.keys(keyOf(item)).length;
+  const held = item !== undefined && isItem(item) ? leavesOf(subsetAt(applied, path.slice(0, -1))) : [];
+  return held.length > 0 && held.length <= Object.keys(keyOf(item ?? "")).length;
 }
 
 function overrides(subject: Subject, { running }: Answers): Diagnosis[] {

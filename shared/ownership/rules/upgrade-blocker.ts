@@ -1,12 +1,11 @@
 import { driftFrom } from "../comparison.ts";
-import { type Diagnosis, listed, type Obstacle, type Rehearsal, type Remedy, type Rule } from "../diagnosis.ts";
-import { diff, editToMatch } from "../diff.ts";
+import { type Diagnosis, listed, type Obstacle, type Rehearsal, type Rule } from "../diagnosis.ts";
+import { setOf } from "../field-set.ts";
 import { HELM_MANAGER } from "../helm-marks.ts";
 import { holdersWithin, namesOf, type Owner, ofClass, replacesWholeObjects, usesApply } from "../owners.ts";
-import { type Path, startsWith } from "../path.ts";
 import { releaseWithin } from "../removal.ts";
 import { accepts, isApplied, revertsEdits, type Subject } from "../subject.ts";
-import { fieldsOf, nodeAt, rootOf, shapeOf } from "../tree.ts";
+import { fieldsOf, nodeAt } from "../tree.ts";
 
 const UNTIL_IT_IS_APPLIED = "The running version would undo the repair, so it waits until the upgrade is under way.";
 
@@ -29,19 +28,10 @@ export const upgradeBlocker: Rule = (subject, { coming }) => {
       message: `The server refuses the coming version: ${message}. ${cure}`,
     };
   });
-  return [
-    ...refusals,
-    ...obstacles.map((each) => clearing(subject, coming, each, isHopeless)),
-    ...conflicts(subject, coming),
-  ];
+  return [...refusals, ...obstacles.map((each) => clearing(subject, each, isHopeless)), ...conflicts(subject, coming)];
 };
 
-function clearing(
-  subject: Subject,
-  coming: Rehearsal,
-  { path, kept, objection }: Obstacle,
-  isHopeless: boolean,
-): Diagnosis {
+function clearing(subject: Subject, { path, kept, objection, coupled = [] }: Obstacle, isHopeless: boolean): Diagnosis {
   const others = holdersWithin(subject.owners, path).filter((owner) => owner.class !== "applier");
   const found = {
     rule: "upgrade-blocker" as const,
@@ -60,7 +50,11 @@ function clearing(
   const notNow = mandate.upgradeIsOnlyPlanned && !isHarmlessNow ? UNTIL_IT_IS_APPLIED : undefined;
   const withheld = accepts(mandate, "blocker") ? notNow : "The policy does not accept a blocker as evidence.";
   if (!node || !applier || !usesApply(applier.entry)) {
-    return { ...found, withheld, message, remedy: replacement(subject, coming, path) };
+    // Such an applier removes what its last manifest had, whoever owns it.
+    const unsure =
+      applier && !subject.current ? "The applier may remove it itself: give the running version with -f." : undefined;
+    const grant = applier && { to: applier.entry, fields: setOf(coupled.map((edit) => edit.path)) };
+    return { ...found, withheld: withheld ?? unsure, message, remedy: { edits: [{ path }, ...coupled], grant } };
   }
   // The smallest change is to no value at all: what the applier alone holds and no longer declares, its apply removes.
   const release = releaseWithin(subject, others, [path]);
@@ -71,15 +65,6 @@ function clearing(
     message: `${message} Left to the applier alone, it goes with the upgrade.`,
     remedy: { release, grant },
   };
-}
-
-/** With no server-side applier to prune it, the field goes now, and its neighbours change with it as they must. */
-function replacement({ object }: Subject, { result }: Rehearsal, path: Path): Remedy {
-  if (!result) return { edits: [{ path }] };
-  const target = rootOf(result, shapeOf(object, result));
-  const parent = path.length > 2 ? path.slice(0, -1) : path;
-  const coupled = diff(object, result).filter((change) => startsWith(change.path, parent));
-  return { edits: [{ path }, ...coupled.map((change) => editToMatch(target, change.path))] };
 }
 
 /** Helm 4 applies without force, so another owner of a value that changes stops it too. */

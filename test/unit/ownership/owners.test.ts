@@ -13,7 +13,8 @@ const LATER = { time: "2026-01-03T00:00:00Z" };
 
 function classOf(last, { beside = [FLUX], policy = {}, withManifest = false } = {}) {
   const object = { metadata: { managedFields: [...beside, last] } };
-  return classifyOwners(object, { ...DEFAULT_POLICY, ...policy }, { withManifest }).at(-1).class;
+  return classifyOwners(object, { ...DEFAULT_POLICY, ...policy }, { current: withManifest ? {} : undefined }).at(-1)
+    .class;
 }
 
 test.each([

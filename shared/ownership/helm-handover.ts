@@ -1,0 +1,72 @@
+// Helm 4 conflicts with every other owner of a value that it changes, so on adoption the former owners let go.
+import { LAST_APPLIED } from "./claims.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+import { isEmpty, membersOf, NO_FIELDS, setOf, touches, unionOf } from "./field-set.ts";
+import { HELM_MANAGER } from "./helm-marks.ts";
+import { type Leftover, surveyLeftovers } from "./leftovers.ts";
+import { declares, isSecretData } from "./manifest.ts";
+import { holdersOf, holdersWithin, namesOf, type Owner, ofClass } from "./owners.ts";
+import type { Path } from "./path.ts";
+import { releasable } from "./release.ts";
+import { releaseWithin } from "./removal.ts";
+import type { Subject } from "./subject.ts";
+import { fieldsOf, nodeAt } from "./tree.ts";
+
+const SILENT = { rule: "helm-adoption" as const, paths: [], managers: [], message: "", silent: true };
+
+const isCharted = ({ upgradeTo, current }: Subject, path: Path): boolean => declares(upgradeTo ?? current, path);
+
+/** With no stale owner and no Helm in sight, whoever holds most of the chart was the installer, whatever its name. */
+export function formerOwners(subject: Subject): Owner[] {
+  const { owners } = subject;
+  const known = ofClass(owners, "stale", "unknown");
+  if (known.length > 0 || owners.some(({ manager }) => manager === HELM_MANAGER)) return known;
+  const share = (owner: Owner): number => membersOf(owner.fields).filter((path) => isCharted(subject, path)).length;
+  const writers = owners.filter((owner) => !owner.entry.subresource && share(owner) > 0);
+  return writers.toSorted((a, b) => share(b) - share(a)).slice(0, 1);
+}
+
+export function handover(subject: Subject, former: Owner[]): Diagnosis[] {
+  const owners = subject.owners.map((owner): Owner => (former.includes(owner) ? { ...owner, class: "stale" } : owner));
+  const leftovers = surveyLeftovers({ ...subject, owners, previous: [] }, NO_FIELDS).leftovers.filter(
+    ({ claim }) => claim === "stale",
+  );
+  const undeclared = leftovers.flatMap(({ paths }) => paths);
+
+  const releases = ofClass(owners, "stale", "manual").flatMap((owner): Diagnosis[] => {
+    const charted = membersOf(owner.fields).filter((path) => isCharted(subject, path));
+    const fields = owner.class === "stale" ? releasable(subject, owner, undeclared) : setOf(charted);
+    const dropsRecord = touches(fields, LAST_APPLIED) && holdersOf(owners, LAST_APPLIED).length === 1;
+    const remedy = { edits: dropsRecord ? [{ path: LAST_APPLIED }] : [], release: { from: [owner.entry], fields } };
+    return isEmpty(fields) ? [] : [{ ...SILENT, remedy }];
+  });
+  return [...releases, ...leftovers.filter(({ pinned }) => !pinned).map((each) => trialOf(subject, former, each))];
+}
+
+/**
+ * What the chart does not declare is still in use until Helm installs, so its removal is only dry-run. An orphan that
+ * could go is then given to Helm, whose first apply prunes it.
+ */
+function trialOf(subject: Subject, former: Owner[], { paths, withheld }: Leftover): Diagnosis {
+  const holders = former.filter((owner) => paths.some((path) => touches(owner.fields, path)));
+  const release = releaseWithin(subject, holders, paths);
+  const released = [{ ...SILENT, remedy: { release } }];
+  const hasEvidence = paths.every(
+    (path) =>
+      !isSecretData(subject.object, path) &&
+      ofClass(holdersWithin(holders, path), "unknown", "controller", "manual").length === 0,
+  );
+  const to = { manager: HELM_MANAGER, operation: "Apply", apiVersion: subject.object.apiVersion };
+  const fields = unionOf(paths.flatMap((path) => nodeAt(subject.root, path) ?? []).map((node) => fieldsOf(node)));
+  const pruned: Diagnosis = {
+    rule: "helm-adoption",
+    paths,
+    managers: namesOf(holders),
+    evidence: "ownership",
+    message:
+      "The chart does not declare this. It stays for now, and goes when Helm 4 installs; after Helm 3, run fix again with -f.",
+    remedy: { release, grant: { to, fields } },
+  };
+  const ifReal = hasEvidence ? (withheld ? [] : [pruned]) : released;
+  return { ...SILENT, remedy: { edits: paths.map((path) => ({ path })) }, ifOnlyDefaults: released, ifReal };
+}
