@@ -1,0 +1,80 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { build, type Metafile } from "esbuild";
+import { FUNCTIONS, type FunctionName } from "../../../shared/fleet/deployment.ts";
+import { FUNCTION_BUNDLE, ROOT } from "../../bundle.mjs";
+import { scratchFolder } from "../../processes.ts";
+import { runProgram } from "../../run-program.ts";
+import type { Row } from "../row.ts";
+import { percentile, whole } from "./statistics.ts";
+
+const RUNS = 21;
+const MOST_RATIO = 1.25;
+
+/** The least that any function would take from each library. Whatever else it bundles counts against it. */
+const LIBRARIES: Record<string, string> = {
+  "@middy/core": "default as middy",
+  zod: "object, string",
+  "@aws-lambda-powertools/logger": "Logger",
+  "@aws-lambda-powertools/metrics": "Metrics",
+  "@aws-sdk/client-dynamodb": "DynamoDBClient, GetItemCommand",
+  "@aws-sdk/client-s3": "S3Client, PutObjectCommand",
+  "@aws-sdk/client-sqs": "SQSClient, SendMessageBatchCommand",
+  "@kubernetes/client-node/dist/config.js": "KubeConfig",
+};
+
+/** The sources of an entry point's file and of those that it imports at once, not lazily. */
+function eagerInputs({ outputs }: Metafile, entry: string): string[] {
+  const files = new Set(Object.keys(outputs).filter((file) => outputs[file]?.entryPoint === entry));
+  for (const file of files) {
+    for (const { path, kind } of outputs[file]?.imports ?? []) if (kind === "import-statement") files.add(path);
+  }
+  return [...files].flatMap((file) => Object.keys(outputs[file]?.inputs ?? {}));
+}
+
+async function buildBaseline(name: FunctionName): Promise<string> {
+  const outdir = scratchFolder("baseline");
+  const entry = `functions/${name}.ts`;
+  const { metafile } = await build({ ...FUNCTION_BUNDLE, entryPoints: [entry], outdir, write: false, metafile: true });
+  const inputs = eagerInputs(metafile, entry);
+  const used = Object.entries(LIBRARIES).filter(([library]) =>
+    inputs.some((input) => input.includes(`node_modules/${library}`)),
+  );
+  const contents = used.map(([library, names]) => `export { ${names} } from "${library}";`).join("\n");
+  await build({ ...FUNCTION_BUNDLE, stdin: { contents, resolveDir: ROOT }, outdir });
+  return join(outdir, "stdin.mjs");
+}
+
+async function importMs(file: string): Promise<number> {
+  const script =
+    "const start = performance.now(); await import(process.argv[1]); console.log(performance.now() - start);";
+  const args = ["--input-type=module", "--eval", script, pathToFileURL(file).href];
+  const { status, stdout, stderr } = await runProgram(process.execPath, args, { env: {} });
+  if (status !== 0) throw new Error(`${file} cannot be imported: ${stderr}`);
+  return Number(stdout);
+}
+
+async function measure(name: FunctionName): Promise<Row> {
+  const baselineFile = await buildBaseline(name);
+  const own: number[] = [];
+  const libraries: number[] = [];
+  for (let turn = 0; turn < RUNS; turn++) {
+    own.push(await importMs(join(ROOT, "dist/functions", name, "index.mjs")));
+    libraries.push(await importMs(baselineFile));
+  }
+  const [ownMs, librariesMs] = [percentile(own, 50), percentile(libraries, 50)];
+  return {
+    work: `Cold import of ${name}`,
+    measured: `${whole(ownMs)} ms`,
+    baseline: `its libraries alone: ${whole(librariesMs)} ms`,
+    ratio: ownMs / librariesMs,
+    target: `at most ${MOST_RATIO} times`,
+    met: ownMs / librariesMs <= MOST_RATIO,
+  };
+}
+
+export async function run(): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const name of FUNCTIONS) rows.push(await measure(name));
+  return rows;
+}

@@ -1,0 +1,44 @@
+// Usage: intake-timer.ts TOKEN < BODY
+// Runs the webhook's bundle and JSON.parse by turns on one body, and prints the processor time of each. Elapsed time
+// would mostly be that of the emulators.
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { pathToFileURL } from "node:url";
+import { ROOT } from "../../bundle.mjs";
+
+const WARM_UP_ROUNDS = 10;
+const ROUNDS = 10;
+/** Enough that each side mostly pays for collecting its own garbage. */
+const CALLS_PER_ROUND = 20;
+
+export interface IntakeTimes {
+  handlerMs: number;
+  parseMs: number;
+  /** The webhook's last answer. */
+  answer: string;
+}
+
+const { handler } = await import(pathToFileURL(join(ROOT, "dist/functions/audit-webhook/index.mjs")).href);
+// As in Lambda, the body is a flat string that came out of the invocation's JSON.
+const body: string = JSON.parse(JSON.stringify(await text(process.stdin)));
+const request = { body, headers: { authorization: `Bearer ${process.argv[2]}` }, requestContext: {} };
+const context = { awsRequestId: "benchmark", getRemainingTimeInMillis: (): number => 30_000 };
+
+async function processorMs(work: () => unknown): Promise<number> {
+  const start = process.cpuUsage();
+  for (let call = 0; call < CALLS_PER_ROUND; call++) await work();
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1000 / CALLS_PER_ROUND;
+}
+
+const times: IntakeTimes = { handlerMs: 0, parseMs: 0, answer: "" };
+for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+  const parseMs = await processorMs(() => JSON.parse(body));
+  const handlerMs = await processorMs(async () => {
+    times.answer = (await handler(request, context)).body;
+  });
+  if (round < 0) continue;
+  times.parseMs += parseMs / ROUNDS;
+  times.handlerMs += handlerMs / ROUNDS;
+}
+console.log(JSON.stringify(times));

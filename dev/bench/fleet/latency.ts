@@ -1,0 +1,103 @@
+// From the moment that an audit batch is posted until the API server has stored the repair.
+import { setTimeout as sleep } from "node:timers/promises";
+import pMap from "p-map";
+import type { JsonObject } from "../../../shared/ownership/json.ts";
+import { eventually } from "../../processes.ts";
+import type { Row } from "../row.ts";
+import { eventAbout, eventList, repairTimes, sampleEvents, withoutBodies } from "./audit-events.ts";
+import { hasVolume, MODULE, orphanVolume, versionOne, versionTwo } from "./sample-module.ts";
+import { percentile, whole } from "./statistics.ts";
+import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
+
+const WARM_UP = 40;
+/** The most that an API server's webhook sends: batches of 400, ten a second. */
+const FLOOD = { events: 400, everyMs: 100, mostBatches: 3000 };
+
+/** Resolves to when each object's event was posted. */
+async function repairInTurn(
+  { stack }: Testbed,
+  cluster: BenchCluster,
+  edit: JsonObject,
+  names: string[],
+): Promise<Map<string, number>> {
+  const passes = (): number =>
+    stack.logs.filter(({ json }) => json?.cluster === cluster.name && json.message === "pass ended").length;
+  const postedAt = new Map<string, number>();
+  for (const name of names) {
+    stack.logs.length = 0;
+    postedAt.set(name, Date.now());
+    await cluster.postAudit(eventList([eventAbout(name, edit)]));
+    await eventually(() => {
+      if (passes() === 0) throw new Error(`no pass has looked at ${name}`);
+    });
+  }
+  return postedAt;
+}
+
+/** Every batch holds a person's edits, so none is dropped as noise. Resolves to the batches sent each second. */
+async function flood(cluster: BenchCluster, edit: JsonObject, stop: AbortSignal): Promise<number> {
+  const body = eventList(Array.from({ length: FLOOD.events }, () => eventAbout("app-0", edit)));
+  const start = Date.now();
+  let sent = 0;
+  for (; sent < FLOOD.mostBatches && !stop.aborted; sent++)
+    await Promise.all([cluster.postAudit(body), sleep(FLOOD.everyMs)]);
+  if (!stop.aborted) throw new Error("the flood ended before the measurement did");
+  return (sent / (Date.now() - start)) * 1000;
+}
+
+export function run(samples = 200): Promise<Row[]> {
+  return withTestbed({}, async (testbed) => {
+    const { stack, operator } = testbed;
+    const [quiet, loud] = [await testbed.addCluster("quiet"), await testbed.addCluster("loud")];
+    const edit = withoutBodies((await sampleEvents(quiet.actors)).edit);
+    const names = Array.from({ length: WARM_UP + 2 * samples }, (_, index) => `app-${index}`);
+    await operator.publish(
+      MODULE,
+      "1",
+      names.map((name) => versionOne(name)),
+    );
+    await operator.publish(
+      MODULE,
+      "2",
+      names.map((name) => versionTwo(name)),
+    );
+    await loud.actors.apply(versionTwo("app-0"));
+    await testbed.notifyApplied([quiet.name, loud.name]);
+    await stack.idle();
+    await pMap(names, (name) => orphanVolume(quiet.actors, name), { concurrency: 4 });
+
+    const underFlood = async (some: string[]): Promise<[Map<string, number>, number]> => {
+      const done = new AbortController();
+      const repairs = repairInTurn(testbed, quiet, edit, some).finally(() => done.abort());
+      const result = await Promise.all([repairs, flood(loud, edit, done.signal)]);
+      await stack.idle(300);
+      return result;
+    };
+    // Under a flood, so that both processes of each function are warm.
+    await underFlood(names.slice(0, WARM_UP));
+    const alone = await repairInTurn(testbed, quiet, edit, names.slice(WARM_UP, WARM_UP + samples));
+    const [flooded, batchesPerSecond] = await underFlood(names.slice(WARM_UP + samples));
+    for (const name of names) if (await hasVolume(quiet.actors, name)) throw new Error(`${name} was not repaired`);
+
+    const repairedAt = repairTimes(quiet.actors.access.auditLog);
+    const latency = (postedAt: Map<string, number>, percent: number): number =>
+      percentile(
+        [...postedAt].map(([name, at]) => Number(repairedAt.get(name)) - at),
+        percent,
+      );
+    const described = (postedAt: Map<string, number>): string =>
+      `p50 ${whole(latency(postedAt, 50))} ms, p99 ${whole(latency(postedAt, 99))} ms`;
+    const ratio = latency(flooded, 99) / latency(alone, 99);
+    return [
+      { work: `Audit event to repaired object, warm, ${samples} repairs`, measured: described(alone) },
+      {
+        work: `The same while another cluster sends ${whole(batchesPerSecond * FLOOD.events)} edits a second`,
+        measured: described(flooded),
+        baseline: `alone: ${described(alone)}`,
+        ratio,
+        target: "p99 at most doubles",
+        met: ratio <= 2,
+      },
+    ];
+  });
+}

@@ -1,0 +1,114 @@
+// The local stack, with a module published and as many clusters as a benchmark adds.
+import { randomUUID } from "node:crypto";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
+import type { Labels } from "../../../shared/fleet/names.ts";
+import { kubeconfigOf } from "../../../shared/kube/credentials/kubeconfig.ts";
+import { Actors } from "../../actors.ts";
+import { type ControlPlaneOptions, startControlPlane } from "../../control-plane.ts";
+import { type FleetOperator, operatorOf } from "../../fleet-operator.ts";
+import { type LocalStack, type LocalStackOptions, startLocalStack } from "../../local-stack/stack.ts";
+import { eventually, freePorts, LOOPBACK, scratchFolder, startProcess, stopProcess } from "../../processes.ts";
+import { MODULE } from "./sample-module.ts";
+import { startVirtualClusters, type VirtualClusters } from "./virtual-clusters.ts";
+
+/** No budget and no restart slot holds a benchmark's repairs back. The gate still asks for each. */
+export const POLICY = {
+  mode: "enforce",
+  outsideModules: false,
+  budgets: { restartsPerHour: 1_000_000 },
+  checks: { restartSeconds: 0 },
+};
+
+export interface TestbedOptions extends LocalStackOptions, Pick<ControlPlaneOptions, "auditPolicy"> {
+  servers?: number;
+}
+
+export interface BenchCluster {
+  name: string;
+  actors: Actors;
+  /** Stores a new credential, so that no function has this cluster's connection cached. */
+  rotate(): Promise<unknown>;
+  token: string;
+  postAudit(body: string): Promise<void>;
+}
+
+export interface Testbed {
+  stack: LocalStack;
+  operator: FleetOperator;
+  servers: VirtualClusters[];
+  addCluster(name: string, options?: { labels?: Labels; unreachable?: boolean }): Promise<BenchCluster>;
+  /** Tells of version 2, on these clusters or on all. */
+  notifyApplied(clusters?: string[]): Promise<void>;
+}
+
+/** moto walks the whole table for each query, which would make the emulator the thing that is measured. */
+async function startDynalite(): Promise<{ url: string; stop(): Promise<void> }> {
+  const [port] = await freePorts(1);
+  const program = createRequire(import.meta.url).resolve("dynalite/cli.js");
+  const args = [program, "--host", LOOPBACK, "--port", String(port), "--createTableMs", "0"];
+  const child = startProcess(process.execPath, args, join(scratchFolder("dynalite"), "log"));
+  const url = `http://${LOOPBACK}:${port}`;
+  await eventually(() => fetch(url));
+  return { url, stop: () => stopProcess(child) };
+}
+
+export async function withTestbed<Result>(
+  { servers: count = 1, auditPolicy, ...options }: TestbedOptions,
+  work: (testbed: Testbed) => Promise<Result>,
+): Promise<Result> {
+  const dynalite = await startDynalite();
+  const startServer = async (): Promise<VirtualClusters> =>
+    startVirtualClusters(await startControlPlane({ auditPolicy }));
+  const [stack, servers] = await Promise.all([
+    startLocalStack({ ...options, dynamodbUrl: dynalite.url }),
+    Promise.all(Array.from({ length: count }, startServer)),
+  ]);
+  try {
+    const operator = await operatorOf(stack);
+    await operator.setPolicy(POLICY);
+    return await work(testbedOf(stack, operator, servers));
+  } finally {
+    await stack.stop();
+    for (const server of servers) server.stop();
+    await Promise.all([dynalite.stop(), ...servers.map(({ plane }) => plane.stop())]);
+  }
+}
+
+function testbedOf(stack: LocalStack, operator: FleetOperator, servers: VirtualClusters[]): Testbed {
+  let added = 0;
+  return {
+    stack,
+    operator,
+    servers,
+
+    async addCluster(name, { labels, unreachable } = {}) {
+      const { plane, url } = servers[added++ % servers.length] as VirtualClusters;
+      // A port that was free could be given to another server of this run.
+      const server = unreachable ? `https://${LOOPBACK}:1` : url;
+      const cluster = { server, "certificate-authority-data": btoa(plane.certificate) };
+      const register = (): Promise<string | undefined> => {
+        const kubeconfig = kubeconfigOf({ cluster, user: { token: `${name}.${randomUUID()}` } });
+        return operator.register(name, JSON.stringify(kubeconfig), labels);
+      };
+      const token = String(await register());
+      const postAudit = async (body: string): Promise<void> => {
+        const { status, text } = await stack.post(WEBHOOK_PATH, {
+          body,
+          headers: { authorization: `Bearer ${token}` },
+        });
+        if (status !== 200) throw new Error(`the webhook answered ${status}: ${text}`);
+      };
+      return { name, actors: await Actors.inNewNamespace(plane, name), rotate: register, token, postAudit };
+    },
+
+    notifyApplied: (clusters) =>
+      operator.notify({
+        module: MODULE,
+        moduleVersion: "2",
+        phase: "applied",
+        ...(clusters ? { clusters } : { selector: {} }),
+      }),
+  };
+}
