@@ -4,6 +4,7 @@ import { runPass } from "../../shared/engine/pass.ts";
 import type { PassRequest, Scope, Target } from "../../shared/engine/pass-request.ts";
 import type { Gate, Journal } from "../../shared/engine/ports.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
+import { applierNames } from "../../shared/ownership/owners.ts";
 import { startProgress } from "../terminal/progress.ts";
 import { type Cluster, openClusters } from "./clusters.ts";
 import type { DirectOptions } from "./commands.ts";
@@ -70,7 +71,7 @@ export async function runOnClusters(
     const found: Finding[] = [];
     const scope = scopeFor?.(cluster) ?? scopeOf(inputs, options, cluster.namespace);
     try {
-      const { findings, examined, warnings, failures, missing, cursor } = await cluster.use((api) =>
+      const { findings, examined, applied, warnings, failures, missing, cursor } = await cluster.use((api) =>
         runPass({
           ...writing,
           ...{ run, api, policy, manifests, helmRelease, writes, scope },
@@ -87,6 +88,12 @@ export async function runOnClusters(
         }),
       );
       const absent = missing.map(describeMissing);
+      // Otherwise a mistyped or unknown applier would pass for a clean cluster.
+      if (examined > 0 && applied === 0 && findings.length === 0 && !helmRelease) {
+        warnings.push(
+          `none of these objects was applied by ${applierNames(policy).join(", ")}: name the applier with --applier`,
+        );
+      }
       const isNamed = inputs.targets.length > 0;
       return {
         cluster: cluster.name,

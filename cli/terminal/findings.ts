@@ -39,7 +39,11 @@ function renderObject(findings: Finding[]): string {
 function renderFinding(finding: Finding): string[] {
   const { outcome, rule, evidence, message, changes = [], paths, advice } = finding;
   const isOpen = outcome !== "repaired";
-  const lines = changes.length > 0 ? changes.flatMap(renderChange) : paths.map((path) => `  ${printable(path)}`);
+  const onlyOwnersChange = changes.length === 0 && (outcome === "planned" || outcome === "repaired");
+  const named = onlyOwnersChange
+    ? wrap(printable(`Only owners change, under ${paths.toSorted().join(", ")}`)).map(colours.dim)
+    : paths.map((path) => `  ${printable(path)}`);
+  const lines = changes.length > 0 ? changes.flatMap(renderChange) : named;
   const warnings = [
     finding.restartsPods && (isOpen ? "This repair restarts the pods." : "The pods are restarting."),
     finding.irreversible && "This cannot be undone.",

@@ -71,6 +71,8 @@ export interface PassResult {
   findings: Finding[];
   /** How many objects were looked at. */
   examined: number;
+  /** How many of those have an entry under an applier's name. */
+  applied: number;
   /** In the scopes `objects` and `manifests`: every object with a verdict, so its other findings can be closed. */
   settled: ObjectRef[];
   /** Targets, and objects of `current`, that do not exist. Those that have a known kind are in `settled` too. */

@@ -2,6 +2,7 @@ import pMap from "p-map";
 import { isDefinition } from "../ownership/definition.ts";
 import type { Finding } from "../ownership/finding.ts";
 import { describeRef, groupOf, identityOf, type KubeObject, type ObjectRef } from "../ownership/object.ts";
+import { applierNames } from "../ownership/owners.ts";
 import { UNDECLARED } from "../ownership/subject.ts";
 import { examine } from "./examination.ts";
 import { type Address, ApiError } from "./kube-api.ts";
@@ -49,6 +50,7 @@ class Pass {
   readonly result: PassResult = {
     findings: [],
     examined: 0,
+    applied: 0,
     settled: [],
     missing: [],
     misfits: [],
@@ -142,7 +144,9 @@ class Pass {
 
   #settle(address: Address, object: KubeObject | undefined, isClean: boolean): void {
     this.#done++;
+    const appliers = applierNames(this.#context.request.policy);
     if (object) this.result.examined++;
+    if (object?.metadata.managedFields?.some(({ manager = "" }) => appliers.includes(manager))) this.result.applied++;
     if (this.#context.request.scope.of === "cluster") return;
     this.result.settled.push(refAt(address));
     const { uid, resourceVersion } = object?.metadata ?? {};

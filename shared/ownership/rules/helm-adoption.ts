@@ -3,6 +3,7 @@ import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts
 import { has, setOf } from "../field-set.ts";
 import { formerOwners, handover } from "../helm-handover.ts";
 import { HELM_MANAGER, helmMarks, MANAGED_BY } from "../helm-marks.ts";
+import { declaredAt } from "../manifest.ts";
 import { KNOWN_APPLIERS, namesOf, type Owner, ofClass, usesApply } from "../owners.ts";
 import { valueAt } from "../path.ts";
 import type { Subject } from "../subject.ts";
@@ -36,6 +37,8 @@ export const helmAdoption: Rule = (subject, answers) => {
     return [{ ...found, managers: namesOf(subject.owners), blocked: true, message }];
   }
 
+  const wouldBeReverted =
+    mandate.upgradeIsOnlyPlanned && (declaredAt(subject.current, MANAGED_BY) ?? "Helm") !== "Helm";
   const former = formerOwners(subject);
   const helm = subject.owners.find(({ manager, entry }) => manager === HELM_MANAGER && !entry.subresource)?.entry;
   const to = helm ?? { manager: HELM_MANAGER, operation: "Update", apiVersion: object.apiVersion };
@@ -44,8 +47,12 @@ export const helmAdoption: Rule = (subject, answers) => {
     ...found,
     managers: namesOf(former),
     message: `Helm refuses this object until it is marked as part of release ${release}, and its former owners let go.${warning}`,
+    withheld: wouldBeReverted
+      ? "The running version would set its own label again, so this waits for the upgrade."
+      : undefined,
     remedy: { edits: marks, grant: { to, fields: setOf(found.paths) } },
   };
+  if (wouldBeReverted) return [adoption];
   const blockers = subject.applier ? [] : upgradeBlocker(subject, answers);
   return [adoption, ...handover(subject, former), ...blockers, ...contests(subject, answers, former)];
 };
