@@ -15,7 +15,7 @@ export interface Scope {
   objects?: KubeObject[] | undefined;
   /** Helm keeps its releases in Secrets. */
   adoptsIntoHelm?: boolean | undefined;
-  /** To change the rules of a role, or the subjects of a binding, one needs all that they grant, or these verbs. */
+  /** To change more of a role or binding than its owners, one needs all that it grants, or these verbs. */
   escalates?: boolean | undefined;
   /** The cluster's own word on plurals, where it can be asked. */
   served?: Resource[] | undefined;

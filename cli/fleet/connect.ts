@@ -48,7 +48,7 @@ export function addConnectCommand(parent: Command): void {
     .option("--module <names...>", "only for the kinds in these published modules (default: every kind)")
     .option("-f, --filename <paths...>", "only for the kinds in these manifests")
     .option("--helm", "may also list Secrets, to adopt objects into a Helm release")
-    .option("--escalate", "may also change what roles and bindings grant, which amounts to cluster-admin")
+    .option("--escalate", "may also change the fields of roles and bindings, which amounts to cluster-admin")
     .option("--user <name>", "bind the role to this user (default: a new service account)")
     .option("--bodies", "log the bodies of writes too, except Secrets' and ConfigMaps'")
     .option("--token-file <path>", "holds the cluster's webhook token; - for standard input")

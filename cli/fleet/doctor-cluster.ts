@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { changeCluster } from "../../shared/engine/fleet/operate/clusters.ts";
+import { checkAtOnce } from "../../shared/engine/fleet/operate/clusters.ts";
 import { type Cluster, expiresSoon } from "../../shared/fleet/cluster.ts";
 import { after, DAY, type Instant } from "../../shared/fleet/time.ts";
 import type { FleetContext } from "./context.ts";
@@ -31,10 +31,7 @@ export async function examineContact(fleet: FleetContext, name: string, waitSeco
 /** Resolves to whether the checks ran in time. */
 async function checkNow(fleet: FleetContext, name: string, waitSeconds: number): Promise<boolean> {
   const before = new Map((await fleet.store.checksOf(name)).map(({ module, wakes }) => [module, wakes]));
-  await changeCluster(fleet, name, ({ unreachable, ...cluster }) => ({
-    ...cluster,
-    unreachable: unreachable && { ...unreachable, retryAt: fleet.now() },
-  }));
+  await checkAtOnce(fleet, name);
   for (const deadline = performance.now() + waitSeconds * 1000; performance.now() < deadline; await sleep(POLL_MS)) {
     const checks = await fleet.store.checksOf(name);
     // Counting wakes, and not comparing times, keeps this machine's clock out of it.

@@ -18,12 +18,16 @@ type Right = { verb: string; group: string; resource: string; subresource?: stri
 /** What the last checks ran into. It cannot tell of a right that they had no use for. */
 export async function examineRefusals({ store }: FleetContext, { name, unreachable }: Cluster): Promise<Result> {
   const [checks, findings] = await Promise.all([store.checksOf(name), store.findingsOf(name)]);
-  const messages = [
-    ...checks.flatMap(({ warnings }) => warnings),
-    ...findings.flatMap(({ open }) => open.map(({ message }) => message)),
-  ];
-  const refusals = [...new Set(messages.filter((message) => FORBIDDEN.test(message)))];
-  if (refusals.length > 0) return failed(`${firstFew(refusals, 2)}. ${GRANT_THEM}`);
+  const refusals = [
+    ...checks.flatMap(({ module, warnings }) => warnings.map((message) => ({ module, message }))),
+    ...findings.flatMap(({ module, open }) => open.map(({ message }) => ({ module, message }))),
+  ].filter(({ message }) => FORBIDDEN.test(message));
+  const inModules = refusals.filter(({ module }) => module !== NO_MODULE).map(({ message }) => message);
+  if (inModules.length > 0) return failed(`${firstFew([...new Set(inModules)], 2)}. ${GRANT_THEM}`);
+  if (refusals.length > 0) {
+    const remedy = "grant the role for every kind, or set outsideModules: false in the policy";
+    return warning(`some objects outside modules are forbidden to it: ${remedy}`);
+  }
   if (unreachable || !checks.some(({ checkedAt }) => checkedAt)) return warning("unknown until the stack reaches it");
   return ok("the last checks were refused nothing; with --context, each right is reviewed");
 }
@@ -35,9 +39,7 @@ export async function reviewRights(
   { kubeconfig, context }: { kubeconfig?: string; context?: string },
 ): Promise<Result> {
   const config = loadUserKubeconfig(kubeconfig);
-  const chosen = context ?? config.currentContext;
-  if (!chosen) throw new Error("the kubeconfig has no current context: pass --context");
-  const connection = config.connect(chosen);
+  const connection = config.connect(config.choose(context));
   try {
     return await reviewOn(new KubeClient(connection), fleet, cluster);
   } finally {

@@ -60,9 +60,9 @@ function candidatesOfContexts({ kubeconfig, context, filename, namespace, select
 
 async function listSecrets(format: SecretFormat, options: SourceOptions): Promise<KubeObject[]> {
   const config = loadUserKubeconfig(options.kubeconfig);
-  const [context = config.currentContext, ...others] = options.context ?? [];
-  if (!context || others.length > 0) throw new Error("name the one management cluster with --context");
-  const connection = config.connect(context);
+  const [context, ...others] = options.context ?? [];
+  if (others.length > 0) throw new Error("name the one management cluster with --context");
+  const connection = config.connect(config.choose(context));
   const labelSelector = [format.selector, options.selector].filter(Boolean).join();
   const listing = { namespace: options.namespace ?? format.namespace, labelSelector, limit: 250 };
   const secrets: KubeObject[] = [];

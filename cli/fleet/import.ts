@@ -27,6 +27,8 @@ interface Imported {
   outcome: (typeof OUTCOMES)[number];
   reason?: string;
   expiresAt?: string | undefined;
+  /** Of its kube-system namespace. */
+  uid?: string | undefined;
 }
 
 export function addImportCommand(parent: Command): void {
@@ -90,6 +92,7 @@ async function importAction(source: ImportSource, options: ImportOptions, comman
   progress.stop();
 
   print(command, { clusters }, () => renderImported(clusters));
+  warnOfAliases(clusters);
   if (clusters.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
 }
 
@@ -98,15 +101,26 @@ async function enrol(
   fleet: FleetContext | undefined,
   candidate: Candidate,
   { label, offline }: ImportOptions,
-): Promise<Pick<Imported, "outcome" | "expiresAt">> {
+): Promise<Pick<Imported, "outcome" | "expiresAt" | "uid">> {
   const name = validated(clusterName, candidate.name, "the name");
   const { kubeconfig, expiresAt } = checkStoredKubeconfig(candidate.kubeconfig());
   if (!fleet) return { outcome: "acceptable", expiresAt };
   const { enrolCluster } = await import("./enrol.ts");
   const enrolment = { name, kubeconfig, labels: { ...candidate.labels, ...label }, offline };
-  const { created, stored } = await enrolCluster(fleet, enrolment);
-  if (created) return { outcome: "registered", expiresAt };
-  return { outcome: stored ? "refreshed" : "unchanged", expiresAt };
+  const { cluster, created, stored } = await enrolCluster(fleet, enrolment);
+  const refresh = stored ? "refreshed" : "unchanged";
+  return { outcome: created ? "registered" : refresh, expiresAt, uid: cluster.uid };
+}
+
+/** A kubeconfig often has several contexts for one cluster, which would then be swept, and counted, several times. */
+function warnOfAliases(clusters: Imported[]): void {
+  const firstNames = new Map<string, string>();
+  for (const { name, uid } of clusters) {
+    if (!uid) continue;
+    const first = firstNames.get(uid);
+    if (first) console.error(`warning: ${name} is the same cluster as ${first}: see fieldwarden fleet remove`);
+    else firstNames.set(uid, name);
+  }
 }
 
 function renderImported(clusters: Imported[]): string {

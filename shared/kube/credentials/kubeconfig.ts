@@ -86,6 +86,16 @@ export function parseKubeconfig(content: string, source: string): Kubeconfig {
   };
 }
 
+export function defaultContext({ currentContext, contexts }: Kubeconfig): string {
+  const [only, ...others] = contexts.keys();
+  const name = currentContext ?? (others.length === 0 ? only : undefined);
+  if (name !== undefined) return name;
+  throw new InputError(
+    "malformed",
+    `the kubeconfig has ${contexts.size} contexts and no current-context: pass --context`,
+  );
+}
+
 export function entriesOf({ clusters, users, contexts }: Kubeconfig, name: string): ContextEntries {
   const fault = (problem: string): InputError => new InputError("malformed", problem);
   const context = contexts.get(name);

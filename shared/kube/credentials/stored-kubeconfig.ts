@@ -5,7 +5,7 @@ import { LIMITS } from "../../formats/limits.ts";
 import { PROXY_URL } from "./agent.ts";
 import { eksIdentityOf, execOfEks } from "./eks-exec.ts";
 import { certificateExpiry, tokenExpiry } from "./expiry.ts";
-import { type ContextEntries, entriesOf, type Kubeconfig, kubeconfigOf, parseKubeconfig, pemOf } from "./kubeconfig.ts";
+import { type ContextEntries, defaultContext, entriesOf, kubeconfigOf, parseKubeconfig, pemOf } from "./kubeconfig.ts";
 
 const SOURCE = "the kubeconfig";
 
@@ -68,13 +68,6 @@ export function checkStoredKubeconfig(text: string, context?: string): StoredKub
 
 function refusal(field: string, reason: string): InputError {
   return new InputError("refused", `${SOURCE}: ${field} is refused: ${reason}`);
-}
-
-function defaultContext({ currentContext, contexts }: Kubeconfig): string {
-  const [only, ...others] = contexts.keys();
-  const name = currentContext ?? (others.length === 0 ? only : undefined);
-  if (name !== undefined) return name;
-  throw new InputError("malformed", `${SOURCE} has ${contexts.size} contexts and no current-context`);
 }
 
 function allowedFields<Entry extends object>(section: keyof typeof KEPT_FIELDS, entry: Entry): Entry {

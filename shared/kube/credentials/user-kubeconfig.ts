@@ -5,7 +5,14 @@ import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { cannotRead } from "../../formats/file-error.ts";
 import { decodeText } from "../../formats/text.ts";
 import type { Connection } from "../connection.ts";
-import { type ContextEntries, entriesOf, type Kubeconfig, kubeconfigOf, parseKubeconfig } from "./kubeconfig.ts";
+import {
+  type ContextEntries,
+  defaultContext,
+  entriesOf,
+  type Kubeconfig,
+  kubeconfigOf,
+  parseKubeconfig,
+} from "./kubeconfig.ts";
 import { RenewingConnection } from "./renewing-connection.ts";
 import { obtainUserAccess } from "./user-access.ts";
 
@@ -14,6 +21,8 @@ const SERVICE_ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 export interface UserKubeconfig {
   contexts: string[];
   currentContext?: string | undefined;
+  /** `context`, or else the current one, or else the only one. */
+  choose(context?: string): string;
   namespaceOf(context: string): string | undefined;
   /** Reads no file and runs no plugin until the first request. */
   connect(context: string): Connection;
@@ -35,6 +44,7 @@ export function loadUserKubeconfig(file?: string, serviceAccountFolder = SERVICE
   return {
     contexts: [...config.contexts.keys()],
     currentContext: config.currentContext,
+    choose: (context) => context ?? defaultContext(config),
     namespaceOf: (context) => config.contexts.get(context)?.namespace,
     connect(context) {
       const entries = withServerUrl(entriesOf(config, context), context);

@@ -97,7 +97,9 @@ describe("import", () => {
     await actors.apply(runtime("a1", withToken("deployer")));
     await actors.apply(runtime("b2", withToken()));
     await actors.apply(secret("a1-webhook-tls", labelsOf("a1"), { "tls.crt": "other" }));
-    expect(outcomesOf(await importLive("kyma"))).toEqual({ a1: "registered", b2: "registered" });
+    const first = await fleet.stack.fleet(["import", "kyma", "--kubeconfig", fleet.servers[0].kubeconfigs.admin]);
+    expect(first.stdout).toMatch(/a1 +registered.*\nb2 +registered.*\n\n2 registered/);
+    expect(first.stderr).toContain("b2 is the same cluster as a1");
 
     await actors.apply(runtime("a1", withToken()));
     expect(outcomesOf(await importLive("kyma"))).toEqual({ a1: "refreshed", b2: "unchanged" });
