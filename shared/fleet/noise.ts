@@ -146,5 +146,5 @@ function hasLeftovers(entries: ManagedFieldsEntry[], policy: Policy, writerOf: (
 
 function hasOwner(entries: ManagedFieldsEntry[], policy: Policy, ...classes: OwnerClass[]): boolean {
   const object: KubeObject = { apiVersion: "", kind: "", metadata: { name: "", managedFields: entries } };
-  return ofClass(classifyOwners(object, policy, { withManifest: false }), ...classes).length > 0;
+  return ofClass(classifyOwners(object, policy), ...classes).length > 0;
 }
