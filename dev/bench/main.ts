@@ -9,6 +9,11 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<Row[]> }>> = {
   fix: () => import("./engine/fix.ts"),
   requests: () => import("./engine/requests.ts"),
   sweep: () => import("./engine/sweep.ts"),
+  intake: () => import("./fleet/intake.ts"),
+  "cold-import": () => import("./fleet/cold-import.ts"),
+  latency: () => import("./fleet/latency.ts"),
+  cost: () => import("./fleet/cost.ts"),
+  scale: () => import("./fleet/scale.ts"),
 };
 
 const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;

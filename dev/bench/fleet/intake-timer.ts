@@ -6,8 +6,8 @@ import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "../../bundle.mjs";
 
-const WARM_UP_ROUNDS = 10;
-const ROUNDS = 10;
+const WARM_UP_ROUNDS = 5;
+const ROUNDS = 8;
 /** Enough that each side mostly pays for collecting its own garbage. */
 const CALLS_PER_ROUND = 20;
 

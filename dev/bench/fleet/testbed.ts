@@ -1,15 +1,14 @@
 // The local stack, with a module published and as many clusters as a benchmark adds.
 import { randomUUID } from "node:crypto";
-import { createRequire } from "node:module";
-import { join } from "node:path";
 import { WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
 import type { Labels } from "../../../shared/fleet/names.ts";
 import { kubeconfigOf } from "../../../shared/kube/credentials/kubeconfig.ts";
 import { Actors } from "../../actors.ts";
 import { type ControlPlaneOptions, startControlPlane } from "../../control-plane.ts";
+import { startDynalite } from "../../dynalite.ts";
 import { type FleetOperator, operatorOf } from "../../fleet-operator.ts";
 import { type LocalStack, type LocalStackOptions, startLocalStack } from "../../local-stack/stack.ts";
-import { eventually, freePorts, LOOPBACK, scratchFolder, startProcess, stopProcess } from "../../processes.ts";
+import { LOOPBACK } from "../../processes.ts";
 import { MODULE } from "./sample-module.ts";
 import { startVirtualClusters, type VirtualClusters } from "./virtual-clusters.ts";
 
@@ -41,17 +40,6 @@ export interface Testbed {
   addCluster(name: string, options?: { labels?: Labels; unreachable?: boolean }): Promise<BenchCluster>;
   /** Tells of version 2, on these clusters or on all. */
   notifyApplied(clusters?: string[]): Promise<void>;
-}
-
-/** moto walks the whole table for each query, which would make the emulator the thing that is measured. */
-async function startDynalite(): Promise<{ url: string; stop(): Promise<void> }> {
-  const [port] = await freePorts(1);
-  const program = createRequire(import.meta.url).resolve("dynalite/cli.js");
-  const args = [program, "--host", LOOPBACK, "--port", String(port), "--createTableMs", "0"];
-  const child = startProcess(process.execPath, args, join(scratchFolder("dynalite"), "log"));
-  const url = `http://${LOOPBACK}:${port}`;
-  await eventually(() => fetch(url));
-  return { url, stop: () => stopProcess(child) };
 }
 
 export async function withTestbed<Result>(
