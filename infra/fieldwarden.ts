@@ -49,7 +49,7 @@ export class Fieldwarden extends Construct {
   readonly eksLogsFunction: IFunction;
   /** Allows every `fieldwarden fleet` command. */
   readonly operatorPolicy: IManagedPolicy;
-  /** Allows the commands that change nothing. */
+  /** Allows the commands that show status, findings, journals, rollouts and policy, and the report. */
   readonly viewerPolicy: IManagedPolicy;
   readonly alarmTopic: ITopic;
   readonly alarms: readonly IAlarm[];

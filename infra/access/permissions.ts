@@ -13,7 +13,7 @@ const RECORDS: Partition[] = ["settings", "cluster", "state", "source", "module"
 const CONSUME = ["ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes"];
 
 export function permissionsOf(may: Statements, queues: Queues): Permissions {
-  const { work, workDeadLetters, notifications, notificationDeadLetters } = queues;
+  const { work, workDeadLetters, notifications, notificationDeadLetters, lostAuditEvents } = queues;
 
   const intake = [
     ...may.useItems(["GetItem"], ["settings", "cluster", "state", "source", "module"]),
@@ -61,6 +61,7 @@ export function permissionsOf(may: Statements, queues: Queues): Permissions {
       ...may.useObjects(["GetObject"], "archive"),
       ...may.useQueues(["SendMessage"], work, notifications),
       ...may.useQueues(CONSUME, workDeadLetters, notificationDeadLetters),
+      ...may.useQueues(["GetQueueUrl", "PurgeQueue"], lostAuditEvents),
       ...may.writeKubeconfigs(),
     ],
   };

@@ -1,6 +1,6 @@
-import { Duration, Stack } from "aws-cdk-lib";
+import { Annotations, Duration, Stack } from "aws-cdk-lib";
 import { Certificate } from "aws-cdk-lib/aws-certificatemanager";
-import { SecurityGroup, Subnet, Vpc } from "aws-cdk-lib/aws-ec2";
+import { type ISubnet, SecurityGroup, Subnet, Vpc } from "aws-cdk-lib/aws-ec2";
 import { EventBus } from "aws-cdk-lib/aws-events";
 import { Key } from "aws-cdk-lib/aws-kms";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
@@ -51,9 +51,15 @@ function propsOf(stack: Stack, settings: Omit<Settings, "stackName">): Fieldward
 function networkOf(stack: Stack, { vpcId, subnetIds, securityGroupIds }: NonNullable<Settings["network"]>): Network {
   return {
     vpc: Vpc.fromVpcAttributes(stack, "Vpc", { vpcId, availabilityZones: stack.availabilityZones }),
-    subnets: { subnets: subnetIds.map((id) => Subnet.fromSubnetId(stack, id, id)) },
+    subnets: { subnets: subnetIds.map((id) => subnetOf(stack, id)) },
     securityGroups: securityGroupIds?.map((id) => SecurityGroup.fromSecurityGroupId(stack, id, id)),
   };
+}
+
+function subnetOf(stack: Stack, id: string): ISubnet {
+  const subnet = Subnet.fromSubnetId(stack, id, id);
+  Annotations.of(subnet).acknowledgeWarning("@aws-cdk/aws-ec2:noSubnetRouteTableId", "No route is added or read.");
+  return subnet;
 }
 
 function domainOf(stack: Stack, domain: NonNullable<Settings["webhookDomain"]>): WebhookDomain {

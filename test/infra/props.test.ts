@@ -6,6 +6,7 @@ import { Alias, Key } from "aws-cdk-lib/aws-kms";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { Topic } from "aws-cdk-lib/aws-sns";
+import RECOMMENDED_FLAGS from "aws-cdk-lib/recommended-feature-flags.json" with { type: "json" };
 import { AwsSolutionsChecks } from "cdk-nag";
 import { describe, expect, test } from "vitest";
 import { parseSettings } from "../../infra/app/settings.ts";
@@ -100,17 +101,18 @@ describe("settings", () => {
 });
 
 describe("cdk-nag's AWS Solutions pack, and CDK's own validation of the template", () => {
-  function appWith(settings) {
-    const app = new App({ context: { "@aws-cdk/core:validateAgainstDefaultRules": true } });
+  function appWith(settings, flags = {}) {
+    const app = new App({ context: { ...flags, "@aws-cdk/core:validateAgainstDefaultRules": true } });
     Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
     return { app, stack: createStack(app, settings) };
   }
 
   test.each([
-    ["no setting", {}],
-    ["every setting", EVERY_SETTING],
-  ])("pass with %s", (_, settings) => {
-    expect(appWith(settings).app.synth().stacks).toHaveLength(1);
+    ["no setting", {}, {}],
+    ["every setting", EVERY_SETTING, {}],
+    ["the feature flags of a new app", EVERY_SETTING, RECOMMENDED_FLAGS],
+  ])("pass with %s", (_, settings, flags) => {
+    expect(appWith(settings, flags).app.synth().stacks).toHaveLength(1);
   });
 
   test("what the construct acknowledges does not excuse its neighbours", () => {
