@@ -1,5 +1,5 @@
 import { Argument, type Command, Option } from "commander";
-import { changeCluster, removeCluster, rotateToken } from "../../shared/engine/fleet/operate/clusters.ts";
+import { changeCluster, checkAtOnce, removeCluster, rotateToken } from "../../shared/engine/fleet/operate/clusters.ts";
 import { type ClusterView, clusterViews, viewOf } from "../../shared/engine/fleet/operate/status.ts";
 import { readSettings } from "../../shared/engine/fleet/shared-state.ts";
 import type { Cluster } from "../../shared/fleet/cluster.ts";
@@ -62,11 +62,7 @@ export function addClusterCommands(parent: Command): void {
 
   fleetCommand(parent, "check <cluster>", "check a cluster now, even if it is in backoff", "check eu-1").action(
     async (name: string, _options: object, command: Command) => {
-      const fleet = await openFleet(command);
-      await changeCluster(fleet, name, ({ unreachable, ...cluster }) => ({
-        ...cluster,
-        unreachable: unreachable && { ...unreachable, retryAt: fleet.now() },
-      }));
+      await checkAtOnce(await openFleet(command), name);
       print(command, { cluster: name }, () => `Queued. "fieldwarden fleet status ${name}" will show the result.`);
     },
   );
@@ -97,9 +93,7 @@ async function registerAction(name: string, options: RegisterOptions, command: C
   const { loadUserKubeconfig } = await import("../../shared/kube/credentials/user-kubeconfig.ts");
   const { enrolCluster } = await import("./enrol.ts");
   const config = loadUserKubeconfig(options.kubeconfig);
-  const context =
-    options.context ?? config.currentContext ?? (config.contexts.length === 1 ? config.contexts[0] : undefined);
-  if (!context) throw new Error("the kubeconfig has no current context: pass --context");
+  const context = config.choose(options.context);
   const { label, canary, offline, logGroup, certificateSubject } = options;
   const enrolment = { name, kubeconfig: config.extract(context), offline, logGroup, certificateSubject };
 

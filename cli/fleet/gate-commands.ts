@@ -1,5 +1,7 @@
 // The commands that open and close the gate.
+
 import type { Command } from "commander";
+import * as z from "zod";
 import { changeCluster } from "../../shared/engine/fleet/operate/clusters.ts";
 import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
 import { changeSettings, readSettings } from "../../shared/engine/fleet/shared-state.ts";
@@ -29,9 +31,8 @@ export function addGateCommands(parent: Command): void {
     "schema",
     "print the policy's JSON Schema, for editors",
     "policy schema > fleet.schema.json",
-  ).action(async () => {
-    const { toJSONSchema } = await import("zod");
-    console.log(JSON.stringify(toJSONSchema(fleetPolicySchema, { io: "input" }), null, 2));
+  ).action(() => {
+    console.log(JSON.stringify(z.toJSONSchema(fleetPolicySchema, { io: "input" }), null, 2));
   });
   fleetCommand(
     policy,

@@ -7,6 +7,8 @@ import { Store } from "../../shared/engine/fleet/store/store.ts";
 import type { FleetContext } from "./context.ts";
 
 export async function openStack(stack: string): Promise<FleetContext> {
+  // On Node 20 the SDK warns that its later versions will not run, and the one here is bundled.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   const deployment = await findDeployment(stack);
   const table = new DynamoTable(deployment.table);
   const queues: FleetContext["queues"] = {

@@ -13,10 +13,10 @@ export function shortTime(time: Instant): string {
 }
 
 export function renderFleetStatus(status: FleetStatus, queues: { waiting: number; deadLetters: number }): string {
-  const { mode, paused, holds, clusters, rollouts } = status;
+  const { paused, holds, clusters, rollouts } = status;
   const canaries = `${clusters.canaries} ${clusters.canaries === 1 ? "canary" : "canaries"}`;
   const summary = [
-    `${colours.bold("Mode")}      ${mode}${mode === "observe" ? ': repairs are planned, not written; see "fieldwarden fleet enforce"' : ""}`,
+    `${colours.bold("Mode")}      ${describeMode(status)}`,
     `${colours.bold("Clusters")}  ${clusters.total} registered, ${canaries}, ${clusters.unreachable.length} unreachable`,
     `${colours.bold("Queue")}     ${counted(queues.waiting, "work item")}, ${counted(queues.deadLetters, "dead letter")}`,
   ];
@@ -63,6 +63,11 @@ export function renderClusters(clusters: ClusterView[]): string {
     ),
   ]);
   return renderTable(["NAME", "WAVE", "MODE", "STATE", "LABELS"], rows);
+}
+
+function describeMode({ mode, policyRollout }: FleetStatus): string {
+  if (mode === "observe") return 'observe: repairs are planned, not written; see "fieldwarden fleet enforce"';
+  return policyRollout ? `enforce; the latest policy holds only where rollout ${policyRollout} has come` : mode;
 }
 
 function describeModule(status: ModuleStatus): string[] {

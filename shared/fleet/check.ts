@@ -59,6 +59,11 @@ export function hasRunSince({ ran, wakes }: Check, queuedAt: Instant): boolean {
   return ran !== undefined && ran.at > queuedAt && ran.wakes === wakes;
 }
 
+/** It has nothing ahead of it but the next sweep. */
+export function isAtRest({ ran, wakes, setback, soak, cursor }: Check): boolean {
+  return ran?.wakes === wakes && !setback && !soak && !cursor;
+}
+
 export function rolloutOf({ module, progress }: Check): string | undefined {
   const target = progress && versionsOf(progress)?.target;
   return target && moduleRolloutId(module, target.version, target.phase);

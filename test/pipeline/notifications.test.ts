@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runTool } from "../../dev/cluster-access.ts";
+import { runSchedule } from "../../shared/engine/fleet/schedule.ts";
 import { MAX_RECEIVE_COUNT } from "../../shared/fleet/deployment.ts";
 import { after, DAY, HOUR, MINUTE } from "../../shared/fleet/time.ts";
 import { useFleet } from "./support/fleet.ts";
@@ -93,6 +94,34 @@ test("a selector reaches the clusters that match, and one fault on several is on
 
   const rows = (await fleet.json("findings")).causes.filter(({ rule }) => rule === "orphaned-field");
   expect(rows).toMatchObject([{ clusters: ["eu-1", "eu-2", "eu-3"], paths: [".data.dropped"] }]);
+});
+
+test("a broadcast that runs out of time goes on in the scheduler's next runs, and keeps its rollout open", async () => {
+  await fleet.setPolicy({ rollout: { waves: [], soakSeconds: 0 } });
+  const names = ["a", "b", "c", "d", "e"];
+  for (const name of names) await fleet.register(name, { labels: { canary: String(name === "a") } });
+  await fleet.module("paged", keyDropped("settings"));
+  await fleet.notify("paged", "2", "applied", undefined, { selector: {} });
+  const { store } = fleet.operator;
+
+  let runs = 0;
+  for (; (await store.allBroadcasts()).length > 0 && runs < 20; runs++) {
+    let pages = 0;
+    const afterTwoPages = {
+      get aborted() {
+        return ++pages > 2;
+      },
+    };
+    await runSchedule(fleet.operator, {
+      trace: "test",
+      stopFanningOut: afterTwoPages,
+      wrapUp: new AbortController().signal,
+    });
+    await fleet.stack.idle();
+    expect((await store.rollouts.get({ id: "paged@2" }))?.state ?? "running").toBe("running");
+  }
+  expect(runs).toBeGreaterThan(1);
+  expect((await store.listMembers("paged@2").all()).map(({ cluster }) => cluster).sort()).toEqual(names);
 });
 
 test("a module that names its Helm release is adopted, so that Helm installs over it", async () => {

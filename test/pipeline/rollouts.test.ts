@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { freePorts, LOOPBACK } from "../../dev/processes.ts";
+import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
+import { promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
+import { fleetPolicySchema } from "../../shared/fleet/fleet-policy.ts";
 import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
 import { POLICY, useFleet } from "./support/fleet.ts";
 import { leaveOrphans, orphansIn, reportPods, volumeDropped } from "./support/objects.ts";
@@ -38,18 +39,9 @@ async function endSoak() {
   await fleet.tick();
 }
 
-async function unreachableKubeconfig() {
-  const [server] = fleet.servers;
-  const [closedPort] = await freePorts(1);
-  return readFileSync(server.kubeconfigs.fieldwarden, "utf8").replace(
-    server.server,
-    `https://${LOOPBACK}:${closedPort}`,
-  );
-}
-
 test("canaries go first, the rest follow after the soak, and an unreachable cluster is accounted for", async () => {
   const { canary, prod, notify, repaired } = await faultyFleet("good");
-  await fleet.register("dark", { kubeconfig: await unreachableKubeconfig() });
+  await fleet.register("dark", { kubeconfig: await fleet.unreachableKubeconfig() });
   await notify(["prod", "dark", "canary"]);
   await reportPods(canary, deployment, 1);
   await fleet.tick(5 * MINUTE);
@@ -144,7 +136,7 @@ describe("a silent canary blocks promotion", () => {
 
   test("when it is unreachable or has not been notified, until it is relabelled", async () => {
     const { canary, notify, rollout, repaired } = await faultyFleet("absent");
-    await fleet.register("dark", { kubeconfig: await unreachableKubeconfig(), labels: { canary: "true" } });
+    await fleet.register("dark", { kubeconfig: await fleet.unreachableKubeconfig(), labels: { canary: "true" } });
     await notify(["prod"]);
     await fleet.tick(SOAK);
     expect((await rollout()).note).toContain("waiting for a canary to pass");
@@ -171,7 +163,7 @@ describe("a policy that allows more", () => {
       policy: { rules: { "orphaned-field": "observe", "stale-owner": "observe" } },
     });
     await scene.notify();
-    await fleet.run("rollout", "promote", `${module}@2`);
+    await promoteRollout(fleet.operator, `${module}@2`);
     const { rollout: id } = await fleet.json("policy", "set", fleet.file(POLICY));
     await fleet.tick();
     expect(await scene.repaired()).toEqual(["canary"]);
@@ -188,11 +180,15 @@ describe("a policy that allows more", () => {
     expect((await rollout(id)).state).toBe("complete");
   });
 
-  test("halts on a regression, and its undo brings back the earlier policy", async () => {
+  test("halts on a regression, stays halted if it is set again, and its undo brings back the earlier policy", async () => {
     const { canary, id, rollout, repaired } = await onTrial("reckless");
     await reportPods(canary, deployment, 0);
     await endSoak();
     expect([(await rollout(id)).state, await repaired()]).toEqual(["halted", ["canary"]]);
+
+    const tighter = { ...POLICY, budgets: { restartsPerHour: 1 } };
+    const { rollout: same } = await setPolicy(fleet.operator, () => fleetPolicySchema.parse(tighter));
+    expect(same).toMatchObject({ id, state: "halted" });
 
     await fleet.run("rollout", "undo", id, "--yes");
     await fleet.tick();

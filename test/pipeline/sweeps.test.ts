@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { eventually, freePorts, LOOPBACK } from "../../dev/processes.ts";
+import { eventually } from "../../dev/processes.ts";
 import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
 import { useFleet } from "./support/fleet.ts";
 import { keyDropped, leaveOrphans, orphansIn } from "./support/objects.ts";
@@ -87,12 +86,7 @@ describe("sweeps", () => {
   test("back off from an unreachable cluster, call it overdue, and catch up when its credential is mended", async () => {
     const versions = keyDropped("a");
     const actors = await running("dark", versions);
-    const [server] = fleet.servers;
-    const [closedPort] = await freePorts(1);
-    const kubeconfig = readFileSync(server.kubeconfigs.fieldwarden, "utf8");
-    await fleet.register("dark", {
-      kubeconfig: kubeconfig.replace(server.server, `https://${LOOPBACK}:${closedPort}`),
-    });
+    await fleet.register("dark", { kubeconfig: await fleet.unreachableKubeconfig() });
     await leaveOrphans(actors, versions);
     await fleet.forwardAudit("dark");
     await fleet.tick(MINUTE);
@@ -177,7 +171,7 @@ describe("replay", () => {
   });
 });
 
-test("undo takes one repair or a whole cluster, refuses a changed object, and outlasts the next sweep", async () => {
+test("undo takes one repair or a whole cluster, waits for it to answer, refuses a new object, and outlasts a sweep", async () => {
   const versions = keyDropped("a", "b", "c");
   const actors = await running("regret", versions);
   await leaveOrphans(actors, versions);
@@ -190,8 +184,12 @@ test("undo takes one repair or a whole cluster, refuses a changed object, and ou
 
   await actors.delete(versions["2"][2]);
   await actors.apply(versions["2"][2]);
+  await fleet.register("regret", { kubeconfig: await fleet.unreachableKubeconfig() });
   await fleet.run("undo", "regret", "--yes");
   await fleet.stack.idle();
+  expect(await fleet.moduleStatus("regret", "regret")).toMatchObject({ undoRequested: true });
+  await fleet.register("regret");
+  await fleet.tick();
   await fleet.tick(SWEEP);
   expect(await orphansIn(actors, versions)).toEqual(["a", "b"]);
   expect(await fleet.run("journal", "regret")).toMatch(/ConfigMap regret\/c .* written; undo refused: .*created again/);

@@ -5,7 +5,7 @@ import { type Check, newCheck, rolloutOf, woken } from "../../fleet/check.ts";
 import type { Cluster } from "../../fleet/cluster.ts";
 import { keyPart } from "../../fleet/names.ts";
 import type { Notification } from "../../fleet/notification.ts";
-import { publishedBefore, withMilestone } from "../../fleet/progress.ts";
+import { publishedBefore, versionsOf, withMilestone } from "../../fleet/progress.ts";
 import { moduleRolloutId, type Rollout } from "../../fleet/rollout.ts";
 import { after, type Instant, instantOf, MINUTE } from "../../fleet/time.ts";
 import { waveOf } from "../../fleet/waves.ts";
@@ -84,7 +84,8 @@ export async function announce(fleet: Fleet, announcement: Announcement, cluster
     const known = await fleet.store.checks.get(id);
     const next = withAnnouncement(known, announcement, cluster, fleet.now());
     if (!next) return undefined;
-    if (rolloutOf(next) === rolloutIdOf(announcement)) {
+    // Kyma repeats a phase whenever the status changes, and that must not take back a cluster's answer.
+    if (rolloutOf(next) === rolloutIdOf(announcement) && stageOf(next) !== stageOf(known)) {
       rollout ??= ensureRollout(fleet, rolloutIdOf(announcement));
       const { id: rolloutId, waves } = await rollout;
       await fleet.store.members.change({ ...id, rollout: rolloutId }, (member) => {
@@ -101,6 +102,11 @@ export async function announce(fleet: Fleet, announcement: Announcement, cluster
 
 export function rolloutIdOf({ module, milestone }: Announcement): string {
   return moduleRolloutId(module, milestone.version, milestone.phase);
+}
+
+function stageOf(check: Check | undefined): string | undefined {
+  const target = check?.progress && versionsOf(check.progress)?.target;
+  return target && `${target.version} ${target.phase}`;
 }
 
 /** Nothing if the announcement is no news. */

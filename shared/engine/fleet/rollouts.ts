@@ -1,6 +1,7 @@
 // The scheduler's part in a rollout: finish its fan-out, ask its members, and take the next step.
 import { isDeepStrictEqual } from "node:util";
 import pMap from "p-map";
+import { isAtRest } from "../../fleet/check.ts";
 import type { Cluster } from "../../fleet/cluster.ts";
 import { advanced, type Poll } from "../../fleet/promotion.ts";
 import { aborted, type FanOut, type Member, newRollout, type Rollout, waveName } from "../../fleet/rollout.ts";
@@ -39,6 +40,7 @@ export async function driveRollout(
   if (rollout.state !== "running") return;
 
   const poll = { ...(await pollMembers(fleet, rollout)), enrolling };
+  if (poll.awaited && poll.awaited.wave <= rollout.wave) await nudge(fleet, poll.awaited);
   const next = advanced(rollout, poll, settings.policy.rollout.soakSeconds, fleet.now());
   // A regression is recorded on the rollout before its member stops being awaited, so this write then fails.
   if (!(await store.rollouts.replace(rollout, next))) return;
@@ -59,6 +61,14 @@ async function pollMembers({ store }: Fleet, rollout: Rollout): Promise<Omit<Pol
   // A canary that regressed counts only after an operator has resumed the rollout, since it is halted until then.
   const canaryAnswered = mayLeaveCanaries && ((await anyCanary("passed")) || (await anyCanary("regressed")));
   return { awaited, canaryAnswered };
+}
+
+/** A race with a removal or with another notification can leave a member that no check is going to answer for. */
+async function nudge(fleet: Fleet, member: Member): Promise<void> {
+  const { store } = fleet;
+  const check = await store.checks.get(member);
+  if (check && isAtRest(check)) await wakeCheck(fleet, check);
+  if (!check && !(await store.clusters.get({ name: member.cluster }))) await store.members.delete(member);
 }
 
 async function fanOut(fleet: Fleet, rollout: Rollout, stop: AbortSignal): Promise<void> {

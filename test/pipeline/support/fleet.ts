@@ -6,20 +6,16 @@ import { afterAll, afterEach, beforeAll, expect } from "vitest";
 import { Actors, APPLIER } from "../../../dev/actors.ts";
 import { rawRequest } from "../../../dev/cluster-access.ts";
 import { type ControlPlane, startControlPlane } from "../../../dev/control-plane.ts";
+import { type FleetOperator, operatorOf } from "../../../dev/fleet-operator.ts";
 import { type LocalStack, type LocalStackOptions, startLocalStack } from "../../../dev/local-stack/stack.ts";
-import { eventually } from "../../../dev/processes.ts";
-import { DynamoTable } from "../../../shared/aws/dynamo-table.ts";
-import { openKubeconfigStore } from "../../../shared/aws/kubeconfig-store.ts";
-import { S3Blobs } from "../../../shared/aws/s3-blobs.ts";
-import { SqsQueue, workQueue } from "../../../shared/aws/sqs-queue.ts";
-import { register, removeCluster } from "../../../shared/engine/fleet/operate/clusters.ts";
+import { eventually, freePorts, LOOPBACK } from "../../../dev/processes.ts";
+import { SqsQueue } from "../../../shared/aws/sqs-queue.ts";
+import { removeCluster } from "../../../shared/engine/fleet/operate/clusters.ts";
 import { clusterStatus } from "../../../shared/engine/fleet/operate/status.ts";
 import { publish } from "../../../shared/engine/fleet/releases.ts";
 import { changeSettings } from "../../../shared/engine/fleet/shared-state.ts";
-import { Store } from "../../../shared/engine/fleet/store/store.ts";
 import { ENVIRONMENT, WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
 import { settingsSchema } from "../../../shared/fleet/settings.ts";
-import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
 
 /** Many clusters are mapped onto one API server, so each keeps to the modules that it is told of. */
 export const POLICY = { mode: "enforce", appliers: [APPLIER], outsideModules: false, rollout: { waves: [] } };
@@ -37,7 +33,7 @@ export function useFleet({ servers = 1, ...options }: LocalStackOptions & { serv
 export class TestFleet {
   stack: LocalStack;
   servers: ControlPlane[] = [];
-  operator;
+  operator: FleetOperator;
   variables: Record<string, string>;
   #clusters = new Map<string, { server: ControlPlane; token: string; auditOffset: number }>();
 
@@ -46,15 +42,7 @@ export class TestFleet {
     [this.stack, ...this.servers] = await Promise.all([startLocalStack({ processes: 1, ...options }), ...planes]);
     const environment = this.stack.environmentOf("remediate");
     this.variables = Object.fromEntries(Object.entries(ENVIRONMENT).map(([name, key]) => [name, environment[key]]));
-    const { clientConfig } = this.stack;
-    const table = new DynamoTable(this.variables.table, clientConfig);
-    this.operator = {
-      store: new Store(table),
-      blobs: new S3Blobs(this.variables.bucket, clientConfig),
-      work: workQueue(this.queue("workQueueUrl")),
-      kubeconfigs: await openKubeconfigStore(this.variables.kubeconfigStore, table, clientConfig),
-      now: () => this.stack.now().toISOString(),
-    };
+    this.operator = await operatorOf(this.stack);
   }
 
   async reset(): Promise<void> {
@@ -101,6 +89,7 @@ export class TestFleet {
     return path;
   }
 
+  /** Unlike the command, this starts no rollout and wakes no check. */
   async setPolicy(policy = {}): Promise<void> {
     const parsed = settingsSchema.parse({ policy: { ...POLICY, ...policy } }).policy;
     await changeSettings(this.operator.store, (settings) => ({ ...settings, policy: parsed }));
@@ -110,8 +99,8 @@ export class TestFleet {
     name: string,
     { server = this.servers[0], labels = {}, kubeconfig = undefined } = {},
   ): Promise<string> {
-    const credential = checkStoredKubeconfig(kubeconfig ?? readFileSync(server.kubeconfigs.fieldwarden, "utf8"));
-    const { token } = await register(this.operator, { name, credential, labels });
+    const text = kubeconfig ?? readFileSync(server.kubeconfigs.fieldwarden, "utf8");
+    const token = await this.operator.register(name, text, labels);
     if (token) this.follow(name, token, server);
     return token;
   }
@@ -131,8 +120,7 @@ export class TestFleet {
 
   /** Sends a notification, and waits for the work that it causes. */
   async notify(module: string, moduleVersion: string, phase: string, clusters: string[], rest = {}): Promise<void> {
-    const notification = { version: 1, module, moduleVersion, phase, clusters, at: this.operator.now(), ...rest };
-    await this.queue("notificationQueueUrl").send([{ body: JSON.stringify(notification) }]);
+    await this.operator.notify({ module, moduleVersion, phase, clusters, ...rest });
     await this.stack.idle();
   }
 
@@ -190,6 +178,13 @@ export class TestFleet {
 
   logged(message: string) {
     return this.stack.logs.map(({ json }) => json).filter((line) => line?.message === message);
+  }
+
+  /** The first server's kubeconfig, pointed at a port on which nothing listens. */
+  async unreachableKubeconfig(): Promise<string> {
+    const [{ server, kubeconfigs }] = this.servers;
+    const [closedPort] = await freePorts(1);
+    return readFileSync(kubeconfigs.fieldwarden, "utf8").replace(server, `https://${LOOPBACK}:${closedPort}`);
   }
 
   writesBy(caller: string): string[] {

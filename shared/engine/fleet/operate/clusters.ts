@@ -100,6 +100,14 @@ export async function changeCluster(
   return cluster;
 }
 
+/** Also if it is in backoff. */
+export async function checkAtOnce(fleet: Fleet, name: string): Promise<void> {
+  await changeCluster(fleet, name, ({ unreachable, ...cluster }) => ({
+    ...cluster,
+    unreachable: unreachable && { ...unreachable, retryAt: fleet.now() },
+  }));
+}
+
 /** Resolves to the new token. The earlier ones work for `overlapSeconds` more. */
 export async function rotateToken({ store, now }: Fleet, name: string, overlapSeconds: number): Promise<string> {
   const token = composeToken(name, randomBytes(32));

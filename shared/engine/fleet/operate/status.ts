@@ -28,6 +28,8 @@ export interface RolloutView extends Pick<Rollout, "id" | "of" | "state" | "note
 
 export interface FleetStatus extends Pick<Settings, "paused" | "holds"> {
   mode: Mode;
+  /** The rollout that has yet to bring the policy, and so `mode`, to every cluster. */
+  policyRollout: string | undefined;
   clusters: { total: number; canaries: number; unreachable: ClusterView[]; expiring: ClusterView[] };
   rollouts: RolloutView[];
 }
@@ -63,6 +65,7 @@ export async function fleetStatus(fleet: Fleet): Promise<FleetStatus> {
   ]);
   return {
     mode: settings.policy.mode,
+    policyRollout: rollouts.find(({ id, state }) => id === settings.transition?.rollout && state !== "complete")?.id,
     paused: settings.paused,
     holds: current(settings.holds, now()),
     clusters: {

@@ -25,6 +25,7 @@ import type {
 import type { Key, Range, Table } from "./table.ts";
 
 const CLOSED_FINDING_DAYS = 30;
+const MEMBER_DAYS = 365;
 const ROLLOUTS_LIST = "list#rollouts";
 
 /** Documents of type `Doc`, which the fields `Id` identify. */
@@ -94,7 +95,9 @@ export class Store {
       key: ({ cluster, module, rollout }) => inCluster(cluster, "member", module, rollout),
       place: (member) => {
         const sort = [isAwaited(member) ? "awaited" : "done", member.wave, member.state, member.cluster].join("#");
-        return { list: listedIn(`members#${member.rollout}`, member.cluster, sort) };
+        // A check makes its current members again, so only those of past rollouts stay away.
+        const expiresAt = after(new Date().toISOString(), MEMBER_DAYS * DAY);
+        return { list: listedIn(`members#${member.rollout}`, member.cluster, sort), expiresAt };
       },
     });
     this.findings = new Collection(table, {
