@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../ownership/json.ts";
 import type { ObservedWrite } from "../../ownership/observed-write.ts";
 
 export const WRITE_VERBS = ["create", "update", "patch", "delete"] as const;
@@ -26,7 +27,7 @@ export interface AuditBatch {
   counts: AuditCounts;
 }
 
-/** What is known of a write before any work is spent on it. */
+/** What is known of a write before any work is spent on it. None of it has been validated. */
 export interface Glance {
   user: string;
   manager: string;
@@ -34,6 +35,10 @@ export interface Glance {
   group: string;
   type: string;
   subresource?: string | undefined;
+  namespace?: string | undefined;
+  name?: string | undefined;
+  /** The managedFields of the response, if it has any. Their fields may be of any type. */
+  owners?: JsonObject[] | undefined;
 }
 
 /** Whether a write is worth keeping. */

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { dig, isJsonObject, type Json, type JsonObject } from "../../ownership/json.ts";
 import type { ManagedFieldsEntry } from "../../ownership/object.ts";
-import { isDeeperThan } from "../json-text.ts";
 import { LIMITS } from "../limits.ts";
 import { type AuditFilter, type AuditWrite, type Glance, WRITE_VERBS } from "./audit-write.ts";
 
@@ -44,7 +43,7 @@ const ownersSchema = z.array(
     time: z.string().optional(),
     subresource: z.string().optional(),
     fieldsType: z.string().optional(),
-    fieldsV1: z.custom<JsonObject>(isFieldSet).optional(),
+    fieldsV1: z.custom<JsonObject>((fields) => isFieldSet(fields, LIMITS.nesting)).optional(),
   }),
 );
 
@@ -67,32 +66,32 @@ export function readNativeEvent(event: JsonObject, keep?: AuditFilter, origin?: 
   // A delete carries its options in the body.
   if (parameterOf(uri, "dryRun") || (verb === "delete" && dig(event.requestObject, "dryRun"))) return "noise";
   const manager = parameterOf(uri, "fieldManager") || managerOfAgent(textOf(event.userAgent));
-  const glance = { user: textOf(dig(event.user, "username")), manager, verb, group, type, subresource };
+  const metadata = dig(event.responseObject, "metadata");
+  const name = textOf(objectRef.name) || textOf(dig(metadata, "name"));
+  // With generateName, only the response has the name.
+  if (!name && verb === "create") return "noise";
+  // A Namespace is audited as if it were inside itself.
+  const namespace = group === "" && type === "namespaces" ? undefined : textOf(objectRef.namespace) || undefined;
+  // The response of `scale` is a Scale, whose owners are not the object's.
+  const entries = subresource ? undefined : dig(metadata, "managedFields");
+  const owners = Array.isArray(entries) && entries.every(isJsonObject) ? entries : undefined;
+
+  const user = textOf(dig(event.user, "username"));
+  const glance = { user, manager, verb, group, type, subresource, namespace, name, owners };
   if (keep && !keep(glance)) return "noise";
   return toWrite(event, glance, origin ?? dig(event.annotations, "shoot.gardener.cloud/name"));
 }
 
 function toWrite(event: JsonObject, glance: Glance, claimedOrigin: Json | undefined): Reading {
-  const name = dig(event.objectRef, "name") || dig(event.responseObject, "metadata", "name");
-  // With generateName, only the response has the name.
-  if (!name && glance.verb === "create") return "noise";
-  // A Namespace is audited as if it were inside itself.
-  const isNamespace = glance.group === "" && glance.type === "namespaces";
-  const parsed = writeSchema.safeParse({
-    ...glance,
-    name,
-    namespace: (!isNamespace && dig(event.objectRef, "namespace")) || undefined,
-    at: event.stageTimestamp ?? event.requestReceivedTimestamp,
-    origin: claimedOrigin,
-  });
+  const time = event.stageTimestamp ?? event.requestReceivedTimestamp;
+  const parsed = writeSchema.safeParse({ ...glance, at: time, origin: claimedOrigin });
   if (!parsed.success) return "malformed";
 
-  const { group, type, namespace, verb, user, at, origin } = parsed.data;
+  const { group, type, namespace, name, verb, user, at, origin } = parsed.data;
   const { subresource } = glance;
-  // The response of `scale` is a Scale, whose owners are not the object's.
-  const managedFields = subresource ? undefined : ownersOf(event.responseObject);
+  const managedFields = glance.owners && checkedOwners(glance.owners);
   return {
-    target: { group, type, ...(namespace && { namespace }), name: parsed.data.name },
+    target: { group, type, ...(namespace && { namespace }), name },
     verb,
     user,
     write: {
@@ -105,16 +104,16 @@ function toWrite(event: JsonObject, glance: Glance, claimedOrigin: Json | undefi
   };
 }
 
-function ownersOf(response: Json | undefined): ManagedFieldsEntry[] | undefined {
-  const entries = dig(response, "metadata", "managedFields");
-  if (!Array.isArray(entries) || isDeeperThan(LIMITS.nesting, entries)) return undefined;
+function checkedOwners(entries: JsonObject[]): ManagedFieldsEntry[] | undefined {
   const { data } = ownersSchema.safeParse(entries);
   return data && JSON.stringify(data).length <= LIMITS.auditOwnersBytes ? data : undefined;
 }
 
 /** A field set is keys all the way down, so no value can travel in it. */
-function isFieldSet(value: unknown): boolean {
-  return isJsonObject(value) && Object.values(value).every(isFieldSet);
+function isFieldSet(value: unknown, levels: number): boolean {
+  if (!isJsonObject(value) || levels === 0) return false;
+  for (const key in value) if (!isFieldSet(value[key], levels - 1)) return false;
+  return true;
 }
 
 /** As the API server names a writer that gives no fieldManager. */

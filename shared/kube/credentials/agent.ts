@@ -1,8 +1,9 @@
 import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { InputError } from "../../formats/input-error.ts";
 import { type ContextEntries, pemOf } from "./kubeconfig.ts";
-import { proxyFromEnvironment } from "./proxy.ts";
+import { proxyFromEnvironment, withoutBrackets } from "./proxy.ts";
 
 export const PROXY_URL = /^(?:https?|socks5h?):\/\//;
 
@@ -29,7 +30,11 @@ export async function createAgent(cluster: ContextEntries["cluster"], client: Cl
 
   const agent = await createProxyAgent(proxy, isSecure);
   // The constructor's options are for the way to the proxy; these are for the tunnel through it.
-  Object.assign(agent.options, tls);
+  // Inside a tunnel Node does not know an IP address as the host, and would check the certificate for localhost.
+  const identity = serverName ?? withoutBrackets(server.hostname);
+  Object.assign(agent.options, tls, {
+    checkServerIdentity: (_host: string, certificate: PeerCertificate) => checkServerIdentity(identity, certificate),
+  });
   return agent;
 }
 

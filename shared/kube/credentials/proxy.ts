@@ -37,6 +37,6 @@ function isInRange(host: string, range: string): boolean {
   }
 }
 
-function withoutBrackets(host: string): string {
+export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }

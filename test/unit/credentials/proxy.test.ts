@@ -13,8 +13,8 @@ const port = Number(new URL(server.url).port);
 const user = { "client-certificate-data": base64(client.cert), "client-key-data": base64(client.key) };
 afterAll(() => server.stop());
 
-function tunnel(socket) {
-  const upstream = connect(port, LOOPBACK).on("error", () => socket.destroy());
+function tunnel(socket, to = port) {
+  const upstream = connect(to, LOOPBACK).on("error", () => socket.destroy());
   socket.on("error", () => upstream.destroy());
   socket.pipe(upstream).pipe(socket);
 }
@@ -39,6 +39,20 @@ test("an HTTP proxy carries one kept-alive tunnel, with the cluster's TLS settin
   });
   expect(await twoRequests({ "proxy-url": `http://a:b@${proxy.host}` })).toEqual(Array(2).fill({ subject: "alice" }));
   expect(tunnels).toEqual([[server.host, "Basic YTpi"]]);
+});
+
+test("through a proxy, a server at an IP address needs a certificate for that address", async () => {
+  const proxy = await serve(() => {});
+  proxy.server.on("connect", (request, socket) => {
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    tunnel(socket, Number(request.url.split(":")[1]));
+  });
+  const right = await serveIdentity(authority);
+  const wrong = await serveIdentity(authority, authority.issue("/CN=server", { names: "DNS:localhost" }));
+  onTestFinished(() => [proxy, right, wrong].forEach((each) => void each.stop()));
+  const reach = ({ url }) => twoRequests({ server: url, "tls-server-name": "", "proxy-url": proxy.url });
+  expect(await reach(right)).toEqual(Array(2).fill({ subject: "alice" }));
+  await expect(reach(wrong)).rejects.toThrow("does not match");
 });
 
 test("a SOCKS proxy does too", async () => {

@@ -93,6 +93,16 @@ describe("noise", () => {
     expect([writes, counts.noise]).toEqual([[WRITE], 1]);
   });
 
+  test("the caller's filter sees the object and its owners, if they are a list of entries", () => {
+    const owners = [{ manager: "helm", operation: "Apply" }];
+    const events = [owners, [null]].map((managedFields) =>
+      auditEvent({ responseObject: { metadata: { managedFields } } }),
+    );
+    const glances = [];
+    parse(eventList(...events), (glance) => glances.push(glance));
+    expect(glances).toMatchObject([{ namespace: "shop", name: "web", owners }, { owners: undefined }]);
+  });
+
   test("scaling is an edit", () => {
     expect(parse(about({ subresource: "scale" })).writes[0].write.subresource).toBe("scale");
   });
