@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import module from "node:module";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addDirectCommands, spreadValues } from "./direct/commands.ts";
@@ -25,6 +26,9 @@ async function main(args: string[]): Promise<void> {
   }
   await program.parseAsync(spreadValues(args), { from: "user" });
 }
+
+// Node 20 has no such cache. Commands are loaded after this, so the next run need not compile them again.
+module.enableCompileCache?.();
 
 // A reader such as `head` may close the pipe; the work and its exit status stand.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -20,6 +20,23 @@ const withoutUndici = {
 };
 
 /**
+ * To import a built-in module is to read all its exports, and those of node:http load a WebSocket client. That is a
+ * fifth of a short scan; `require` reads only what is used.
+ * @type {import("esbuild").Plugin}
+ */
+const requireHttp = {
+  name: "require-http",
+  setup(build) {
+    build.onResolve({ filter: /^(node:)?http$/ }, ({ namespace }) =>
+      namespace === "required" ? { path: "node:http", external: true } : { path: "node:http", namespace: "required" },
+    );
+    build.onLoad({ filter: /.*/, namespace: "required" }, () => ({
+      contents: 'module.exports = require("node:http");',
+    }));
+  },
+};
+
+/**
  * Bundles the report's browser code now, so that the packed CLI holds only the result.
  * @type {import("esbuild").Plugin}
  */
@@ -50,7 +67,7 @@ export const BUNDLE = {
   banner: {
     js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
   },
-  plugins: [withoutUndici, inlineReportAssets],
+  plugins: [withoutUndici, requireHttp, inlineReportAssets],
   logLevel: "warning",
 };
 

@@ -15,7 +15,9 @@ export function printable(text: string): string {
 }
 
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  // Loading the locale data would take longer than a small scan's own work.
+  const digits = count < 1000 ? count : count.toLocaleString("en");
+  return `${digits} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Breaks prose at spaces, to a width that reads well and fits the terminal. */

@@ -49,8 +49,7 @@ function editWithin(parent: Json, edit: Edit, depth: number, pointer: string, pa
   const childPointer = `${pointer}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
   if (!removes) return { ...parent, [name]: childFor(childPointer) };
   patch.push({ op: "remove", path: childPointer });
-  const { [name]: _removed, ...rest } = parent;
-  return rest;
+  return Object.fromEntries(Object.entries(parent).filter(([each]) => each !== name));
 }
 
 function insertionPoint(list: Json[], follows: readonly Step[] | undefined): number {

@@ -63,7 +63,7 @@ export const setOf = (paths: readonly Path[]): FieldSet => unionOf(paths.map((pa
 
 export function unionOf(sets: readonly FieldSet[]): FieldSet {
   const present = sets.filter((set) => !isEmpty(set));
-  if (present.length <= 1) return present[0] ?? NO_FIELDS;
+  if (present.every((set) => set === present[0])) return present[0] ?? NO_FIELDS;
   const branches = new Map<Step, FieldSet[]>();
   for (const set of present) {
     for (const [step, child] of set.children) {

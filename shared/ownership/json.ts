@@ -4,7 +4,7 @@ import { isInteger, parse, stringify } from "lossless-json";
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json | undefined };
 
-const MAYBE_UNSAFE_INTEGER = /(?:^|[:,[])\s*-?\d{16}/;
+const MAYBE_UNSAFE_INTEGER = /\d{16}(?<=(?:^|[:,[])\s*-?\d{16})/;
 
 export function parseJson(text: string): Json {
   if (!MAYBE_UNSAFE_INTEGER.test(text)) return JSON.parse(text);

@@ -35,7 +35,17 @@ interface Mark {
   mayGo: boolean;
 }
 
+const lastSurvey = new WeakMap<Subject, { defaults: FieldSet; survey: Survey }>();
+
+/** The engine and several rules read the same survey. */
 export function surveyLeftovers(subject: Subject, defaults: FieldSet): Survey {
+  const last = lastSurvey.get(subject);
+  const survey = last?.defaults === defaults ? last.survey : surveyAfresh(subject, defaults);
+  lastSurvey.set(subject, { defaults, survey });
+  return survey;
+}
+
+function surveyAfresh(subject: Subject, defaults: FieldSet): Survey {
   const doubts: Path[] = [];
 
   const markOf = (node: FieldNode): Mark => {

@@ -9,8 +9,15 @@ export const fields = (...names: string[]): Path => names.map(field);
 export const isItem = (step: Step | undefined): boolean => step !== undefined && !step.startsWith("f:");
 export const nameOf = (step: Step | undefined): string => step?.slice(2) ?? "";
 
-export function keyOf(step: Step): JsonObject {
-  return step.startsWith("k:") ? (parseJson(step.slice(2)) as JsonObject) : {};
+/** The same few keys recur in every object of a module. */
+const parsedKeys = new Map<Step, JsonObject>();
+const MAX_PARSED_KEYS = 10_000;
+
+export function keyOf(step: Step): Readonly<JsonObject> {
+  if (!step.startsWith("k:")) return {};
+  if (parsedKeys.size >= MAX_PARSED_KEYS) parsedKeys.clear();
+  if (!parsedKeys.has(step)) parsedKeys.set(step, parseJson(step.slice(2)) as JsonObject);
+  return parsedKeys.get(step) as JsonObject;
 }
 
 export function keyStep(item: Json, keyNames: readonly string[]): Step {

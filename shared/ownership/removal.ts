@@ -1,20 +1,11 @@
 // What the rules that remove leftovers have in common.
 import { evidenceOf, unreadableOwners } from "./claims.ts";
-import { type Answers, type Diagnosis, listed, type Remedy } from "./diagnosis.ts";
+import { type Diagnosis, listed, type Remedy } from "./diagnosis.ts";
 import { within } from "./field-set.ts";
-import { type Leftover, type Survey, surveyLeftovers } from "./leftovers.ts";
+import type { Leftover } from "./leftovers.ts";
 import { holdersWithin, namesOf, type Owner, ofClass } from "./owners.ts";
 import type { Path } from "./path.ts";
 import type { Subject } from "./subject.ts";
-
-const surveys = new WeakMap<Answers, Survey>();
-
-/** Several rules read the same survey. */
-export function surveyOf(subject: Subject, answers: Answers): Survey {
-  const survey = surveys.get(answers) ?? surveyLeftovers(subject, answers.defaults);
-  surveys.set(answers, survey);
-  return survey;
-}
 
 /** `owners` give up all that they hold at and beneath `paths`. */
 export function releaseWithin(subject: Subject, owners: readonly Owner[], paths: readonly Path[]): Remedy["release"] {

@@ -14,7 +14,6 @@ export interface FieldNode {
 
 const ENVELOPE = new Set(["apiVersion", "kind", "status"]);
 const OWNABLE_METADATA = new Set(["labels", "annotations", "finalizers", "ownerReferences"]);
-const STRING_MAP = /^(f:metadata f:(labels|annotations)|f:(data|binaryData))$/;
 
 export function shapeOf(...objects: KubeObject[]): FieldSet {
   const entries = objects.flatMap((object) => object.metadata.managedFields ?? []);
@@ -32,7 +31,9 @@ export function nodeAt(root: FieldNode, path: Path): FieldNode | undefined {
 
 /** Labels, annotations and data: maps whose keys have nothing to do with each other. */
 export function isStringMap(path: Path): boolean {
-  return STRING_MAP.test(path.slice(-2).join(" "));
+  const name = path.at(-1);
+  if (name === "f:data" || name === "f:binaryData") return path.length === 1;
+  return (name === "f:labels" || name === "f:annotations") && path.at(-2) === "f:metadata";
 }
 
 export function isCollection({ path, value }: FieldNode): boolean {

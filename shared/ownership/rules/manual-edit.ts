@@ -2,11 +2,11 @@ import { LAST_APPLIED, ONLY_ON_REQUEST } from "../claims.ts";
 import { driftFrom, restoreDeclared } from "../comparison.ts";
 import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
 import { isEmpty, leavesOf, subsetAt, touches } from "../field-set.ts";
-import type { Leftover } from "../leftovers.ts";
+import { type Leftover, surveyLeftovers } from "../leftovers.ts";
 import { namesOf, type Owner, ofClass } from "../owners.ts";
 import { isItem, keyOf, type Path } from "../path.ts";
 import { releasable, summarise } from "../release.ts";
-import { releaseWithin, removalOf, surveyOf } from "../removal.ts";
+import { releaseWithin, removalOf } from "../removal.ts";
 import { isApplied, revertsEdits, type Subject } from "../subject.ts";
 import { isAtomic, nodeAt } from "../tree.ts";
 
@@ -14,7 +14,7 @@ import { isAtomic, nodeAt } from "../tree.ts";
 export const manualEdit: Rule = (subject, answers) => {
   const editors = ofClass(subject.owners, "manual");
   if (editors.length === 0) return [];
-  const { leftovers } = surveyOf(subject, answers);
+  const { leftovers } = surveyLeftovers(subject, answers.defaults);
   const added = leftovers.filter(({ claim }) => claim === "manual").map((each) => addition(subject, editors, each));
   const changed = overrides(subject, answers);
   const settled = [...leftovers, ...changed].flatMap(({ paths }) => paths);

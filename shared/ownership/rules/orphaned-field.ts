@@ -1,12 +1,13 @@
 import { listed, type Rule } from "../diagnosis.ts";
+import { surveyLeftovers } from "../leftovers.ts";
 import { namesOf, ofClass } from "../owners.ts";
-import { removalOf, surveyOf } from "../removal.ts";
+import { removalOf } from "../removal.ts";
 import { releaseOfStale } from "./stale-owner.ts";
 
 /** Fields that the module has dropped, and that are still there. */
 export const orphanedField: Rule = (subject, answers) => {
   const stale = listed(namesOf(ofClass(subject.owners, "stale")));
-  return surveyOf(subject, answers)
+  return surveyLeftovers(subject, answers.defaults)
     .leftovers.filter(({ claim }) => claim !== "manual")
     .map((leftover) =>
       removalOf(subject, leftover, {

@@ -1,15 +1,16 @@
 import { LAST_APPLIED } from "../claims.ts";
 import { type Diagnosis, listed, type Rule } from "../diagnosis.ts";
 import { isEmpty, touches, unionOf } from "../field-set.ts";
+import { surveyLeftovers } from "../leftovers.ts";
 import { holdersOf, namesOf, OWN_MANAGER, type Owner, ofClass } from "../owners.ts";
 import type { Path } from "../path.ts";
 import { releasable, summarise } from "../release.ts";
-import { releaseWithin, surveyOf } from "../removal.ts";
+import { releaseWithin } from "../removal.ts";
 import { accepts, type Subject } from "../subject.ts";
 
 /** Owners that no longer write, and whose hold would turn the next dropped field into an orphan. */
 export const staleOwner: Rule = (subject, answers) => {
-  const leftovers = surveyOf(subject, answers).leftovers.flatMap((leftover) => leftover.paths);
+  const leftovers = surveyLeftovers(subject, answers.defaults).leftovers.flatMap((leftover) => leftover.paths);
   const stale = ofClass(subject.owners, "stale");
   const diagnoses = stale.flatMap((owner): Diagnosis[] => {
     const fields = releasable(subject, owner, leftovers);
