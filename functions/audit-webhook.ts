@@ -16,7 +16,8 @@ export const handler = instrumented<APIGatewayProxyEventV2, Response>(async (req
     if (!cluster) return refuse(fleet, 401, "the token or certificate is not that of a registered cluster");
     logAs({ cluster: cluster.name });
     const { body = "", isBase64Encoded } = request;
-    const batch = parseAuditBody(isBase64Encoded ? Buffer.from(body, "base64") : body, auditFilterFor(cluster));
+    const keep = await auditFilterFor(fleet, cluster);
+    const batch = parseAuditBody(isBase64Encoded ? Buffer.from(body, "base64") : body, keep);
     return respond(200, await takeIn(fleet, cluster, batch, awsRequestId));
   } catch (error) {
     if (error instanceof InputError) return refuse(fleet, error.reason === "too-large" ? 413 : 400, error.message);

@@ -21,8 +21,10 @@ export const handler = instrumented<CloudWatchLogsEvent, void>(async (event, { a
     return fleet.log("warn", "request refused", { logGroup, reason: "no registered cluster has this log group" });
   }
   logAs({ cluster: cluster.name });
-  // Only now is it known whose writes are our own.
-  const keeps = auditFilterFor(cluster);
-  const writes = batch.writes.filter(({ target, write, verb, user }) => keeps({ ...target, ...write, verb, user }));
+  // Only now is it known which cluster's noise this is.
+  const keeps = await auditFilterFor(fleet, cluster);
+  const writes = batch.writes.filter(({ target, write, verb, user }) =>
+    keeps({ ...target, manager: write.manager, owners: write.managedFields, verb, user }),
+  );
   await takeIn(fleet, cluster, { ...batch, writes }, awsRequestId);
 });

@@ -88,8 +88,9 @@ async function* fileBatches(
     throw new Error("with --audit-log, name the one cluster that it is of with --cluster");
   const cluster = await requireCluster(fleet, name);
   const { readAuditLog } = await import("../input/audit-log.ts");
-  const log = readAuditLog(file, auditFilterFor(cluster));
-  for await (const batch of fromAuditLog(fleet, cluster, ofOneOrigin(log, options.origin), options)) {
+  // What the intake has learnt to drop says nothing of the past.
+  const log = readAuditLog(file, await auditFilterFor(fleet, cluster, { attention: false }));
+  for await (const batch of fromAuditLog(cluster, ofOneOrigin(log, options.origin), options)) {
     yield batch;
     // The length of a stream is not known.
     progress.update(log.counts.events, log.counts.events);

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod";
 
 // These names become parts of storage keys, secret names and message groups, so they hold no separator.
@@ -25,7 +25,7 @@ export function matchesSelector(labels: Labels, selector: Labels = {}): boolean 
 }
 
 export function sha256(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
+  return hash("sha256", content);
 }
 
 /** Makes any text safe and short enough for a key. */

@@ -1,5 +1,5 @@
 import { hasRunSince } from "../../fleet/check.ts";
-import { targetKey } from "../../fleet/noise.ts";
+import { namesForLog } from "../../fleet/hints.ts";
 import { after, MINUTE } from "../../fleet/time.ts";
 import type { WorkItem } from "../../fleet/work.ts";
 import { sharedState } from "./shared-state.ts";
@@ -8,7 +8,6 @@ import { runHints } from "./visit/run-hints.ts";
 import type { Visit, Worker } from "./visit/visit.ts";
 
 const LAST_EVENT_PRECISION_SECONDS = 10 * MINUTE;
-const OBJECTS_LOGGED = 20;
 
 /** Resolves once the item is done, or whatever is left of it is due on a check. Doing an item twice is harmless. */
 export async function remediate(worker: Worker, item: WorkItem, wrapUp: AbortSignal): Promise<void> {
@@ -26,8 +25,7 @@ export async function remediate(worker: Worker, item: WorkItem, wrapUp: AbortSig
     if (check && !hasRunSince(check, item.queuedAt)) await runCheck(visit, check);
     return;
   }
-  const objects = item.hints.slice(0, OBJECTS_LOGGED).map(({ target }) => targetKey(target));
-  worker.log("info", "hints received", { objects });
+  worker.log("info", "hints received", { objects: namesForLog(item.hints) });
   if (item.cause === "audit" && (registered.lastEventAt ?? "") < after(item.queuedAt, -LAST_EVENT_PRECISION_SECONDS)) {
     visit.cluster =
       (await store.clusters.update(registered, (each) => ({ ...each, lastEventAt: item.queuedAt }))) ?? registered;

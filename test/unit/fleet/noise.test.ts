@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { attentionKey, hintFilter, mayMatter, toHints, WRITES_KEPT } from "../../../shared/fleet/noise.ts";
+import { attentionKey } from "../../../shared/fleet/attention.ts";
+import { toHints, WRITES_KEPT } from "../../../shared/fleet/hints.ts";
+import { eventFilter } from "../../../shared/fleet/noise.ts";
 import { HOUR, after as later } from "../../../shared/fleet/time.ts";
 import { hintItems, MAX_ITEM_BYTES, workItemSchema } from "../../../shared/fleet/work.ts";
 import { NOW, policy } from "./scenery.ts";
@@ -9,23 +11,35 @@ const target = { group: "apps", type: "deployments", namespace: "shop", name: "w
 const applied = { manager: APPLIER, operation: "Apply" };
 const updatedBy = (manager, subresource = undefined) => ({ manager, operation: "Update", subresource });
 
+function filter(learnt = {}) {
+  const attention = { surveyed: true, watched: {}, muted: {}, ...learnt };
+  const keeps = eventFilter({ policy: policy(), ownUser: "warden", attention }, NOW);
+  return (event) => keeps({ user: "someone", ...target, ...event });
+}
+
 test.each([
   ["our own write", { user: "warden", manager: "fieldwarden" }, false],
   ["someone who claims our manager name", { user: "mallory", manager: "fieldwarden" }, true],
-  ["an applier that shares our credential", { user: "warden", manager: APPLIER }, true],
+  [
+    "an applier that shares our credential",
+    { user: "warden", manager: APPLIER, owners: [updatedBy("kubectl-create")] },
+    true,
+  ],
   ["a ReplicaSet", { type: "replicasets" }, false],
   ["a custom resource that is named like one", { group: "example.com", type: "replicasets" }, true],
-])("the first test: %s", (_name, event, expected) => {
-  expect(mayMatter({ user: "someone", manager: "kubectl-edit", ...target, ...event }, "warden")).toBe(expected);
+])("by user and type: %s", (_name, event, expected) => {
+  expect(filter()({ manager: "kubectl-edit", ...event })).toBe(expected);
 });
 
-describe("the second test", () => {
+describe("by writer", () => {
   const listed = (until = later(NOW, HOUR)) => ({ [attentionKey(target)]: until });
 
   test.each([
     ["an apply beside controllers", APPLIER, [applied, updatedBy("hpa"), updatedBy("kubectl", "scale")], {}, false],
     ["an apply beside a stale owner", APPLIER, [applied, updatedBy("kubectl-client-side-apply")], {}, true],
     ["an apply beside the applier's own old entry", APPLIER, [applied, updatedBy(APPLIER)], {}, true],
+    ["an apply beside the unknown past", APPLIER, [applied, updatedBy("before-first-apply")], {}, true],
+    ["an apply whose owners are nonsense", APPLIER, [{ manager: 7 }, { manager: { a: null } }, {}], {}, false],
     ["an apply without a body", APPLIER, undefined, {}, false],
     ["the same, before the first check", APPLIER, undefined, { surveyed: false }, true],
     ["the same, on a watched object", APPLIER, undefined, { watched: listed() }, true],
@@ -34,8 +48,14 @@ describe("the second test", () => {
     ["the same, on a muted object", "operator", undefined, { muted: listed() }, false],
     ["a person's edit of a muted object", "kubectl-edit", undefined, { muted: listed() }, true],
   ])("%s", (_name, manager, managedFields, attention, expected) => {
-    const keeps = hintFilter(policy(), { surveyed: true, watched: {}, muted: {}, ...attention }, NOW);
-    expect(keeps({ target, writes: [{ manager, at: NOW, managedFields }] })).toBe(expected);
+    expect(filter(attention)({ manager, owners: managedFields })).toBe(expected);
+  });
+
+  test("the applier's answer to another writer is kept, on that object alone", () => {
+    const keeps = filter();
+    const reapply = { manager: APPLIER, owners: [applied] };
+    const batch = [reapply, { manager: "operator" }, reapply, { ...reapply, name: "other" }];
+    expect(batch.map(keeps)).toEqual([false, true, true, false]);
   });
 });
 

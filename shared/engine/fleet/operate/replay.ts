@@ -3,13 +3,12 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pMapIterable } from "p-map";
 import type { Cluster } from "../../../fleet/cluster.ts";
-import { hintFilter, toHints, withAppliers } from "../../../fleet/noise.ts";
+import { toHints } from "../../../fleet/hints.ts";
 import type { Instant } from "../../../fleet/time.ts";
 import { type Hint, hintItems } from "../../../fleet/work.ts";
 import type { AuditWrite } from "../../../formats/audit/audit-write.ts";
 import { type ArchiveQuery, archivedKeys, readArchivedBatch } from "../archive.ts";
 import type { Fleet, FleetWithBlobs } from "../ports.ts";
-import { sharedState } from "../shared-state.ts";
 
 const WRITES_A_BATCH = 5000;
 
@@ -76,21 +75,13 @@ export async function* fromArchive(
 }
 
 export async function* fromAuditLog(
-  fleet: Fleet,
   cluster: Cluster,
   writes: AsyncIterable<AuditWrite>,
   range: { since?: Instant | undefined; until?: Instant | undefined },
 ): AsyncGenerator<ReplayBatch> {
-  const shared = sharedState(fleet);
-  // What the intake has learnt to drop since then says nothing of the past.
-  const isKept = hintFilter(
-    withAppliers((await shared.settings()).policy, await shared.appliers()),
-    undefined,
-    fleet.now(),
-  );
   const { since, until } = range;
   const waiting: AuditWrite[] = [];
-  const batch = (): ReplayBatch => ({ cluster: cluster.name, hints: toHints(waiting.splice(0)).filter(isKept) });
+  const batch = (): ReplayBatch => ({ cluster: cluster.name, hints: toHints(waiting.splice(0)) });
   for await (const event of writes) {
     const at = Date.parse(event.write.at);
     if ((since && at < Date.parse(since)) || (until && at > Date.parse(until))) continue;

@@ -1,9 +1,11 @@
 // Where each kind of document lives in the table. docs/fleet.md has the same as a table.
+
+import type { Attention } from "../../../fleet/attention.ts";
 import type { Check } from "../../../fleet/check.ts";
 import type { Cluster } from "../../../fleet/cluster.ts";
 import { PARTITIONS } from "../../../fleet/deployment.ts";
+import { targetKey } from "../../../fleet/hints.ts";
 import { bucketOf, keyPart } from "../../../fleet/names.ts";
-import { type Attention, targetKey } from "../../../fleet/noise.ts";
 import { isAwaited, type Member, type Rollout } from "../../../fleet/rollout.ts";
 import type { Settings } from "../../../fleet/settings.ts";
 import { after, DAY } from "../../../fleet/time.ts";

@@ -1,13 +1,11 @@
 // Tells the intake which objects' events to keep, and which to drop.
-import { type Attention, attentionKey, withEntries } from "../../../fleet/noise.ts";
+import { type Attention, attentionKey, type Named, withEntries } from "../../../fleet/attention.ts";
 import { after, DAY, HOUR } from "../../../fleet/time.ts";
 import type { Finding, RuleName } from "../../../ownership/finding.ts";
 import type { Visit } from "./visit.ts";
 
 const MUTED_SECONDS = HOUR;
 const RULES_OF_SECOND_OWNERS: RuleName[] = ["orphaned-field", "stale-owner", "manual-edit", "upgrade-blocker"];
-
-type Named = { namespace?: string | undefined; name: string };
 
 export interface AttentionChange {
   watch?: Named[];

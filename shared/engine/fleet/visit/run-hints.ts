@@ -1,8 +1,9 @@
 // Looks at the objects that audit events named, each as part of the module that declares it.
 import pMap from "p-map";
 import { type Check, dueBy, woken } from "../../../fleet/check.ts";
+import { recentWrites, WRITES_KEPT } from "../../../fleet/hints.ts";
 import { NO_MODULE } from "../../../fleet/names.ts";
-import { recentWrites, WRITES_KEPT, type Writer, withAppliers, writerClassifier } from "../../../fleet/noise.ts";
+import { type Writer, withAppliers, writerClassifier } from "../../../fleet/noise.ts";
 import { after, DAY } from "../../../fleet/time.ts";
 import type { Hint } from "../../../fleet/work.ts";
 import { groupOf, identityOf, type ObjectRef } from "../../../ownership/object.ts";
