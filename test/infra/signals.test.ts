@@ -1,5 +1,6 @@
-// What docs/monitoring.md promises of the running functions.
+// What can be seen of a fleet that has made one repair.
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Actors } from "../../dev/actors.ts";
 import { startControlPlane } from "../../dev/control-plane.ts";
@@ -65,4 +66,15 @@ test("a scheduler run reports what keeps its alarms quiet", () => {
     HaltedRollouts: 0,
     OverdueChecks: 0,
   });
+});
+
+test("a viewer sees all of it, and can change none of it", async () => {
+  const report = ["report", "--file", join(cluster.folder, "report.html")];
+  const looks = [["status"], ["status", "north"], ["findings"], ["journal", "north"], ["rollout", "list"], report];
+  for (const args of looks) expect(await stack.fleet(args, { as: "viewer" })).toMatchObject({ status: 0 });
+
+  const { status, stderr } = await stack.fleet(["pause"], { as: "viewer" });
+  expect(stack.refusals.splice(0)).toEqual([expect.stringContaining("dynamodb:PutItem")]);
+  expect(status).toBe(2);
+  expect(stderr.trim().split("\n")).toEqual([expect.stringContaining("not authorized")]);
 });
