@@ -6,10 +6,13 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { LOOPBACK } from "../../../dev/processes.ts";
 
+/** Seconds. The client waits out the first, and gives up on the second. */
+const RETRY_AFTER = { throttle: "1", overloaded: "30" };
+
 /**
  * Stands between the fleet and a real API server, which gives every answer that is not a fault.
  * `proxy.onRequest` may take its time, and returns a fault or nothing:
- * "down", "hang", "fail", "throttle", or "lose-answer", after which the request has taken effect all the same.
+ * "down", "hang", "fail", "throttle", "overloaded", or "lose-answer", where the request takes effect all the same.
  * `proxy.onWrite` runs just before a real write is passed on, and `proxy.onAnswer` before any answer is.
  */
 export async function startApiProxy(plane) {
@@ -35,7 +38,7 @@ export async function startApiProxy(plane) {
     if (fault === "hang") return;
     if (fault === "down") return response.destroy();
     if (fault === "fail") return response.writeHead(500).end("etcdserver: request timed out");
-    if (fault === "throttle") return response.writeHead(429, { "retry-after": "1" }).end("Too many requests");
+    if (fault in RETRY_AFTER) return response.writeHead(429, { "retry-after": RETRY_AFTER[fault] }).end("Try later");
     if (isWrite) await proxy.onWrite?.(seen);
     const answer = await forward(request, body);
     seen.status = answer.status;

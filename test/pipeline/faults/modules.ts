@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { APPLIER } from "../../../dev/actors.ts";
 
-function deployment(version, { pod = {}, container = {}, spec = {} } = {}) {
+function deployment(version, { pod = {}, container = {} } = {}) {
   const labels = { app: "web" };
   const containers = [{ name: "app", image: `web:${version}`, ...container }];
   const template = { metadata: { labels }, spec: { containers, ...pod } };
@@ -10,7 +10,7 @@ function deployment(version, { pod = {}, container = {}, spec = {} } = {}) {
     apiVersion: "apps/v1",
     kind: "Deployment",
     metadata: { name: "web" },
-    spec: { selector: { matchLabels: labels }, template, ...spec },
+    spec: { selector: { matchLabels: labels }, template },
   };
 }
 
@@ -22,7 +22,6 @@ const withVolume = deployment("1", {
 /** Its repair is one write. */
 export const orphanedVolume = {
   versions: { 1: withVolume, 2: deployment("2") },
-  phase: "applied",
   writes: 1,
   cause(actors) {
     return actors.upgradeOverStaleOwner(this.versions[1], this.versions[2]);
@@ -36,18 +35,16 @@ export const orphanedVolume = {
   },
 };
 
-/** Its repair sets a value, and then hands it to the applier in a second write. */
-export const blockedStrategy = {
-  versions: { 1: deployment("1"), 2: deployment("1", { spec: { strategy: { type: "Recreate" } } }) },
-  phase: "failing",
+/** Under an applier that replaces whole objects. Its repair sets a value, and hands it over in a second write. */
+export const missedChange = {
+  versions: { 1: deployment("1"), 2: deployment("1", { container: { securityContext: { runAsUser: 0 } } }) },
   writes: 2,
-  async cause(actors) {
-    await actors.apply(this.versions[1]);
-    await expect(actors.apply(this.versions[2])).rejects.toThrow("rollingUpdate");
+  cause(actors) {
+    return actors.create(this.versions[1], APPLIER);
   },
-  isThere: (live) => live.spec.strategy.rollingUpdate !== undefined,
+  isThere: (live) => live.spec.template.spec.containers[0].securityContext?.runAsUser !== 0,
   async expectMended(actors) {
-    const upgraded = await actors.apply(this.versions[2], { force: false });
-    expect(upgraded.metadata.managedFields.map(({ manager }) => manager)).toEqual([APPLIER]);
+    const { managedFields } = (await actors.get(this.versions[2])).metadata;
+    expect(managedFields.map(({ manager }) => manager)).toEqual([APPLIER]);
   },
 };

@@ -3,9 +3,10 @@ import { afterAll, afterEach, expect } from "vitest";
 import { Actors } from "../../../dev/actors.ts";
 import { rawRequest } from "../../../dev/cluster-access.ts";
 import { startControlPlane } from "../../../dev/control-plane.ts";
+import { startDynalite } from "../../../dev/dynalite.ts";
 import { operatorOf } from "../../../dev/fleet-operator.ts";
 import { startLocalStack } from "../../../dev/local-stack/stack.ts";
-import { eventually } from "../../../dev/processes.ts";
+import { eventually, scratchFolder } from "../../../dev/processes.ts";
 import { DAY } from "../../../shared/fleet/time.ts";
 import { Trial } from "./trial.ts";
 
@@ -29,8 +30,11 @@ const AUDIT_POLICY = {
 
 /** One stack and one API server for a test file. Each trial is a cluster and a module of its own on them. */
 export async function startProvingGround() {
+  const dynalite = await startDynalite();
+  // Each kill is followed by a cold start.
+  const environment = { NODE_COMPILE_CACHE: scratchFolder("compiled") };
   const [stack, plane] = await Promise.all([
-    startLocalStack({ visibilitySeconds: 0 }),
+    startLocalStack({ visibilitySeconds: 0, dynamodbUrl: dynalite.url, environment }),
     startControlPlane({ auditPolicy: JSON.stringify(AUDIT_POLICY) }),
   ]);
   const operator = await operatorOf(stack);
@@ -41,7 +45,7 @@ export async function startProvingGround() {
   afterEach(async () => {
     for (const cleanUp of cleanUps.splice(0)) await cleanUp();
   });
-  afterAll(() => Promise.all([stack.stop(), plane.stop()]));
+  afterAll(() => Promise.all([stack.stop().finally(dynalite.stop), plane.stop()]));
 
   /** Every write that the server has answered so far. */
   async function auditLog() {

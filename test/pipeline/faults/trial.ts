@@ -44,8 +44,8 @@ export class Trial {
   }
 
   notify(rest = {}) {
-    const { name, fault } = this;
-    const milestone = { module: name, moduleVersion: "2", from: "1", phase: fault.phase };
+    const { name } = this;
+    const milestone = { module: name, moduleVersion: "2", from: "1", phase: "applied" };
     return this.ground.operator.notify({ ...milestone, clusters: [name], ...rest });
   }
 
@@ -104,13 +104,17 @@ export class Trial {
     expect(writes).toHaveLength(this.fault.writes);
     expect(this.unjournalled).toEqual([]);
 
+    // A hand-over that was cut short is finished under an entry of its own.
     const entries = (await this.journal()).filter(({ state }) => state !== "abandoned");
-    expect(entries.map(({ state }) => state)).toEqual(["written"]);
-    const key = `${BUCKET_PREFIXES.journal}${this.name}/${entries[0].id}.json.gz`;
-    const { before, after } = (await getPacked(this.ground.operator.blobs, key)).images;
-    const guard = writes[0].requestObject.find(({ path }) => path === "/metadata/resourceVersion");
-    expect(before.metadata.resourceVersion).toBe(guard.value);
-    expect(after.spec).toEqual(writes.at(-1).responseObject.spec);
+    const guardOf = ({ requestObject }) => requestObject.find(({ path }) => path === "/metadata/resourceVersion").value;
+    expect(entries.length).toBeGreaterThan(0);
+    for (const [index, { id, state }] of entries.entries()) {
+      const key = `${BUCKET_PREFIXES.journal}${this.name}/${id}.json.gz`;
+      const { before, after } = (await getPacked(this.ground.operator.blobs, key)).images;
+      expect(state).toBe("written");
+      expect(before.metadata.resourceVersion).toBe(guardOf(writes[index]));
+      expect(after.spec).toEqual(writes[index].responseObject.spec);
+    }
     await this.fault.expectMended(this.actors);
   }
 
