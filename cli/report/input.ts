@@ -12,6 +12,8 @@ export interface ReportCluster {
   checkedAt?: string | undefined;
   /** Why the last attempt to reach it failed. */
   unreachable?: string | undefined;
+  /** What needs a person although no finding says so, such as workloads that lost health after their repair. */
+  trouble?: string | undefined;
 }
 
 /** Each of a wave's clusters is counted once. */

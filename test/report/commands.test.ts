@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { Command } from "commander";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellWord, stepsForFinding } from "../../cli/report/page/commands.ts";
+import { addFleetCommands } from "../../cli/fleet/command.ts";
+import { shellWord, stepsForFinding, stepsForRollout } from "../../cli/report/page/commands.ts";
 import { unpack } from "../../cli/report/page/model.ts";
 import { packPageData } from "../../cli/report/page-data.ts";
-import { blocker, orphan, report } from "./sample-fleet.ts";
+import { blocker, haltedRollout, orphan, report } from "./sample-fleet.ts";
 
 function commandsFor(finding, rest = {}) {
   const shown = unpack(packPageData(report({ findings: [{ cluster: "paris", ...finding }], ...rest })));
@@ -43,4 +45,30 @@ test("in a fleet, no suggested command goes around the gate", () => {
     const commands = commandsFor({ ...orphan, rule: "manual-edit", outcome }, { source: "fleet" });
     expect(commands).toEqual([expect.stringMatching(/^fieldwarden (fleet status|explain) /)]);
   }
+});
+
+test("the fleet's own parser takes each fleet command that is suggested", async () => {
+  const fleet = { source: "fleet", repeatArguments: ["--stack", "Staging"] };
+  const commands = [
+    ...commandsFor(orphan, fleet),
+    ...commandsFor({ ...orphan, outcome: "repaired", journalEntry: "entry-1" }, fleet),
+    ...stepsForRollout(haltedRollout, fleet).map((step) => step.command),
+  ];
+  const parsed = [];
+  const defuse = (command) => {
+    command.action(() => parsed.push([command.name(), ...command.args, command.opts().stack].join(" ")));
+    for (const child of command.commands) defuse(child);
+  };
+  for (const command of commands) {
+    const parser = new Command().exitOverride();
+    addFleetCommands(parser);
+    defuse(parser);
+    await parser.parseAsync(command.split(" ").slice(2), { from: "user" });
+  }
+  expect(parsed).toEqual([
+    "status paris Staging",
+    "undo paris Staging",
+    "undo ledger@2.0.0 Staging",
+    "resume ledger@2.0.0 Staging",
+  ]);
 });

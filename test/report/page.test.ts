@@ -19,7 +19,7 @@ describe("what it shows", () => {
     await texts(page, ".warning").toEqual(["Writes are paused."]);
     await texts(page, "tbody th, tbody .badge").toEqual(
       [
-        ["tokyo", "needs a person"],
+        ["tokyo", "needs help"],
         ["lima", "unreachable"],
         ["paris", "open findings"],
         ["cairo", "not checked"],
@@ -27,6 +27,12 @@ describe("what it shows", () => {
       ].flat(),
     );
     expect(incidents).toEqual([]);
+  });
+
+  test("a cluster that its repair made unhealthy is not called clean", async () => {
+    const clusters = [{ name: "oslo", trouble: "Deployment billing/ledger lost health" }];
+    const { page } = await open(report({ clusters, findings: [{ ...orphan, cluster: "oslo", outcome: "repaired" }] }));
+    await texts(page, "tbody td:nth-child(2) > *").toEqual(["needs help", clusters[0].trouble]);
   });
 
   test("a rollout by wave", async () => {

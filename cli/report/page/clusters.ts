@@ -5,7 +5,16 @@ import { CLUSTER_STATE_NAMES, formatCount, formatTime } from "./words.ts";
 
 const COLUMNS = ["Cluster", "State", "Open", "Repaired", "Wave", "Last checked", "Labels"];
 
-function renderCluster({ name, state, unreachable, rows, wave, checkedAt, labels = {} }: Cluster): HTMLElement {
+function renderCluster({
+  name,
+  state,
+  unreachable,
+  trouble,
+  rows,
+  wave,
+  checkedAt,
+  labels = {},
+}: Cluster): HTMLElement {
   const repaired = rows.filter((row) => row.diagnosis.outcome === "repaired").length;
   const showFindings = (): void => {
     changeFilter({ cluster: name });
@@ -16,7 +25,12 @@ function renderCluster({ name, state, unreachable, rows, wave, checkedAt, labels
     "tr",
     {},
     element("th", { scope: "row" }, button({ class: "link" }, showFindings, name)),
-    element("td", {}, badge(state, CLUSTER_STATE_NAMES[state]), element("div", { class: "muted" }, unreachable)),
+    element(
+      "td",
+      {},
+      badge(state, CLUSTER_STATE_NAMES[state]),
+      element("div", { class: "muted" }, unreachable ?? trouble),
+    ),
     element("td", {}, formatCount(rows.length - repaired)),
     element("td", {}, formatCount(repaired)),
     element("td", {}, wave),

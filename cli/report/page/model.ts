@@ -32,8 +32,14 @@ export interface Report extends Omit<PageData, "clusters" | "objects" | "diagnos
 
 const searchable = (...parts: (string | undefined)[]): string => parts.join("\n").toLowerCase();
 
-function clusterText({ name, wave, labels = {}, unreachable }: ReportCluster): string {
-  return searchable(name, wave, unreachable, ...Object.entries(labels).map(([key, value]) => `${key}=${value}`));
+function clusterText({ name, wave, labels = {}, unreachable, trouble }: ReportCluster): string {
+  return searchable(
+    name,
+    wave,
+    unreachable,
+    trouble,
+    ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
+  );
 }
 
 function diagnosisText({ rule, outcome, module, message, heldBack, paths, managers, changes = [] }: Diagnosis): string {
@@ -46,10 +52,10 @@ function diagnosisText({ rule, outcome, module, message, heldBack, paths, manage
   return searchable(rule, outcome, module, message, heldBack, ...paths, ...managers, ...changed);
 }
 
-function stateOf({ unreachable, checkedAt, rows }: Cluster): ClusterState {
+function stateOf({ unreachable, trouble, checkedAt, rows }: Cluster): ClusterState {
   const outcomes = new Set(rows.map((row) => row.diagnosis.outcome));
   if (unreachable !== undefined) return "unreachable";
-  if (outcomes.has("failed") || outcomes.has("blocked")) return "stuck";
+  if (trouble !== undefined || outcomes.has("failed") || outcomes.has("blocked")) return "stuck";
   if (outcomes.has("planned") || outcomes.has("reported")) return "open";
   return checkedAt !== undefined || rows.length > 0 ? "clean" : "unchecked";
 }

@@ -13,9 +13,9 @@ export const RULE_TITLES: Record<RuleName, string> = {
 };
 
 export const EVIDENCE_MEANINGS: Record<Evidence, string> = {
-  manifest: "The module's manifests say so.",
-  ownership: "Only a stale manager holds these fields.",
-  blocker: "The API server refuses the coming version because of these fields.",
+  manifest: "the module's own manifests show it.",
+  ownership: "only a stale manager holds these fields.",
+  blocker: "the API server refuses the coming version because of these fields.",
 };
 
 export const OWNER_MEANINGS: Record<OwnerClass, string> = {
@@ -27,7 +27,7 @@ export const OWNER_MEANINGS: Record<OwnerClass, string> = {
 };
 
 export const CLUSTER_STATE_NAMES: Record<ClusterState, string> = {
-  stuck: "needs a person",
+  stuck: "needs help",
   unreachable: "unreachable",
   open: "open findings",
   unchecked: "not checked",
