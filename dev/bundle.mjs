@@ -13,8 +13,8 @@ const withoutUndici = {
     build.onResolve({ filter: /^undici$/ }, ({ path }) => ({ path, namespace: "omitted" }));
     build.onLoad({ filter: /.*/, namespace: "omitted" }, () => ({
       contents: `
-        export class Agent { constructor() { throw new Error("undici is not bundled"); } }
-        export { Agent as ProxyAgent };`,
+        function omitted() { throw new Error("undici is not bundled"); }
+        export { omitted as Agent, omitted as ProxyAgent, omitted as fetch };`,
     }));
   },
 };
