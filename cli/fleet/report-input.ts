@@ -3,6 +3,7 @@ import { clusterViews, type RolloutView, rolloutViews } from "../../shared/engin
 import { readSettings } from "../../shared/engine/fleet/shared-state.ts";
 import type { Check } from "../../shared/fleet/check.ts";
 import { DEFAULT_STACK_NAME } from "../../shared/fleet/deployment.ts";
+import { NO_MODULE } from "../../shared/fleet/names.ts";
 import type { ReportInput, ReportRollout } from "../report/input.ts";
 import { counted } from "../terminal/style.ts";
 import type { FleetContext } from "./context.ts";
@@ -19,6 +20,7 @@ export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
     rolloutViews(fleet, "", ROLLOUTS_SHOWN),
   ]);
   const checkedAt = lastChecks(checks);
+  const troubles = await regressionsIn(fleet, rollouts);
   const expiring = clusters.filter(({ expiresSoon }) => expiresSoon).length;
   const warnings = [
     paused && `The fleet has been paused since ${paused.since}: ${paused.reason}`,
@@ -30,13 +32,33 @@ export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
     generatedAt: fleet.now(),
     source: "fleet",
     repeatArguments: stack === DEFAULT_STACK_NAME ? [] : ["--stack", stack],
-    findings,
+    findings: findings.map(({ module, ...finding }) => (module === NO_MODULE ? finding : { ...finding, module })),
     clusters: clusters.map(({ name, wave, labels, unreachable }) => {
-      return { name, wave, labels, checkedAt: checkedAt.get(name), unreachable: unreachable?.reason };
+      return {
+        name,
+        wave,
+        labels,
+        checkedAt: checkedAt.get(name),
+        unreachable: unreachable?.reason,
+        trouble: troubles.get(name),
+      };
     }),
     rollouts: rollouts.map(reportRollout),
     warnings: warnings.filter((warning) => typeof warning === "string"),
   };
+}
+
+/** By cluster. One that a repair has harmed has no open finding, and would otherwise look clean. */
+async function regressionsIn(
+  { store }: FleetContext,
+  rollouts: RolloutView[],
+): Promise<Map<string, string | undefined>> {
+  const harmful = rollouts.filter(
+    ({ state, regressed }) => ["running", "halted"].includes(state) && regressed.length > 0,
+  );
+  const members = await Promise.all(harmful.map(({ id }) => store.listMembers(id, "done").all()));
+  const regressed = members.flat().filter(({ state }) => state === "regressed");
+  return new Map(regressed.map(({ cluster, note }) => [cluster, note]));
 }
 
 function lastChecks(checks: Check[]): Map<string, string> {

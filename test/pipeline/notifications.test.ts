@@ -1,12 +1,21 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runTool } from "../../dev/cluster-access.ts";
+import { eventually } from "../../dev/processes.ts";
 import { runSchedule } from "../../shared/engine/fleet/schedule.ts";
 import { MAX_RECEIVE_COUNT } from "../../shared/fleet/deployment.ts";
 import { after, DAY, HOUR, MINUTE } from "../../shared/fleet/time.ts";
 import { useFleet } from "./support/fleet.ts";
-import { config, keyDropped, leaveOrphans, orphansIn, volumeDropped, web } from "./support/objects.ts";
+import {
+  config,
+  keyDropped,
+  leaveOrphans,
+  orphansIn,
+  volumeDropped,
+  web,
+  widget,
+  widgetDefinition,
+  writeChart,
+} from "./support/objects.ts";
 
 const fleet = useFleet({ visibilitySeconds: 1 });
 
@@ -41,6 +50,18 @@ describe("phases", () => {
 
     await fleet.notify("stuck", "2", "failing", ["stuck"]);
     expect((await actors.apply(recreating)).spec.strategy).toEqual({ type: "Recreate" });
+  });
+
+  test("failing on a CRD has its objects migrated, so that the upgrade goes through", async () => {
+    const [old, next] = [widgetDefinition("v1"), widgetDefinition("v2")];
+    const actors = await registered("schema", { "1": [old], "2": [next] });
+    await actors.apply(old);
+    await eventually(() => actors.apply(widget("v1", { kept: "yes" })));
+    await expect(actors.apply(next)).rejects.toThrow("storedVersions");
+
+    await fleet.notify("schema", "2", "failing", ["schema"], { from: "1" });
+    expect((await actors.apply(next)).status.storedVersions).toEqual(["v2"]);
+    expect((await eventually(() => actors.get(widget("v2", {})))).data).toEqual({ kept: "yes" });
   });
 
   test("an older notification does not override a newer one, however late it comes", async () => {
@@ -136,14 +157,6 @@ test("a module that names its Helm release is adopted, so that Helm installs ove
   await fleet.notify("charted", "1", "failing", ["charted"]);
   expect(await install()).toContain("STATUS: deployed");
 });
-
-function writeChart(folder, object) {
-  const chart = join(folder, "chart");
-  mkdirSync(join(chart, "templates"), { recursive: true });
-  writeFileSync(join(chart, "Chart.yaml"), JSON.stringify({ apiVersion: "v2", name: "shop", version: "1.0.0" }));
-  writeFileSync(join(chart, "templates/object.yaml"), JSON.stringify(object));
-  return chart;
-}
 
 test("a published version never changes, though it may be published again in another spelling", async () => {
   await fleet.run("publish", "fixed", "1", "-f", fleet.file(config("a", { x: "1", z: "2" })));

@@ -75,6 +75,8 @@ describe("a repair that harms the canary", () => {
     expect(await fleet.obstacles("prod", "bad")).toEqual(["halted"]);
     expect(fleet.stack.metrics.findLast(({ name }) => name === "HaltedRollouts").value).toBe(1);
 
+    expect(await fleet.run("report", "--file", "-")).toContain("web lost health");
+
     await fleet.run("pause");
     await fleet.run("rollout", "undo", "bad@2", "--yes");
     await fleet.tick();

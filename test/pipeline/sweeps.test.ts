@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { eventually } from "../../dev/processes.ts";
 import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
 import { useFleet } from "./support/fleet.ts";
-import { keyDropped, leaveOrphans, orphansIn } from "./support/objects.ts";
+import { keyDropped, leaveOrphans, orphansIn, widget, widgetDefinition } from "./support/objects.ts";
 
 const REMEDIATE_SECONDS = 20;
 const WRAP_UP_SECONDS = REMEDIATE_SECONDS * 0.7;
@@ -102,38 +102,14 @@ describe("sweeps", () => {
   });
 
   test("go on after a CRD is replaced under a warm function", async () => {
-    const definition = (version) => ({
-      apiVersion: "apiextensions.k8s.io/v1",
-      kind: "CustomResourceDefinition",
-      metadata: { name: "widgets.example.com" },
-      spec: {
-        group: "example.com",
-        scope: "Namespaced",
-        names: { kind: "Widget", plural: "widgets" },
-        versions: [
-          {
-            name: version,
-            served: true,
-            storage: true,
-            schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-          },
-        ],
-      },
-    });
-    const widget = (version, data) => ({
-      apiVersion: `example.com/${version}`,
-      kind: "Widget",
-      metadata: { name: "w" },
-      data,
-    });
     const versions = { "1": [widget("v2", { kept: "yes", dropped: "yes" })], "2": [widget("v2", { kept: "yes" })] };
     const actors = await running("replaced", { ...versions, "0": [widget("v1", {})] });
-    await actors.create(definition("v1"), "setup");
+    await actors.create(widgetDefinition("v1"), "setup");
     await eventually(() => actors.apply(widget("v1", { kept: "yes" })));
     await fleet.forwardAudit("replaced");
 
-    await actors.delete(definition("v1"));
-    await eventually(() => actors.create(definition("v2"), "setup"));
+    await actors.delete(widgetDefinition("v1"));
+    await eventually(() => actors.create(widgetDefinition("v2"), "setup"));
     await eventually(() => leaveOrphans(actors, versions));
     await fleet.forwardAudit("replaced");
     expect(await orphansIn(actors, versions)).toEqual([]);

@@ -1,3 +1,6 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
 /** A Deployment. Its first version mounts a certificate, which the second has dropped. */
 export function web(name: string, { certificate = false, image = "web:1", probe = undefined } = {}) {
   const mounts = certificate ? { volumeMounts: [{ name: "cert", mountPath: "/cert" }] } : {};
@@ -55,4 +58,32 @@ export async function reportPods(actors, deployment, available: 0 | 1): Promise<
     unavailableReplicas: 1 - available,
   };
   await actors.patch(deployment, { status }, "kube-controller-manager", { type: "merge", subresource: "status" });
+}
+
+/** The last of `versions` is the one that is stored. */
+export function widgetDefinition(...versions: string[]) {
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "widgets.example.com" },
+    spec: {
+      group: "example.com",
+      scope: "Namespaced",
+      names: { kind: "Widget", plural: "widgets" },
+      versions: versions.map((name) => ({ name, served: true, storage: name === versions.at(-1), schema })),
+    },
+  };
+}
+
+export function widget(version: string, data: Record<string, string>) {
+  return { apiVersion: `example.com/${version}`, kind: "Widget", metadata: { name: "w" }, data };
+}
+
+export function writeChart(folder, object) {
+  const chart = join(folder, "chart");
+  mkdirSync(join(chart, "templates"), { recursive: true });
+  writeFileSync(join(chart, "Chart.yaml"), JSON.stringify({ apiVersion: "v2", name: "shop", version: "1.0.0" }));
+  writeFileSync(join(chart, "templates/object.yaml"), JSON.stringify(object));
+  return chart;
 }

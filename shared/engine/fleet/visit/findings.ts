@@ -7,8 +7,8 @@ import type { ObjectFindings } from "../store/records.ts";
 import type { Visit } from "./visit.ts";
 
 const REPAIRS_REMEMBERED = 3;
-/** A table item holds 400 kB, and an object can have a finding under each rule. */
-const MAX_FINDING_BYTES = 24 * 1024;
+/** For the findings of one object in one pass. A table item holds 400 kB, and also has earlier repairs. */
+const MAX_BYTES = 64 * 1024;
 
 export interface Verdicts {
   module: string;
@@ -24,14 +24,15 @@ export async function recordFindings(visit: Visit, { module, findings, settled, 
   const found = new Map<string, Finding[]>();
   for (const finding of findings) {
     const identity = identityOf(finding.object);
-    found.set(identity, [...(found.get(identity) ?? []), shortened(finding)]);
+    found.set(identity, [...(found.get(identity) ?? []), finding]);
   }
   const objects = new Map([...settled, ...findings.map(({ object }) => object)].map((ref) => [identityOf(ref), ref]));
 
   const record = async ([identity, object]: [string, ObjectRef]): Promise<void> => {
     const before = stored.get(identity);
-    const open = found.get(identity)?.filter(({ outcome }) => outcome !== "repaired") ?? [];
-    const repairs = found.get(identity)?.filter(({ outcome }) => outcome === "repaired") ?? [];
+    const own = found.get(identity)?.map((finding, _index, { length }) => shortened(finding, MAX_BYTES / length)) ?? [];
+    const open = own.filter(({ outcome }) => outcome !== "repaired");
+    const repairs = own.filter(({ outcome }) => outcome === "repaired");
     if (repairs.length === 0 && JSON.stringify(open) === JSON.stringify(before?.open ?? [])) return;
     const updatedAt = visit.now();
     const openedAt = before?.open.length ? before.openedAt : updatedAt;
@@ -49,20 +50,21 @@ export async function recordFindings(visit: Visit, { module, findings, settled, 
   await pMap(objects, record, { concurrency: WRITES_AT_ONCE });
 }
 
-function shortened(finding: Finding): Finding {
+function shortened(finding: Finding, maxBytes: number): Finding {
   const { paths, changes, message } = finding;
   const longest = Math.max(paths.length, changes?.length ?? 0);
-  if (Buffer.byteLength(JSON.stringify(finding)) <= MAX_FINDING_BYTES) return finding;
+  if (Buffer.byteLength(JSON.stringify(finding)) <= maxBytes) return finding;
   if (longest === 0) {
     const { advice: _tooLong, ...rest } = finding;
     return { ...rest, message: message.slice(0, 2000) };
   }
   const half = Math.floor(longest / 2);
   const note = " (Only some of its fields are listed.)";
-  return shortened({
+  const shorter = {
     ...finding,
     paths: paths.slice(0, half),
     ...(changes && { changes: changes.slice(0, half) }),
     message: message.endsWith(note) ? message : message + note,
-  });
+  };
+  return shortened(shorter, maxBytes);
 }
