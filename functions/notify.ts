@@ -1,12 +1,17 @@
 import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
 import { firstSentAt } from "../shared/aws/dead-letters.ts";
 import { SqsQueue } from "../shared/aws/sqs-queue.ts";
-import { handleNotification } from "../shared/engine/fleet/announce.ts";
+import { handleNotification, type Notifier } from "../shared/engine/fleet/handle-notification.ts";
 import { readNotification } from "../shared/engine/fleet/read-notification.ts";
 import { type Consumer, consume } from "./support/consume.ts";
-import { fetchObjects } from "./support/manifest-sources.ts";
 import { instrumented, once, variable } from "./support/runtime.ts";
 import { fleetWithBucket } from "./support/with-bucket.ts";
+
+/** Most notifications fetch nothing, so the parsers and the registry client load on first use. */
+const fetchObjects: Notifier["fetchObjects"] = async (reference) => {
+  const sources = await import("./support/manifest-sources.ts");
+  return sources.fetchObjects(reference);
+};
 
 const consumer = once(
   (): Consumer => ({
