@@ -1,29 +1,21 @@
 import { Agent as HttpAgent } from "node:http";
-import { Agent as HttpsAgent } from "node:https";
+import { type AgentOptions, Agent as HttpsAgent } from "node:https";
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { InputError } from "../../formats/input-error.ts";
-import { type ContextEntries, pemOf } from "./kubeconfig.ts";
+import type { ContextEntries } from "./kubeconfig.ts";
 import { proxyFromEnvironment, withoutBrackets } from "./proxy.ts";
 
 export const PROXY_URL = /^(?:https?|socks5h?):\/\//;
 
-export interface ClientCertificate {
-  cert?: string | undefined;
-  key?: string | undefined;
-}
+export type TlsOptions = Pick<AgentOptions, "ca" | "cert" | "key" | "servername">;
 
-/** A keep-alive agent for a cluster whose files have been inlined. */
-export async function createAgent(cluster: ContextEntries["cluster"], client: ClientCertificate): Promise<HttpAgent> {
+/** A keep-alive agent, through the cluster's proxy if it has one. */
+export async function createAgent(cluster: ContextEntries["cluster"], given: TlsOptions): Promise<HttpAgent> {
   const server = new URL(cluster.server);
-  const serverName = cluster["tls-server-name"];
-  const tls = {
-    ca: pemOf(cluster["certificate-authority-data"]),
-    cert: client.cert,
-    key: client.key,
-    // Always set, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
-    rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
-    ...(serverName && { servername: serverName }),
-  };
+  const { ca, cert, key, servername } = given;
+  // Always set, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
+  const rejectUnauthorized = !cluster["insecure-skip-tls-verify"];
+  const tls = { ca, cert, key, rejectUnauthorized, ...(servername && { servername }) };
   const isSecure = server.protocol === "https:";
   const proxy = cluster["proxy-url"] ?? proxyFromEnvironment(server);
   if (!proxy) return isSecure ? new HttpsAgent({ keepAlive: true, ...tls }) : new HttpAgent({ keepAlive: true });
@@ -31,7 +23,7 @@ export async function createAgent(cluster: ContextEntries["cluster"], client: Cl
   const agent = await createProxyAgent(proxy, isSecure);
   // The constructor's options are for the way to the proxy; these are for the tunnel through it.
   // Inside a tunnel Node does not know an IP address as the host, and would check the certificate for localhost.
-  const identity = serverName ?? withoutBrackets(server.hostname);
+  const identity = servername ?? withoutBrackets(server.hostname);
   Object.assign(agent.options, tls, {
     checkServerIdentity: (_host: string, certificate: PeerCertificate) => checkServerIdentity(identity, certificate),
   });

@@ -1,7 +1,7 @@
 import type { Agent } from "node:http";
 import { isDeepStrictEqual } from "node:util";
 import type { Connection } from "../connection.ts";
-import { type ClientCertificate, createAgent } from "./agent.ts";
+import { createAgent, type TlsOptions } from "./agent.ts";
 import type { ContextEntries } from "./kubeconfig.ts";
 
 /** Requests that left with the old credential may come back refused for this long after it was replaced. */
@@ -11,7 +11,7 @@ const STRAGGLER_MS = 60_000;
 export interface Access {
   cluster: ContextEntries["cluster"];
   headers: Record<string, string | string[]>;
-  certificate: ClientCertificate;
+  tls: TlsOptions;
   /** When to obtain it again, in epoch milliseconds. */
   staleAt?: number | undefined;
 }
@@ -34,9 +34,9 @@ export class RenewingConnection implements Connection {
 
   async agent(): Promise<Agent> {
     // Staleness is for `headers` to notice: a plugin whose credentials expire at once then runs once a request.
-    const { cluster, certificate } = this.#access ?? (await this.#refresh(false));
+    const { cluster, tls } = this.#access ?? (await this.#refresh(false));
     if (!this.#agent) {
-      this.#agent = createAgent(cluster, certificate);
+      this.#agent = createAgent(cluster, tls);
       this.#agents.push(this.#agent);
     }
     return this.#agent;
@@ -74,14 +74,10 @@ export class RenewingConnection implements Connection {
     const before = this.#access;
     this.#access = access;
     if (!before) return access;
-    const isSameTls = isDeepStrictEqual([before.cluster, before.certificate], [access.cluster, access.certificate]);
+    const isSameTls = isDeepStrictEqual([before.cluster, before.tls], [access.cluster, access.tls]);
     // A certificate is shown when a socket opens, so the open ones cannot be used again.
     if (!isSameTls) this.#agent = undefined;
     if (!isSameTls || !isDeepStrictEqual(before.headers, access.headers)) this.#replacedAt = performance.now();
     return access;
   }
-}
-
-export function bearer(token: string | undefined): Record<string, string> {
-  return token ? { authorization: `Bearer ${token.trim()}` } : {};
 }

@@ -1,7 +1,8 @@
+import type { RequestOptions } from "node:https";
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import type { MintEksToken } from "../../formats/eks-identity.ts";
 import type { Connection } from "../connection.ts";
-import { pemOf } from "./kubeconfig.ts";
-import { type Access, bearer, RenewingConnection } from "./renewing-connection.ts";
+import { type Access, RenewingConnection } from "./renewing-connection.ts";
 import { checkStoredKubeconfig, type StoredKubeconfig } from "./stored-kubeconfig.ts";
 
 export interface StoredSource {
@@ -33,12 +34,33 @@ export async function connectStored({ load, mintEksToken, confirm }: StoredSourc
   return Object.assign(connection, { expiresAt: () => stored.expiresAt });
 }
 
+/** KubeConfig would run any plugin and read any file, so it is given nothing but inline data that has been checked. */
 async function accessOf({ cluster, user, eks }: StoredKubeconfig, mintEksToken: MintEksToken): Promise<Access> {
   const minted = eks && (await mintEksToken(eks));
+  const config = new KubeConfig();
+  config.loadFromClusterAndUser(
+    {
+      name: "stored",
+      server: cluster.server,
+      caData: cluster["certificate-authority-data"],
+      tlsServerName: cluster["tls-server-name"],
+      skipTLSVerify: false,
+    },
+    {
+      name: "stored",
+      token: minted?.token ?? user.token?.trim(),
+      certData: user["client-certificate-data"],
+      keyData: user["client-key-data"],
+    },
+  );
+  const options: RequestOptions = {};
+  await config.applyToHTTPSOptions(options);
+  // Its agent is left behind: that opens a connection for each request.
+  const { ca, cert, key, servername, headers } = options;
   return {
     cluster,
-    headers: bearer(minted?.token ?? user.token),
-    certificate: { cert: pemOf(user["client-certificate-data"]), key: pemOf(user["client-key-data"]) },
+    headers: headers as Access["headers"],
+    tls: { ca, cert, key, servername },
     staleAt: minted?.expiresAt.getTime(),
   };
 }

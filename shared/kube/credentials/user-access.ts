@@ -3,7 +3,7 @@ import { cannotRead } from "../../formats/file-error.ts";
 import { runExecPlugin } from "./exec-plugin.ts";
 import { tokenExpiry } from "./expiry.ts";
 import { type ContextEntries, pemOf, type UserEntry } from "./kubeconfig.ts";
-import { type Access, bearer } from "./renewing-connection.ts";
+import type { Access } from "./renewing-connection.ts";
 
 /** The kubelet replaces a projected token well ahead of its expiry. */
 const REREAD_TOKEN_FILE_MS = 60_000;
@@ -32,20 +32,21 @@ export async function obtainUserAccess(entries: ContextEntries): Promise<Access>
   const { cluster, user } = withFilesInlined(entries);
   const impersonation = impersonationOf(user);
   // Like kubectl, show no credential to a server that has no TLS.
-  if (!cluster.server.startsWith("https:")) return { cluster, headers: impersonation, certificate: {} };
+  if (!cluster.server.startsWith("https:")) return { cluster, headers: impersonation, tls: {} };
 
-  const certificate = { cert: pemOf(user["client-certificate-data"]), key: pemOf(user["client-key-data"]) };
+  const trust = { ca: pemOf(cluster["certificate-authority-data"]), servername: cluster["tls-server-name"] };
+  const tls = { ...trust, cert: pemOf(user["client-certificate-data"]), key: pemOf(user["client-key-data"]) };
   const authorization = authorizationOf(user);
-  if (!user.exec || authorization.authorization || certificate.cert) {
+  if (!user.exec || authorization.authorization || tls.cert) {
     const staleAt = entries.user.tokenFile ? Date.now() + REREAD_TOKEN_FILE_MS : undefined;
-    return { cluster, headers: { ...authorization, ...impersonation }, certificate, staleAt };
+    return { cluster, headers: { ...authorization, ...impersonation }, tls, staleAt };
   }
 
   const { token, clientCertificateData, clientKeyData, expirationTimestamp } = await runExecPlugin(user.exec, cluster);
   return {
     cluster,
     headers: { ...bearer(token ?? undefined), ...impersonation },
-    certificate: { cert: clientCertificateData ?? undefined, key: clientKeyData ?? undefined },
+    tls: { ...trust, cert: clientCertificateData ?? undefined, key: clientKeyData ?? undefined },
     staleAt: expirationTimestamp ? Date.parse(expirationTimestamp) : undefined,
   };
 }
@@ -68,6 +69,10 @@ function authorizationOf({
     throw new Error("the kubeconfig's OIDC id-token has expired; any kubectl command renews it");
   }
   return bearer(idToken);
+}
+
+function bearer(token: string | undefined): Record<string, string> {
+  return token ? { authorization: `Bearer ${token.trim()}` } : {};
 }
 
 function impersonationOf(user: UserEntry): Access["headers"] {

@@ -1,3 +1,5 @@
+// The direct commands do not use client-node's KubeConfig: it ignores `tokenFile`, merges KUBECONFIG lists by other
+// rules than kubectl's, and its half a megabyte would be loaded by every scan.
 import { existsSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
