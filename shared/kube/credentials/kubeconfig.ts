@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { InputError, validated } from "../../formats/input-error.ts";
-import { parseYamlDocuments } from "../../formats/yaml.ts";
 
 /** Go reads null, and an empty string, as a field that is not set. */
 const text = z
@@ -74,10 +73,9 @@ export interface ContextEntries {
   user: UserEntry;
 }
 
-/** Only parses: it opens no file and runs no program. */
-export function parseKubeconfig(content: string, source: string): Kubeconfig {
-  const [document] = parseYamlDocuments(content, source);
-  const config = validated(kubeconfigSchema, document?.value ?? {}, source);
+/** Only validates: it opens no file and runs no program. */
+export function kubeconfigFrom(document: unknown, source: string): Kubeconfig {
+  const config = validated(kubeconfigSchema, document ?? {}, source);
   return {
     clusters: new Map(config.clusters?.map(({ name = "", cluster }) => [name, cluster ?? {}])),
     users: new Map(config.users?.map(({ name = "", user }) => [name, user ?? {}])),

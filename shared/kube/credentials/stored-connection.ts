@@ -1,9 +1,10 @@
 import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import type { MintEksToken } from "../../formats/eks-identity.ts";
+import { parseUntrustedJson } from "../../formats/json-text.ts";
 import type { Connection } from "../connection.ts";
 import { type Access, RenewingConnection } from "./renewing-connection.ts";
-import { checkStoredKubeconfig, type StoredKubeconfig } from "./stored-kubeconfig.ts";
+import { checkStoredText, type StoredKubeconfig } from "./stored-rules.ts";
 
 export interface StoredSource {
   /** Reads the kubeconfig from its store. It is called again after a 401, so it must not cache. */
@@ -20,9 +21,9 @@ export interface StoredConnection extends Connection {
 
 /** Whoever can write to the store may have gone around registration, so each load is checked again. */
 export async function connectStored({ load, mintEksToken, confirm }: StoredSource): Promise<StoredConnection> {
-  let stored = checkStoredKubeconfig(await load());
+  let stored = await checked(await load());
   const connection = new RenewingConnection(stored.server, async (wasRefused) => {
-    const rotated = wasRefused ? checkStoredKubeconfig(await load()) : stored;
+    const rotated = wasRefused ? await checked(await load()) : stored;
     // A pass that began on one cluster must not go on in another.
     if (rotated.kubeconfig !== stored.kubeconfig && rotated.server === stored.server) {
       const trial = new RenewingConnection(rotated.server, () => accessOf(rotated, mintEksToken));
@@ -32,6 +33,12 @@ export async function connectStored({ load, mintEksToken, confirm }: StoredSourc
     return accessOf(stored, mintEksToken);
   });
   return Object.assign(connection, { expiresAt: () => stored.expiresAt });
+}
+
+/** Registration stores JSON. Only a secret that something else has rotated is worth loading a YAML parser for. */
+async function checked(text: string): Promise<StoredKubeconfig> {
+  if (text.startsWith('{"')) return checkStoredText(text, parseUntrustedJson);
+  return (await import("./stored-kubeconfig.ts")).checkStoredKubeconfig(text);
 }
 
 /** KubeConfig would run any plugin and read any file, so it is given nothing but inline data that has been checked. */

@@ -6,14 +6,15 @@ import { homedir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { cannotRead } from "../../formats/file-error.ts";
 import { decodeText } from "../../formats/text.ts";
+import { parseYamlDocuments } from "../../formats/yaml.ts";
 import type { Connection } from "../connection.ts";
 import {
   type ContextEntries,
   defaultContext,
   entriesOf,
   type Kubeconfig,
+  kubeconfigFrom,
   kubeconfigOf,
-  parseKubeconfig,
 } from "./kubeconfig.ts";
 import { RenewingConnection } from "./renewing-connection.ts";
 import { obtainUserAccess } from "./user-access.ts";
@@ -64,7 +65,7 @@ function readKubeconfig(file: string): Kubeconfig {
   } catch (error) {
     throw cannotRead(`the kubeconfig ${file}`, error);
   }
-  const config = parseKubeconfig(decodeText(bytes, file), file);
+  const config = kubeconfigFrom(parseYamlDocuments(decodeText(bytes, file), file)[0]?.value, file);
   const absolute = (path: string): string => resolve(dirname(file), path);
   for (const cluster of config.clusters.values()) {
     cluster["certificate-authority"] &&= absolute(cluster["certificate-authority"]);

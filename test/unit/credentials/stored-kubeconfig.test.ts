@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { dump } from "js-yaml";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../dev/processes.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
@@ -100,7 +101,8 @@ describe("a connection", () => {
   const revoked = kubeconfigText(cluster, { token: "revoked" });
 
   test("picks up a rotated secret on 401, for all the requests under way", async () => {
-    const { whoAmI, connection } = await connect([revoked, kubeconfigText(cluster, asUser(bob))]);
+    const rotatedAsYaml = dump(JSON.parse(kubeconfigText(cluster, asUser(bob))));
+    const { whoAmI, connection } = await connect([revoked, rotatedAsYaml]);
     expect(await Promise.all([whoAmI(), whoAmI(), whoAmI()])).toEqual(Array(3).fill({ subject: "bob" }));
     expect(connection.expiresAt()).toBe(check(asUser(bob)).expiresAt);
   });
