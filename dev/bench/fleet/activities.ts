@@ -12,7 +12,6 @@ import { type BenchCluster, POLICY, type Testbed, withTestbed } from "./testbed.
 import { recordedUsage, type Usage, usageOf } from "./usage.ts";
 
 const CLUSTERS = 8;
-const ONE_WAVE = { ...POLICY, rollout: { waves: [] } };
 
 /** What the module has besides its Deployment. */
 const COMPANIONS = Array.from({ length: ASSUMED.objectsPerModule - 1 }, (_, index): KubeObject => {
@@ -70,7 +69,7 @@ async function recordActivities(testbed: Testbed, clusters: BenchCluster[]): Pro
     await runScheduler(0);
   };
   const moduleSweep = await record(CLUSTERS, () => sweep(MODULE));
-  await operator.setPolicy({ ...ONE_WAVE, outsideModules: true });
+  await operator.setPolicy({ ...POLICY, outsideModules: true });
   await runScheduler(0);
   const outsideSweep = await record(CLUSTERS, () => sweep(NO_MODULE));
   return { schedulerRun, noiseBatch, edit, moduleSweep, outsideSweep, upgrade };
@@ -80,7 +79,6 @@ export function measureActivities(kubeconfigStore: KubeconfigStore): Promise<Act
   // One process of each function, so that no duration includes a wait for another.
   return withTestbed({ processes: 1, settings: { kubeconfigStore } }, async (testbed) => {
     const { operator } = testbed;
-    await operator.setPolicy(ONE_WAVE);
     await operator.publish(MODULE, "1", [versionOne(), ...COMPANIONS]);
     await operator.publish(MODULE, "2", [versionTwo(), ...COMPANIONS]);
     const clusters = await pMap(Array(CLUSTERS).keys(), async (index) => {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type Metafile } from "esbuild";
@@ -11,17 +12,8 @@ import { percentile, whole } from "./statistics.ts";
 const RUNS = 21;
 const MOST_RATIO = 1.25;
 
-/** The least that any function would take from each library. Whatever else it bundles counts against it. */
-const LIBRARIES: Record<string, string> = {
-  "@middy/core": "default as middy",
-  zod: "object, string",
-  "@aws-lambda-powertools/logger": "Logger",
-  "@aws-lambda-powertools/metrics": "Metrics",
-  "@aws-sdk/client-dynamodb": "DynamoDBClient, GetItemCommand",
-  "@aws-sdk/client-s3": "S3Client, PutObjectCommand",
-  "@aws-sdk/client-sqs": "SQSClient, SendMessageBatchCommand",
-  "@kubernetes/client-node/dist/config.js": "KubeConfig",
-};
+/** Any other library that a function bundles counts against it, like its own code. */
+const LIBRARY = /^(@middy\/|@aws-lambda-powertools\/|@aws-sdk\/client-|@kubernetes\/)/;
 
 /** The sources of an entry point's file and of those that it imports at once, not lazily. */
 function eagerInputs({ outputs }: Metafile, entry: string): string[] {
@@ -32,15 +24,26 @@ function eagerInputs({ outputs }: Metafile, entry: string): string[] {
   return [...files].flatMap((file) => Object.keys(outputs[file]?.inputs ?? {}));
 }
 
+/** Pairs of a library and a member of it. */
+function librariesUsedBy(source: string): [string, string][] {
+  const used = [...source.matchAll(/\bz\.(\w+)[.(]/g)].map(([, member = ""]): [string, string] => ["zod", member]);
+  for (const [, named = "default", from = ""] of source.matchAll(/^import (?:\w+|\{([^}]+)\}) from "(.+)";/gm)) {
+    const members = named.split(",").filter((member) => /^\s*\w+\s*$/.test(member));
+    if (LIBRARY.test(from)) used.push(...members.map((member): [string, string] => [from, member]));
+  }
+  return used;
+}
+
+/** A bundle of just those members of the libraries that the function imports. */
 async function buildBaseline(name: FunctionName): Promise<string> {
   const outdir = scratchFolder("baseline");
   const entry = `functions/${name}.ts`;
   const { metafile } = await build({ ...FUNCTION_BUNDLE, entryPoints: [entry], outdir, write: false, metafile: true });
-  const inputs = eagerInputs(metafile, entry);
-  const used = Object.entries(LIBRARIES).filter(([library]) =>
-    inputs.some((input) => input.includes(`node_modules/${library}`)),
-  );
-  const contents = used.map(([library, names]) => `export { ${names} } from "${library}";`).join("\n");
+  const sources = eagerInputs(metafile, entry).filter((input) => /^(functions|shared)\//.test(input));
+  const exports = sources.flatMap((file) => librariesUsedBy(readFileSync(join(ROOT, file), "utf8")));
+  const contents = exports
+    .map(([from, member], index) => `export { ${member} as _${index} } from "${from}";`)
+    .join("\n");
   await build({ ...FUNCTION_BUNDLE, stdin: { contents, resolveDir: ROOT }, outdir });
   return join(outdir, "stdin.mjs");
 }

@@ -6,7 +6,7 @@ import type { AwsCall } from "../../local-stack/aws-call.ts";
 import type { Row } from "../row.ts";
 import { hasVolume, MODULE, orphanVolume, versionOne, versionTwo } from "./sample-module.ts";
 import { whole } from "./statistics.ts";
-import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
+import { type BenchCluster, POLICY, type Testbed, withTestbed } from "./testbed.ts";
 
 const ROLLOUT = `${MODULE}@2`;
 const CANARIES = 5;
@@ -90,6 +90,7 @@ async function countAccounted({ operator: { store } }: Testbed, clusters: BenchC
 
 function measure(size: number): Promise<Outcome> {
   return withTestbed({ servers: 3, processes: 3, auditPolicy: NO_AUDIT }, async (testbed) => {
+    await testbed.operator.setPolicy({ ...POLICY, rollout: { waves: [{ name: "early", percent: 10 }] } });
     await testbed.operator.publish(MODULE, "1", [versionOne()]);
     await testbed.operator.publish(MODULE, "2", [versionTwo()]);
     const clusters = await addFleet(testbed, size);

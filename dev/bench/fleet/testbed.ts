@@ -12,10 +12,11 @@ import { LOOPBACK } from "../../processes.ts";
 import { MODULE } from "./sample-module.ts";
 import { startVirtualClusters, type VirtualClusters } from "./virtual-clusters.ts";
 
-/** No budget and no restart slot holds a benchmark's repairs back. The gate still asks for each. */
+/** No wave, budget or restart slot holds a benchmark's repairs back. The gate still asks for each. */
 export const POLICY = {
   mode: "enforce",
   outsideModules: false,
+  rollout: { waves: [] },
   budgets: { restartsPerHour: 1_000_000 },
   checks: { restartSeconds: 0 },
 };
