@@ -10,6 +10,8 @@ import { percentile, whole } from "./statistics.ts";
 import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
 
 const WARM_UP = 40;
+const SAMPLES = 200;
+const TURN = 50;
 /** The most that an API server's webhook sends: batches of 400, ten a second. */
 const FLOOD = { events: 400, everyMs: 100, mostBatches: 3000 };
 
@@ -45,12 +47,12 @@ async function flood(cluster: BenchCluster, edit: JsonObject, stop: AbortSignal)
   return (sent / (Date.now() - start)) * 1000;
 }
 
-export function run(samples = 200): Promise<Row[]> {
+export function run(): Promise<Row[]> {
   return withTestbed({}, async (testbed) => {
     const { stack, operator } = testbed;
     const [quiet, loud] = [await testbed.addCluster("quiet"), await testbed.addCluster("loud")];
     const edit = withoutBodies((await sampleEvents(quiet.actors)).edit);
-    const names = Array.from({ length: WARM_UP + 2 * samples }, (_, index) => `app-${index}`);
+    const names = Array.from({ length: WARM_UP + 2 * SAMPLES }, (_, index) => `app-${index}`);
     await operator.publish(
       MODULE,
       "1",
@@ -75,8 +77,15 @@ export function run(samples = 200): Promise<Row[]> {
     };
     // Under a flood, so that both processes of each function are warm.
     await underFlood(names.slice(0, WARM_UP));
-    const alone = await repairInTurn(testbed, quiet, edit, names.slice(WARM_UP, WARM_UP + samples));
-    const [flooded, batchesPerSecond] = await underFlood(names.slice(WARM_UP + samples));
+    const [alone, flooded] = [new Map<string, number>(), new Map<string, number>()];
+    const rates: number[] = [];
+    // By turns, so that whatever else slows the machine falls on both.
+    for (let next = WARM_UP; next < names.length; next += 2 * TURN) {
+      for (const entry of await repairInTurn(testbed, quiet, edit, names.slice(next, next + TURN))) alone.set(...entry);
+      const [postedAt, rate] = await underFlood(names.slice(next + TURN, next + 2 * TURN));
+      for (const entry of postedAt) flooded.set(...entry);
+      rates.push(rate);
+    }
     for (const name of names) if (await hasVolume(quiet.actors, name)) throw new Error(`${name} was not repaired`);
 
     const repairedAt = repairTimes(quiet.actors.access.auditLog);
@@ -89,9 +98,9 @@ export function run(samples = 200): Promise<Row[]> {
       `p50 ${whole(latency(postedAt, 50))} ms, p99 ${whole(latency(postedAt, 99))} ms`;
     const ratio = latency(flooded, 99) / latency(alone, 99);
     return [
-      { work: `Audit event to repaired object, warm, ${samples} repairs`, measured: described(alone) },
+      { work: `Audit event to repaired object, warm, ${SAMPLES} repairs`, measured: described(alone) },
       {
-        work: `The same while another cluster sends ${whole(batchesPerSecond * FLOOD.events)} edits a second`,
+        work: `The same while another cluster sends ${whole(percentile(rates, 50) * FLOOD.events)} edits a second`,
         measured: described(flooded),
         baseline: `alone: ${described(alone)}`,
         ratio,
