@@ -88,6 +88,9 @@ export async function runOnClusters(
         }),
       );
       const absent = missing.map(describeMissing);
+      if (examined === 0 && scope.of === "cluster" && scope.namespace && failures.length === 0) {
+        warnings.push(`namespace ${scope.namespace} has no such objects, or does not exist`);
+      }
       // Otherwise a mistyped or unknown applier would pass for a clean cluster.
       if (examined > 0 && applied === 0 && findings.length === 0 && !helmRelease) {
         warnings.push(

@@ -9,7 +9,7 @@ import type { ObservedWrite } from "../ownership/observed-write.ts";
 import { OWN_MANAGER, usesApply } from "../ownership/owners.ts";
 import { type Path, valueAt } from "../ownership/path.ts";
 import { guardedWrite } from "../ownership/plan.ts";
-import { awaitsAdoption } from "../ownership/rules/helm-adoption.ts";
+import { awaitsAdoption, awaitsInstall } from "../ownership/rules/helm-adoption.ts";
 import { type Subject, subjectOf } from "../ownership/subject.ts";
 import { withCoupledValues } from "./coupling.ts";
 import { rivalRelease } from "./helm-releases.ts";
@@ -39,8 +39,10 @@ export async function investigate(
   if (removedVersions.length > 0) return { subject, answers, misfit: [] };
 
   const chart = upgradeTo ?? current;
-  if (helmRelease && chart && awaitsAdoption(subject)) {
-    const helmObjection = rivalRelease(await context.helmReleases(), helmRelease, object);
+  if (helmRelease && chart && (awaitsAdoption(subject) || awaitsInstall(subject))) {
+    const helmObjection = awaitsAdoption(subject)
+      ? rivalRelease(await context.helmReleases(), helmRelease, object)
+      : undefined;
     const coming = helmObjection ? undefined : await rehearseComing(context, address, subject, chart);
     return { subject, answers: { ...answers, helmObjection, coming }, misfit: [] };
   }

@@ -1,5 +1,6 @@
 // Dry-runs a manifest and, if the server refuses it, searches for the fewest leftovers that are to blame. The server
 // is the only judge: its causes say where to look first, and the ownership sets say what there is to try.
+import { withApplierLabels } from "../ownership/applier-labels.ts";
 import type { Objection, Obstacle, Rehearsal } from "../ownership/diagnosis.ts";
 import { HELM_MANAGER } from "../ownership/helm-marks.ts";
 import { isJsonObject, sameJson } from "../ownership/json.ts";
@@ -25,9 +26,10 @@ export async function rehearse(
   api: KubeApi,
   address: Address,
   subject: Subject,
-  manifest: KubeObject,
+  raw: KubeObject,
   role: Role,
 ): Promise<Rehearsal> {
+  const manifest = withApplierLabels(subject, raw);
   const { applier, object } = subject;
   let refusal: Objection[] | undefined;
   // The coming version of an applier that does not use server-side apply is not merged by the server.

@@ -1,11 +1,13 @@
 // Who has a claim on one field that the module has no use for.
 import { leavesOf } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
-import { contains, declaredAt, isSecretData } from "./manifest.ts";
-import { holdersOf, type Owner, ofClass, usesApply } from "./owners.ts";
+import { isJsonObject } from "./json.ts";
+import { contains, declaredAt, isSecretData, spellingsOf } from "./manifest.ts";
+import type { KubeObject } from "./object.ts";
+import { holdersOf, holdersWithin, type Owner, ofClass, usesApply } from "./owners.ts";
 import { fields, type Path, samePath, valueAt } from "./path.ts";
 import { accepts, revertsEdits, type Subject } from "./subject.ts";
-import type { FieldNode } from "./tree.ts";
+import { type FieldNode, isAtomic } from "./tree.ts";
 
 export const LAST_APPLIED = fields("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration");
 export const TEMPLATE_GENERATION = fields("metadata", "annotations", "deprecated.daemonset.template.generation");
@@ -27,13 +29,31 @@ export function isBookkeeping(path: Path): boolean {
 export function claimOn(subject: Subject, node: FieldNode): Claim {
   const guard = isBookkeeping(node.path) ? "ignored" : subject.guardOf(node.path);
   if (guard) return guard;
-  const classes = holdersOf(subject.owners, node.path).map((owner) => owner.class);
+  // An owner of another API version may hold the parts of what is one value in this.
+  const holding = isAtomic(node) ? holdersWithin : holdersOf;
+  const classes = spellingsOf(subject.object, node.path)
+    .flatMap((path) => holding(subject.owners, path))
+    .map((owner) => owner.class);
   if (classes.includes("controller")) return "controller";
   // An edit takes a field from the applier, so then only the running manifest can say that the module dropped it.
   const isEdited = classes.includes("manual");
   if (wasDeclared(subject, node) && (subject.current || !isEdited)) return "dropped";
   if (isEdited) return "manual";
-  return classes.includes("stale") && !classes.includes("unknown") ? "stale" : "unclaimed";
+  return classes.includes("stale") && !classes.includes("unknown") && !isMisleadingHold(subject, node)
+    ? "stale"
+    : "unclaimed";
+}
+
+/** Where a stale owner's hold is no evidence, although the dry run would not bring the value back. */
+function isMisleadingHold({ object }: Subject, node: FieldNode): boolean {
+  const { path, value } = node;
+  // Every writer holds these two as the `{}` that they default to, which says nothing of what was put in since.
+  if (/^f:(securityContext|resources)$/.test(path.at(-1) ?? "") && isJsonObject(value) && isAtomic(node)) {
+    return Object.keys(value).length > 0;
+  }
+  // A Job takes its template's labels as a default, but only when it is created.
+  const isJobLabel = object.kind === "Job" && path[0] === "f:metadata" && path[1] === "f:labels";
+  return isJobLabel && valueAt(object, [...fields("spec", "template"), ...path]) === value;
 }
 
 function wasDeclared({ previous }: Subject, { path, value, shape }: FieldNode): boolean {
@@ -65,16 +85,15 @@ export function reasonToKeep(
   return undefined;
 }
 
-/**
- * Owners who wrote in another API version, in which their fields have other names. We cannot tell which fields here
- * are theirs.
- */
-export function unreadableOwners({ object, owners }: Subject): Owner[] {
-  return ofClass(owners, "applier", "controller", "manual").filter(
-    ({ entry, fields: held }) =>
-      entry.apiVersion !== object.apiVersion &&
-      leavesOf(held).some(
-        (path) => !/^f:(status|metadata)$/.test(path[0] ?? "") && valueAt(object, path) === undefined,
-      ),
+/** The fields of an owner who wrote in another API version, which have other names in this one. */
+export function untranslated(object: KubeObject, { entry, fields: held }: Owner): Path[] {
+  if (entry.apiVersion === object.apiVersion) return [];
+  return leavesOf(held).filter(
+    (path) => !/^f:(status|metadata)$/.test(path[0] ?? "") && valueAt(object, path) === undefined,
   );
+}
+
+/** We cannot tell which fields here are theirs. */
+export function unreadableOwners({ object, owners }: Subject): Owner[] {
+  return ofClass(owners, "applier", "controller", "manual").filter((owner) => untranslated(object, owner).length > 0);
 }

@@ -58,8 +58,16 @@ export function restoreDeclared(subject: Subject, { result, obstacles }: Rehears
   const recorded = within(fromFieldsV1(rehearsed?.fieldsV1), ...spellingsOf(object, path));
   const node = nodeAt(target, path);
   const fields = isEmpty(recorded) && node ? fieldsOf(node, (each) => declares(current, each)) : recorded;
+  // A dry run only pretends to allocate a node port or an address, so the real write must get its own.
+  const allocated = (node ? descendantsOf(node) : []).filter(
+    (each) => subject.guardOf(each.path) && !declares(current, each.path),
+  );
   return {
-    edits: [...inTheWay.map((obstacle) => ({ path: obstacle.path })), editToMatch(target, path)],
+    edits: [
+      ...inTheWay.map((obstacle) => ({ path: obstacle.path })),
+      editToMatch(target, path),
+      ...allocated.map((each) => ({ path: each.path })),
+    ],
     grant: { to: applier.entry, fields },
   };
 }

@@ -86,3 +86,20 @@ export function fieldsLostTo(schema: Json | undefined, object: KubeObject): stri
   };
   return visit(schema, object, "", true, false);
 }
+
+/** Whether `schema` has room for all that any object of the `old` one could hold. */
+export function hasRoomFor(schema: Json | undefined, old: Json | undefined): boolean {
+  const isOpen = (node: Json | undefined): boolean => dig(node, "x-kubernetes-preserve-unknown-fields") === true;
+  if (!isJsonObject(old)) return old !== true || schema === true;
+  if (!isJsonObject(schema) || schema.type !== old.type || (isOpen(old) && !isOpen(schema))) return false;
+  const names = Object.keys(isJsonObject(old.properties) ? old.properties : {});
+  const keeps = (name: string): boolean => {
+    const place = dig(schema, "properties", name) ?? schema.additionalProperties;
+    return place === undefined ? isOpen(schema) : hasRoomFor(place, dig(old, "properties", name));
+  };
+  return (
+    names.every(keeps) &&
+    hasRoomFor(schema.items, old.items) &&
+    hasRoomFor(schema.additionalProperties, old.additionalProperties)
+  );
+}

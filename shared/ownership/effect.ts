@@ -2,11 +2,13 @@
 import { isBookkeeping } from "./claims.ts";
 import { listed } from "./diagnosis.ts";
 import { type Difference, diff } from "./diff.ts";
-import { fromFieldsV1, intersection, isEmpty } from "./field-set.ts";
+import { difference, fromFieldsV1, intersection, isEmpty, leavesOf, touches } from "./field-set.ts";
+import { isHelmMark } from "./helm-marks.ts";
 import { dig, sameJson } from "./json.ts";
+import { contains } from "./manifest.ts";
 import { groupOf, type KubeObject } from "./object.ts";
-import { entryKey, holdersWithin, namesOf, OWN_MANAGER, ofClass } from "./owners.ts";
-import { fields, formatPath, overlaps, samePath } from "./path.ts";
+import { entryKey, holdersWithin, namesOf, OWN_MANAGER, ofClass, usesApply } from "./owners.ts";
+import { fields, formatPath, overlaps, type Path, samePath, valueAt } from "./path.ts";
 import type { Plan } from "./plan.ts";
 import { danglingName } from "./references.ts";
 import type { Subject } from "./subject.ts";
@@ -36,7 +38,7 @@ export function harmOf(
   after: KubeObject,
   effect: readonly Difference[],
 ): string | undefined {
-  for (const { path } of effect.filter((change) => !isPlanned(plan, change))) {
+  for (const { path } of effect.filter((change) => !isPlanned(plan, change) && change.before !== undefined)) {
     const guard = subject.guardOf(path);
     if (guard) return `it would also change ${formatPath(path)}, which is ${guard}`;
     const holders = ofClass(holdersWithin(subject.owners, path), "applier", "controller", "manual");
@@ -46,7 +48,16 @@ export function harmOf(
     const name = danglingName(subject.object, after, path);
     if (name) return `a field that stays refers to ${JSON.stringify(name)}`;
   }
-  return ownersIgnored(plan, after);
+  const taken = takenFromApplier(subject, after);
+  return taken ? `it would take ${formatPath(taken)} from the applier` : ownersIgnored(plan, after);
+}
+
+/** The last line of defence: whatever the rules made of the owners, the server says who lost what. */
+function takenFromApplier({ applier }: Subject, after: KubeObject): Path | undefined {
+  if (!applier || !usesApply(applier.entry)) return undefined;
+  const entry = after.metadata.managedFields?.find((each) => entryKey(each) === entryKey(applier.entry));
+  const kept = fromFieldsV1(entry?.fieldsV1);
+  return entry && leavesOf(difference(applier.fields, kept)).find((path) => !isHelmMark(path) && !touches(kept, path));
 }
 
 /** The server answers 200 to managedFields that it cannot read, and keeps or wipes the old ones. */
@@ -66,15 +77,15 @@ export function ownersIgnored({ remedies, requested }: Plan, after: KubeObject):
   return isWiped || isKept ? "the server does not record the owners as it is asked to" : undefined;
 }
 
-/** Where a write departed from its preview. Values outside the plan, such as a webhook's timestamp, may vary. */
+/** Where a write departed from its preview. Values outside the plan, such as a timestamp or an allocated port, may vary. */
 export function departures(plan: Plan, previewed: readonly Difference[], written: readonly Difference[]): Difference[] {
+  const agree = (a: Difference, b: Difference): boolean => {
+    if (!samePath(a.path, b.path)) return false;
+    const asked = valueAt(plan.requested, a.path);
+    const bothHaveIt = asked !== undefined && contains(a.after, asked) && contains(b.after, asked);
+    return sameJson(a.after, b.after) || bothHaveIt || !isPlanned(plan, a);
+  };
   const lacking = (changes: readonly Difference[], others: readonly Difference[]): Difference[] =>
-    changes.filter(
-      (change) =>
-        !others.some(
-          ({ path, after }) =>
-            samePath(path, change.path) && (sameJson(after, change.after) || !isPlanned(plan, change)),
-        ),
-    );
+    changes.filter((change) => !others.some((other) => agree(change, other)));
   return [...lacking(written, previewed), ...lacking(previewed, written)];
 }

@@ -16,14 +16,15 @@ const SILENT = { rule: "helm-adoption" as const, paths: [], managers: [], messag
 
 const isCharted = ({ upgradeTo, current }: Subject, path: Path): boolean => declares(upgradeTo ?? current, path);
 
-/** With no stale owner and no Helm in sight, whoever holds most of the chart was the installer, whatever its name. */
+/** With no Helm in sight, whoever holds most of the chart was the installer, whatever its name. */
 export function formerOwners(subject: Subject): Owner[] {
   const { owners } = subject;
   const known = ofClass(owners, "stale", "unknown");
-  if (known.length > 0 || owners.some(({ manager }) => manager === HELM_MANAGER)) return known;
+  if (owners.some(({ manager }) => manager === HELM_MANAGER)) return known;
   const share = (owner: Owner): number => membersOf(owner.fields).filter((path) => isCharted(subject, path)).length;
   const writers = owners.filter((owner) => !owner.entry.subresource && share(owner) > 0);
-  return writers.toSorted((a, b) => share(b) - share(a)).slice(0, 1);
+  const [installer] = [...known, ...writers].toSorted((a, b) => share(b) - share(a));
+  return installer && !known.includes(installer) ? [...known, installer] : known;
 }
 
 export function handover(subject: Subject, former: Owner[]): Diagnosis[] {
@@ -49,7 +50,7 @@ export function handover(subject: Subject, former: Owner[]): Diagnosis[] {
  */
 function trialOf(subject: Subject, former: Owner[], { paths, withheld }: Leftover): Diagnosis {
   const holders = former.filter((owner) => paths.some((path) => touches(owner.fields, path)));
-  const release = releaseWithin(subject, holders, paths);
+  const release = releaseWithin(holders, paths);
   const released = [{ ...SILENT, remedy: { release } }];
   const hasEvidence = paths.every(
     (path) =>

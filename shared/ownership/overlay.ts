@@ -2,6 +2,7 @@
 // lay the manifest over the fields that the owners would keep alive, and ask whether that whole object is valid. It
 // is only ever a question: the real apply is rehearsed again after the repair.
 import { type Claim, claimOn } from "./claims.ts";
+import { isRewrittenByAppliers } from "./comparison.ts";
 import { listed } from "./diagnosis.ts";
 import { isJsonObject, type Json } from "./json.ts";
 import { asStored, declaredChild, declares, isSecretData } from "./manifest.ts";
@@ -25,8 +26,7 @@ export function overlay(subject: Subject, manifest: KubeObject, role: Role, with
   const merge = (node: FieldNode, declared: Json | undefined): Json | undefined => {
     if (without.some((path) => samePath(path, node.path))) return undefined;
     if (declared === undefined && !survives(subject, node, role)) return undefined;
-    if (isAtomic(node))
-      return declared === undefined || (role === "running" && isApplied(subject, node.path)) ? node.value : declared;
+    if (isAtomic(node)) return declared === undefined || standsAgainst(subject, node, role) ? node.value : declared;
 
     const parts = childrenOf(node).map((child) => {
       const step = child.path.at(-1) as Step;
@@ -44,6 +44,12 @@ export function overlay(subject: Subject, manifest: KubeObject, role: Role, with
   const merged = merge(subject.root, asStored(manifest)) as KubeObject;
   const { uid, resourceVersion, managedFields } = subject.object.metadata;
   return { ...merged, metadata: { ...merged.metadata, uid, resourceVersion, managedFields } };
+}
+
+function standsAgainst(subject: Subject, { path }: FieldNode, role: Role): boolean {
+  if (role !== "running" || !subject.applier || !isApplied(subject, path)) return false;
+  // Without server-side apply the applier also holds every default, and we want to see where those differ.
+  return usesApply(subject.applier.entry) || isRewrittenByAppliers(subject.object, path);
 }
 
 function survives(subject: Subject, node: FieldNode, role: Role): boolean {

@@ -3,7 +3,10 @@ import { formatStep, type Path } from "./path.ts";
 /** Names fields in the notation of `formatPath`, with wildcards. */
 export type PathPattern = RegExp;
 
-const STEP = String.raw`\.[^.[\]]+|\[(?:"(?:[^"\\]|\\.)*"|[^\]"])+\]`;
+const VALUE = String.raw`(?:"(?:[^"\\]|\\.)*"|-?\d+|true|false|\*)`;
+/** A position or an unquoted name would never match, and so protect nothing. */
+const ITEM = String.raw`\[(?:\*|=${VALUE}|[\w-]+=${VALUE}(?:,[\w-]+=${VALUE})*)\]`;
+const STEP = String.raw`\.[^.[\]]+|${ITEM}`;
 const SEPARATOR = "\u0000";
 
 function escapeRegExp(text: string): string {
@@ -17,11 +20,12 @@ function escapeRegExp(text: string): string {
 export function parsePattern(text: string): PathPattern | undefined {
   const steps = text.match(new RegExp(STEP, "g"));
   if (steps?.join("") !== text) return undefined;
-  const source = steps.map((step) =>
-    step === ".**"
-      ? `(?:${SEPARATOR}[^${SEPARATOR}]*)*?`
-      : `${SEPARATOR}?${step.split(/\*+/).map(escapeRegExp).join(`[^${SEPARATOR}]*`)}`,
-  );
+  const withinAStep = `[^${SEPARATOR}]*`;
+  const source = steps.map((step) => {
+    if (step === ".**") return `(?:${SEPARATOR}${withinAStep})*?`;
+    if (step === ".*") return `(?:${SEPARATOR}|\\.)${withinAStep}`;
+    return `${SEPARATOR}?${step.split(/\*+/).map(escapeRegExp).join(withinAStep)}`;
+  });
   return new RegExp(`^${source.join("")}(?:${SEPARATOR}|$)`);
 }
 

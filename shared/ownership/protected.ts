@@ -1,7 +1,9 @@
+import { dig, isJsonObject, type Json } from "./json.ts";
 import type { KubeObject } from "./object.ts";
-import type { Path } from "./path.ts";
+import { field, keyStep, type Path } from "./path.ts";
 import { matchesAny, type PathPattern, parsePattern } from "./path-pattern.ts";
 import type { FieldSelector, Policy } from "./policy.ts";
+import { type FieldNode, isAtomic } from "./tree.ts";
 
 interface Protection extends FieldSelector {
   /** It holds only for an object that has this top-level field. */
@@ -41,7 +43,11 @@ const compiled = new WeakMap<Protection, PathPattern | undefined>();
 export function guardsFor(object: KubeObject, policy: Policy): (path: Path) => Guard | undefined {
   const patterns = (selectors: readonly Protection[]): PathPattern[] =>
     selectors
-      .filter(({ kinds, onlyWith }) => (kinds?.includes(object.kind) ?? true) && (!onlyWith || onlyWith in object))
+      .filter(
+        ({ kinds, onlyWith }) =>
+          (kinds?.some((kind) => kind.toLowerCase() === object.kind.toLowerCase()) ?? true) &&
+          (!onlyWith || onlyWith in object),
+      )
       .flatMap((selector) => {
         if (!compiled.has(selector)) compiled.set(selector, parsePattern(selector.path));
         return compiled.get(selector) ?? [];
@@ -52,4 +58,22 @@ export function guardsFor(object: KubeObject, policy: Policy): (path: Path) => G
     if (matchesAny(ignored, path)) return "ignored";
     return matchesAny(guarded, path) ? "protected" : undefined;
   };
+}
+
+/** A value that can only change whole is as guarded as anything in it. */
+export function guardInside(
+  node: FieldNode | undefined,
+  guardAt: (path: Path) => Guard | undefined,
+): Guard | undefined {
+  const search = (path: Path, value: Json | undefined): Guard | undefined => {
+    const parts = Array.isArray(value)
+      ? value.map((item, index) => [dig(item, "name") ? keyStep(item, ["name"]) : `i:${index}`, item] as const)
+      : Object.entries(isJsonObject(value) ? value : {}).map(([name, each]) => [field(name), each] as const);
+    for (const [step, part] of parts) {
+      const guard = guardAt([...path, step]) ?? search([...path, step], part);
+      if (guard) return guard;
+    }
+    return undefined;
+  };
+  return node && typeof node.value === "object" && isAtomic(node) ? search(node.path, node.value) : undefined;
 }

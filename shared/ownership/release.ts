@@ -1,5 +1,5 @@
 import { difference, type FieldSet, leavesOf, membersOf, setOf, touches, within } from "./field-set.ts";
-import { declares } from "./manifest.ts";
+import { declares, isSecretData } from "./manifest.ts";
 import type { Owner } from "./owners.ts";
 import { isItem, type Path, valueAt } from "./path.ts";
 import { isApplied, type Subject } from "./subject.ts";
@@ -12,6 +12,8 @@ export function releasable(subject: Subject, owner: Owner, leftovers: readonly P
   const mustHold = (path: Path): boolean => {
     // Its name in another API version tells us nothing.
     if (owner.entry.apiVersion !== object.apiVersion && valueAt(object, path) === undefined) return true;
+    // Applying `stringData` is no hold on `data`, so an edit's is the only sign that the value has changed.
+    if (owner.class === "manual" && isSecretData(object, path)) return true;
     const guard = subject.guardOf(path);
     if (guard !== "protected") return guard === "ignored";
     if (owner.class === "manual") return true;

@@ -1,15 +1,18 @@
 // What the rules that remove leftovers have in common.
 import { evidenceOf, unreadableOwners } from "./claims.ts";
 import { type Diagnosis, listed, type Remedy } from "./diagnosis.ts";
-import { within } from "./field-set.ts";
+import { unionOf, within } from "./field-set.ts";
 import type { Leftover } from "./leftovers.ts";
 import { holdersWithin, namesOf, type Owner, ofClass } from "./owners.ts";
 import type { Path } from "./path.ts";
 import type { Subject } from "./subject.ts";
 
 /** `owners` give up all that they hold at and beneath `paths`. */
-export function releaseWithin(subject: Subject, owners: readonly Owner[], paths: readonly Path[]): Remedy["release"] {
-  return { from: owners.map((owner) => owner.entry), fields: within(subject.root.shape, ...paths) };
+export function releaseWithin(owners: readonly Owner[], paths: readonly Path[]): Remedy["release"] {
+  return {
+    from: owners.map((owner) => owner.entry),
+    fields: unionOf(owners.map((owner) => within(owner.fields, ...paths))),
+  };
 }
 
 export function removalOf(
@@ -29,7 +32,7 @@ export function removalOf(
     ...found,
     message,
     withheld: withheld ?? unsure,
-    remedy: { edits: paths.map((path) => ({ path })), release: releaseWithin(subject, holders, paths) },
+    remedy: { edits: paths.map((path) => ({ path })), release: releaseWithin(holders, paths) },
     ifOnlyDefaults,
   };
 }

@@ -18,7 +18,7 @@ import {
 import { sameJson } from "./json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
 import { entryKey, OWN_MANAGER } from "./owners.ts";
-import { fields, isItem, type Path, samePath, valueAt } from "./path.ts";
+import { fields, isItem, type Path, positionsOf, samePath, valueAt } from "./path.ts";
 import { mergeTwins, withFields } from "./plan.ts";
 import { IGNORE_ANNOTATION } from "./skips.ts";
 import { rootOf, shapeOf } from "./tree.ts";
@@ -40,7 +40,21 @@ function valueChanges({ before, after }: Images): Difference[] {
   const shape = shapeOf(before, after);
   return diff(before, after, shape)
     .filter(({ path }) => !samePath(path, TEMPLATE_GENERATION))
-    .flatMap((change) => (Array.isArray(change.before) ? itemised(change, shape) : [change]));
+    .flatMap((change) => (Array.isArray(change.before) ? itemised(change, shape) : [change]))
+    .map((change) => {
+      // Items that share a key cannot be put back one by one.
+      const path = change.path.slice(0, -1);
+      const list = valueAt(before, path);
+      const hasTwins = Array.isArray(list) && positionsOf(list, change.path.at(-1) ?? "").length > 1;
+      return hasTwins ? { path, before: list, after: valueAt(after, path) } : change;
+    });
+}
+
+/** Whether somebody has come to rely on a value that the write set, as Helm does on the marks of an adoption. */
+function hasNewHolder({ after }: Images, live: KubeObject, path: Path): boolean {
+  const isNew = (entry: ManagedFieldsEntry): boolean =>
+    has(heldIn(live, entry), path) && !has(heldIn(after, entry), path);
+  return (live.metadata.managedFields ?? []).some((entry) => entry.manager !== OWN_MANAGER && isNew(entry));
 }
 
 function heldIn(object: KubeObject, entry: ManagedFieldsEntry): FieldSet {
@@ -72,7 +86,8 @@ export function changedSince(images: Images, live: KubeObject): Path[] {
     .filter(({ path, before, after }) => {
       const now = valueAt(live, path);
       const item = path.slice(0, path.slice(0, -1).findLastIndex(isItem) + 1);
-      return valueAt(live, item) === undefined || !(sameJson(now, after) || sameJson(now, before));
+      if (valueAt(live, item) === undefined) return true;
+      return !sameJson(now, before) && (!sameJson(now, after) || hasNewHolder(images, live, path));
     })
     .map(({ path }) => path);
 }

@@ -1,13 +1,13 @@
-import { type FieldSet, touches, unionOf } from "./field-set.ts";
+import { difference, type FieldSet, isEmpty, leavesOf, touches, unionOf, within } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
 import type { HelmRelease } from "./helm-marks.ts";
 import { declares, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
-import { classifyOwners, type Owner, ofClass, timeOf } from "./owners.ts";
+import { classifyOwners, type Owner, ofClass, timeOf, usesApply } from "./owners.ts";
 import type { Path } from "./path.ts";
 import { modeOf, type Policy } from "./policy.ts";
-import { type Guard, guardsFor } from "./protected.ts";
-import { type FieldNode, rootOf } from "./tree.ts";
+import { type Guard, guardInside, guardsFor } from "./protected.ts";
+import { type FieldNode, nodeAt, rootOf } from "./tree.ts";
 
 /** What the manifests say of one object. */
 export interface Declarations {
@@ -44,16 +44,26 @@ export function subjectOf(object: KubeObject, declarations: Declarations, mandat
   const owners = classifyOwners(object, mandate.policy, declarations);
   const appliers = ofClass(owners, "applier");
   const fitsManifest = ({ entry }: Owner): number => Number(entry.apiVersion === manifest?.apiVersion);
+  const root = rootOf(object, shapeIn(object.apiVersion, owners));
+  const guardAt = guardsFor(object, mandate.policy);
   return {
     ...declarations,
     object,
     mandate,
-    root: rootOf(object, unionOf(owners.map((owner) => owner.fields))),
+    root,
     owners,
     applier: appliers.toSorted((a, b) => fitsManifest(b) - fitsManifest(a) || timeOf(b.entry) - timeOf(a.entry))[0],
     applied: unionOf(appliers.map((owner) => owner.fields)),
-    guardOf: guardsFor(object, mandate.policy),
+    guardOf: (path) => guardAt(path) ?? guardInside(nodeAt(root, path), guardAt),
   };
+}
+
+/** A list or map that one API version owns whole, another may own in parts. The version that we read decides. */
+function shapeIn(apiVersion: string, owners: readonly Owner[]): FieldSet {
+  const isNative = ({ entry }: Owner): boolean => entry.apiVersion === apiVersion;
+  const native = unionOf(owners.filter(isNative).map((owner) => owner.fields));
+  const foreign = unionOf(owners.filter((owner) => !isNative(owner)).map((owner) => owner.fields));
+  return isEmpty(foreign) ? native : unionOf([native, difference(foreign, within(foreign, ...leavesOf(native)))]);
 }
 
 /** Whether an applier holds `path`, or anything beneath it. */
@@ -63,7 +73,11 @@ export function isApplied({ object, applied }: Subject, path: Path): boolean {
 
 /** Whether the module has a use for `path`, now or in its coming version. */
 export function isWanted(subject: Subject, path: Path): boolean {
-  return isApplied(subject, path) || declares(subject.current, path) || declares(subject.upgradeTo, path);
+  const { applier, current, previous, upgradeTo } = subject;
+  if (declares(current, path) || declares(upgradeTo, path)) return true;
+  // Without server-side apply, the applier's hold may only mean that it missed the removal. It may add labels, though.
+  const mayBeMissed = current && applier && !usesApply(applier.entry) && !path.includes("f:metadata");
+  return isApplied(subject, path) && !(mayBeMissed && previous.some((manifest) => declares(manifest, path)));
 }
 
 export function accepts({ policy, attended }: Mandate, evidence: Evidence): boolean {

@@ -203,3 +203,35 @@ test("a value that a controller injects is no missed change", async ({ scene }) 
   const { said, count } = await scene.fix({ current: [withoutTls()] });
   expect([said, count("dry run"), mainOf(await scene.get(withoutTls())).env.length]).toEqual([[], 0, 2]);
 });
+
+test("kapp's labels in a selector hide no missed change or removal, and block no upgrade", async ({ scene }) => {
+  const labelled = (object) => {
+    const labels = { app: "shop", "kapp.k14s.io/app": "1" };
+    return {
+      ...object,
+      spec: { selector: { matchLabels: labels }, template: { ...object.spec.template, metadata: { labels } } },
+    };
+  };
+  await scene.create(labelled(withTls()), "kapp");
+  const current = workload({ container: { env: [variable("REGION")] }, pod: { securityContext: { runAsUser: 0 } } });
+  const { said } = await scene.fix({ previous: [withTls()], current: [current], upgradeTo: [current], policy: KAPP });
+  expect(said).toEqual(["repaired missed-change", "repaired orphaned-field"]);
+  await scene.expectFresh(labelled(current));
+});
+
+test("a port that a NodePort Service lacks gets a node port of the server's choosing", async ({ scene }) => {
+  const exposing = (...ports) =>
+    service({ type: "NodePort", ports: ports.map((port) => ({ name: `p${port}`, port })) });
+  await scene.apply(exposing(80));
+  expect((await scene.fix({ current: [exposing(80, 81)] })).said).toEqual(["repaired missed-change"]);
+  await scene.expectSettled(exposing(80, 81));
+});
+
+test("an edit of a Secret that is applied as stringData is found and taken back", async ({ scene }) => {
+  const secret = plain("Secret", { stringData: { a: "1" } });
+  await scene.apply(secret);
+  await scene.patch(secret, { stringData: { a: "2" } }, "kubectl-edit");
+  expect((await scene.fix({ current: [secret] })).said).toEqual(["reported manual-edit"]);
+  await scene.fix({ current: [secret], policy: { revertEdits: true } });
+  await scene.expectFresh(secret);
+});

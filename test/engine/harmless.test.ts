@@ -217,3 +217,37 @@ test("without the manifest, reverting an edit does not empty a selector or a com
   const { said, count } = await scene.fix(EVERYTHING);
   expect([said, count("write")]).toEqual([Array(2).fill("reported manual-edit"), 0]);
 });
+
+test("a value that the applier owns whole stays, though a stale owner of another version holds its parts", async ({
+  scene,
+}) => {
+  const items = { type: "object", required: ["id"], properties: { id: { type: "string" } } };
+  const schema = (list) => ({
+    type: "object",
+    properties: { old: { type: "integer" }, routes: { type: "array", items, ...list } },
+  });
+  const keyed = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["id"] };
+  await scene.define(gadgetDefinition(scene.group, { v1alpha1: schema(keyed), v1: schema({}) }));
+  const declared = gadget(`${scene.group}/v1`, { routes: [{ id: "a" }] });
+  await scene.create(gadget(`${scene.group}/v1alpha1`, { ...declared.spec, old: 1 }), "kubectl-create");
+  await scene.apply(declared);
+  await scene.fix();
+  expect((await scene.get(declared)).spec).toEqual(declared.spec);
+});
+
+test("a dropped Secret key that a controller applies as stringData stays", async ({ scene }) => {
+  const secret = (stringData) => plain("Secret", { stringData });
+  await scene.apply(secret({ a: "1", token: "placeholder" }));
+  await scene.apply(secret({ token: "real" }), { manager: "tokens" });
+  await scene.apply(secret({ a: "1" }));
+  await scene.expectUntouched(secret(), () =>
+    scene.fix({ previous: [secret({ a: "1", token: "placeholder" })], current: [secret({ a: "1" })] }),
+  );
+});
+
+test("a list that is owned whole stays for a protected field inside it", async ({ scene }) => {
+  const tolerant = workload({ pod: { tolerations: [{ key: "gpu", operator: "Exists" }] } });
+  const { spec } = await scene.upgradeOverStaleOwner(tolerant, workload());
+  await scene.fix({ policy: { protected: [{ path: ".**.tolerations.*.key", kinds: ["deployment"] }] } });
+  expect((await scene.get(tolerant)).spec).toEqual(spec);
+});

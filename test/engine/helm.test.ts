@@ -171,3 +171,14 @@ test("Helm 4 gets past an edit of a value that the next chart changes, on reques
   await install(scene, [withoutTls()]);
   await scene.expectFresh(withoutTls());
 });
+
+test("what will still stop Helm is reported after the adoption, which cannot be undone once Helm has installed", async ({
+  scene,
+}) => {
+  const frozen = (a) => ({ ...configMap({ a }, { name: "frozen" }), immutable: true });
+  await scene.clientSideApply(frozen("1"), configMap({ a: "1" }));
+  expect((await adopt(scene, [frozen("2")])).said).toEqual(["blocked upgrade-blocker", "repaired helm-adoption"]);
+  await adopt(scene, [configMap({ a: "1" })]);
+  await install(scene, [configMap({ a: "1" })]);
+  expect(await scene.undo(scene.entries.slice(-1))).toMatchObject([{ outcome: "blocked" }]);
+});

@@ -1,8 +1,15 @@
 // What a migration does to each stored object: survey it, rehearse its rewrite, rewrite it.
-import { convertsByWebhook, fieldsLostTo, type Migration, schemaOf, versionsOf } from "../../ownership/definition.ts";
+import {
+  convertsByWebhook,
+  fieldsLostTo,
+  hasRoomFor,
+  type Migration,
+  schemaOf,
+  versionsOf,
+} from "../../ownership/definition.ts";
 import { listed } from "../../ownership/diagnosis.ts";
 import { effectOf, ownersIgnored } from "../../ownership/effect.ts";
-import { dig, sameJson } from "../../ownership/json.ts";
+import { dig } from "../../ownership/json.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../ownership/object.ts";
 import { OWN_MANAGER } from "../../ownership/owners.ts";
 import { formatPath } from "../../ownership/path.ts";
@@ -69,7 +76,7 @@ export function surveys(
 export function unreadableLoss(live: KubeObject, { droppedStored, target }: Migration): string | undefined {
   const hidden = versionsOf(live).find(
     (version) =>
-      droppedStored.includes(version.name) && !version.served && !sameJson(schemaOf(version), schemaOf(target)),
+      droppedStored.includes(version.name) && !version.served && !hasRoomFor(schemaOf(target), schemaOf(version)),
   );
   if (!hidden || convertsByWebhook(live)) return undefined;
   return `${hidden.name} is not served, so what its objects would lose in ${target.name} cannot be seen. Serve it for the migration`;

@@ -2,7 +2,7 @@ import { driftFrom } from "../comparison.ts";
 import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
 import { has, setOf } from "../field-set.ts";
 import { formerOwners, handover } from "../helm-handover.ts";
-import { HELM_MANAGER, helmMarks, MANAGED_BY } from "../helm-marks.ts";
+import { HELM_MANAGER, helmMarks, MANAGED_BY, RELEASE_NAME } from "../helm-marks.ts";
 import { declaredAt } from "../manifest.ts";
 import { KNOWN_APPLIERS, namesOf, type Owner, ofClass, usesApply } from "../owners.ts";
 import { valueAt } from "../path.ts";
@@ -24,10 +24,18 @@ export function awaitsAdoption({ object, owners, applier, mandate, current, upgr
   return !isKnownToHelm || helmMarks(mandate.helmRelease).some(({ path, value }) => valueAt(object, path) !== value);
 }
 
+/** Whether an object is marked for the release, and Helm has yet to change it. */
+export function awaitsInstall({ object, applier, mandate }: Subject): boolean {
+  return !applier && mandate.helmRelease !== undefined && valueAt(object, RELEASE_NAME) === mandate.helmRelease.name;
+}
+
 /** Existing objects that Helm refuses to take into a release. */
 export const helmAdoption: Rule = (subject, answers) => {
   const { object, mandate } = subject;
-  if (!mandate.helmRelease || !awaitsAdoption(subject)) return [];
+  if (!mandate.helmRelease || (!awaitsAdoption(subject) && !awaitsInstall(subject))) return [];
+  // Once adopted, all that is left to say is what will still stop Helm.
+  if (!awaitsAdoption(subject))
+    return [...upgradeBlocker(subject, answers).filter(({ blocked }) => blocked), ...contests(subject, answers, [])];
   const marks = helmMarks(mandate.helmRelease);
   const release = `${mandate.helmRelease.namespace}/${mandate.helmRelease.name}`;
   const found = { rule: "helm-adoption" as const, paths: marks.map(({ path }) => path) };

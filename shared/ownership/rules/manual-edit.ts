@@ -7,7 +7,7 @@ import { namesOf, type Owner, ofClass } from "../owners.ts";
 import { isItem, keyOf, type Path } from "../path.ts";
 import { releasable, summarise } from "../release.ts";
 import { releaseWithin, removalOf } from "../removal.ts";
-import { isApplied, revertsEdits, type Subject } from "../subject.ts";
+import { revertsEdits, type Subject } from "../subject.ts";
 import { isAtomic, nodeAt } from "../tree.ts";
 
 /** What a person added, changed or took a share in. */
@@ -36,7 +36,7 @@ function share(editors: Owner[]): Pick<Diagnosis, "rule" | "managers" | "message
 }
 
 function addition(subject: Subject, editors: Owner[], leftover: Leftover): Diagnosis {
-  const release = releaseWithin(subject, ofClass(subject.owners, "manual", "stale"), leftover.paths);
+  const release = releaseWithin(ofClass(subject.owners, "manual", "stale"), leftover.paths);
   const isOverride = !subject.current && leftover.paths.some((path) => mayReplaceDeclared(subject, path));
   const unsure = isOverride
     ? "It may have replaced a value of the module's: give the running version with -f."
@@ -67,7 +67,7 @@ function mayReplaceDeclared({ applied, root }: Subject, path: Path): boolean {
 function overrides(subject: Subject, { running }: Answers): Diagnosis[] {
   return driftFrom(subject, subject.current, running).flatMap(({ path, holders }): Diagnosis[] => {
     const editors = ofClass(holders, "manual");
-    if (!running || editors.length === 0 || isApplied(subject, path) || ofClass(holders, "controller").length > 0)
+    if (!running || editors.length === 0 || touches(subject.applied, path) || ofClass(holders, "controller").length > 0)
       return [];
     const found = { rule: "manual-edit" as const, paths: [path], managers: namesOf(editors) };
     const message = "This was changed by hand from the value that the running version declares.";

@@ -1,4 +1,4 @@
-import { LAST_APPLIED } from "../claims.ts";
+import { LAST_APPLIED, untranslated } from "../claims.ts";
 import { type Diagnosis, listed, type Rule } from "../diagnosis.ts";
 import { isEmpty, touches, unionOf } from "../field-set.ts";
 import { surveyLeftovers } from "../leftovers.ts";
@@ -24,6 +24,11 @@ export const staleOwner: Rule = (subject, answers) => {
     const edits = dropsRecord ? [{ path: LAST_APPLIED }] : [];
     return [{ ...found(stale), paths: summarise(fields), remedy: { edits, release: { from: [owner.entry], fields } } }];
   });
+  for (const owner of stale) {
+    const paths = untranslated(subject.object, owner);
+    const message = `${owner.manager} wrote these in ${owner.entry.apiVersion}, where fields have other names, so they may be orphans that cannot be told. Check them by hand.`;
+    if (paths.length > 0) diagnoses.push({ rule: "stale-owner", managers: [owner.manager], paths, message });
+  }
   const ours = subject.owners.filter((owner) => owner.manager === OWN_MANAGER);
   if (ours.length === 0) return diagnoses;
   // Every plan drops an entry of ours.
@@ -36,7 +41,7 @@ export const staleOwner: Rule = (subject, answers) => {
 export function releaseOfStale(subject: Subject, paths: Path[]): Diagnosis[] {
   const stale = ofClass(subject.owners, "stale");
   if (!stale.some((owner) => paths.some((path) => touches(owner.fields, path)))) return [];
-  const release = releaseWithin(subject, stale, paths);
+  const release = releaseWithin(stale, paths);
   return [{ ...found(stale), paths: release ? summarise(release.fields) : [], remedy: { release } }];
 }
 

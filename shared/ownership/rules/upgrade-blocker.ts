@@ -16,7 +16,10 @@ export const upgradeBlocker: Rule = (subject, { coming }) => {
   const obstacles = subject.applier && replacesWholeObjects(subject.applier) ? [] : coming.obstacles;
   const isHopeless = coming.objections.length > 0 || obstacles.some(({ kept }) => kept);
   const refusals = coming.objections.map(({ path, message }): Diagnosis => {
-    const isImmutable = /immutable|may not (be )?change|updates to .* are forbidden|cannot change/i.test(message);
+    const isImmutable =
+      /immutable|^type: FieldValueInvalid|may not (be )?change|updates to .* are forbidden|cannot change/i.test(
+        message,
+      );
     const cure = isImmutable
       ? "Keep the live value in the manifest, or give the object a new name, or delete it and let the applier recreate it."
       : "No leftover causes this: correct the manifest.";
@@ -57,12 +60,12 @@ function clearing(subject: Subject, { path, kept, objection, coupled = [] }: Obs
     return { ...found, withheld: withheld ?? unsure, message, remedy: { edits: [{ path }, ...coupled], grant } };
   }
   // The smallest change is to no value at all: what the applier alone holds and no longer declares, its apply removes.
-  const release = releaseWithin(subject, others, [path]);
+  const release = releaseWithin(others, [path]);
   const grant = isApplied(subject, path) ? undefined : { to: applier.entry, fields: fieldsOf(node) };
   return {
     ...found,
     withheld,
-    message: `${message} Left to the applier alone, it goes with the upgrade.`,
+    message: `${message} Left to the applier alone, it goes with the upgrade${grant ? ", provided that the running version is not applied again first" : ""}.`,
     remedy: { release, grant },
   };
 }
@@ -80,7 +83,7 @@ function conflicts(subject: Subject, coming: Rehearsal): Diagnosis[] {
     const mustStay = (owner: Owner): boolean =>
       owner.class === "controller" || (owner.class === "manual" && !revertsEdits(mandate));
     if (!rivals.some(mustStay) && accepts(mandate, "blocker")) {
-      return [{ ...found, message, remedy: { release: releaseWithin(subject, rivals, [path]) } }];
+      return [{ ...found, message, remedy: { release: releaseWithin(rivals, [path]) } }];
     }
     return [
       { ...found, blocked: true, message: `${message} Leave it out of the chart, or for an edit pass --revert-edits.` },

@@ -20,6 +20,8 @@ test.each([
   [{ rules: { "stale-owner": "on" } }, "rules.stale-owner"],
   [{ ignored: [{ path: "spec.replicas" }] }, "ignored.0.path: expected a path"],
   [{ appliers: ["a"], stale: ["a"] }, "both an applier and stale"],
+  [{ protected: [{ path: ".spec.containers[0].env" }] }, "expected a path"],
+  [{ protected: [{ path: ".spec.containers[name=app].env" }] }, "expected a path"],
   [{ version: 2 }, "version"],
 ])("%j is refused by name", (policy, words) => {
   expect(() => checked(policySchema, policy, "policy.yaml")).toThrow(words);
