@@ -57,7 +57,8 @@ export function apiServerFlags(folder: string, { withBodies }: { withBodies: boo
     `--audit-webhook-config-file=${posix.join(folder, WEBHOOK_FILE)}`,
     "--audit-webhook-mode=batch",
     `--audit-webhook-batch-max-size=${eventsPerBatch}`,
-    "--audit-webhook-batch-max-wait=5s",
+    // Each batch is a request to pay for: at 5 s, they would be most of a large fleet's bill.
+    "--audit-webhook-batch-max-wait=30s",
     "--audit-webhook-truncate-enabled=true",
     `--audit-webhook-truncate-max-event-size=${BATCH_BYTES / eventsPerBatch}`,
   ];

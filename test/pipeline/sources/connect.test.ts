@@ -57,7 +57,7 @@ async function startConnected(name, ...options) {
   const places = ["--folder", folder, "--server-folder", folder, "--webhook-ca", fleet.stack.webhook.certificateFile];
   await fleet.run("connect", name, ...places, ...options);
   const flags = readFileSync(join(folder, "kube-apiserver.flags"), "utf8").trim().split("\n");
-  const server = await startControlPlane({ flags });
+  const server = await startControlPlane({ flags: [...flags, "--audit-webhook-batch-max-wait=1s"] });
   fleet.servers.push(server);
   const kubectl = (...args) => runTool(server, "kubectl", args);
   await kubectl("apply", "--server-side", "--field-manager", APPLIER, "--filename", join(folder, "rbac.yaml"));
