@@ -1,8 +1,10 @@
 // One append-only file a run, of JSON lines. It holds whole objects, Secrets included, so only its owner may read it.
 import { randomBytes } from "node:crypto";
-import { type FileHandle, mkdir, open, readdir } from "node:fs/promises";
+import { appendFileSync, closeSync, fdatasync, mkdirSync, openSync } from "node:fs";
+import { open, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
+import { promisify } from "node:util";
 import type { Journal, JournalEntry, JournalState } from "../../shared/engine/ports.ts";
 import { parseJson, stringifyJson } from "../../shared/ownership/json.ts";
 
@@ -36,8 +38,7 @@ const fileOf = (run: string): string => join(journalFolder(), `${run}.jsonl`);
 export class FileJournal implements Journal {
   readonly #run: string;
   readonly #kubeconfig: string | undefined;
-  #file: Promise<FileHandle> | undefined;
-  #appended: Promise<unknown> = Promise.resolve();
+  #file: number | undefined;
 
   constructor(run: string, kubeconfig?: string) {
     this.#run = run;
@@ -45,31 +46,26 @@ export class FileJournal implements Journal {
   }
 
   async begin(entry: JournalEntry): Promise<void> {
-    await (await this.#append({ version: FORMAT, entry, kubeconfig: this.#kubeconfig })).datasync();
+    await promisify(fdatasync)(this.#append({ version: FORMAT, entry, kubeconfig: this.#kubeconfig }));
   }
 
   /** Need not be durable: an entry whose mark is lost is settled from the live object. */
   async mark({ id }: JournalEntry, state: JournalState): Promise<void> {
-    await this.#append({ version: FORMAT, id, state });
+    this.#append({ version: FORMAT, id, state });
   }
 
   async close(): Promise<void> {
-    await this.#file?.then(
-      (file) => file.close(),
-      () => {},
-    );
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
   }
 
   /** Each line begins with its line break, so that one cut short by a crash cannot spoil the next. */
-  async #append(line: Line): Promise<FileHandle> {
+  #append(line: Line): number {
     try {
-      this.#file ??= mkdir(journalFolder(), { recursive: true, mode: 0o700 }).then(() =>
-        open(fileOf(this.#run), "a", 0o600),
-      );
-      const file = await this.#file;
-      this.#appended = this.#appended.then(() => file.appendFile(`\n${stringifyJson(line)}`));
-      await this.#appended;
-      return file;
+      if (this.#file === undefined) mkdirSync(journalFolder(), { recursive: true, mode: 0o700 });
+      this.#file ??= openSync(fileOf(this.#run), "a", 0o600);
+      appendFileSync(this.#file, `\n${stringifyJson(line)}`);
+      return this.#file;
     } catch (cause) {
       throw new Error(`the journal cannot be written, so nothing more is repaired: ${(cause as Error).message}`, {
         cause,

@@ -1,6 +1,8 @@
 // One object, from its diagnosis to its checked write.
 import type { Diagnosis } from "../ownership/diagnosis.ts";
+import { diff } from "../ownership/diff.ts";
 import { departures, effectOf, ownersIgnored } from "../ownership/effect.ts";
+import { NO_FIELDS } from "../ownership/field-set.ts";
 import type { Finding } from "../ownership/finding.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../ownership/object.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
@@ -116,7 +118,8 @@ async function write(
 
   try {
     const written = await settleOwners(api, address, response, (object) => handedOver(plan, object));
-    const strays = departures(plan, preview.effect, effectOf(before, response)).map(({ path }) => formatPath(path));
+    const effect = diff(after, response, NO_FIELDS).length === 0 ? preview.effect : effectOf(before, response);
+    const strays = departures(plan, preview.effect, effect).map(({ path }) => formatPath(path));
     const fault =
       strays.length > 0
         ? `it differs from its preview at ${[...new Set(strays)].join(", ")}`

@@ -76,7 +76,11 @@ export class KubeClient implements KubeApi {
     const query = queryOf({ fieldManager: manager, dryRun: dryRun ? "All" : undefined });
     const path = pathOf(address) + (subresource ? `/${subresource}` : "") + query;
     const request = { method: "PATCH", path, body: stringifyJson(patch), contentType: "application/json-patch+json" };
-    return (await this.#request(request, dryRun)) as KubeObject;
+    try {
+      return (await this.#request(request, dryRun)) as KubeObject;
+    } catch (error) {
+      throw (await this.#isOutdated(address, patch, error)) ? new ApiError(409, "the object has changed") : error;
+    }
   }
 
   async rehearseApply(address: Address, object: KubeObject, manager: string): Promise<KubeObject> {
@@ -105,6 +109,14 @@ export class KubeClient implements KubeApi {
       // The parser's own message would quote the body.
       throw new ClusterUnreachableError("network", `${this.#connection.server} does not answer in JSON`);
     }
+  }
+
+  /** The server applies a patch before it looks at the guard, so one whose target has gone gets a 422 with no cause. */
+  async #isOutdated(address: Address, patch: JsonPatch, error: unknown): Promise<boolean> {
+    if (!(error instanceof ApiError) || error.status !== 422) return false;
+    if (error.causes.some(({ field }) => field && field !== "patch")) return false;
+    const guard = patch.find(({ path }) => path === "/metadata/resourceVersion");
+    return guard?.op === "replace" && guard.value !== (await this.get(address))?.metadata.resourceVersion;
   }
 
   #forgetDiscovery(): void {

@@ -27,7 +27,7 @@ export function isBookkeeping(path: Path): boolean {
 }
 
 export function claimOn(subject: Subject, node: FieldNode): Claim {
-  const guard = isBookkeeping(node.path) ? "ignored" : subject.guardOf(node.path);
+  const guard = isBookkeeping(node.path) ? "ignored" : subject.guardOf(node.path, node);
   if (guard) return guard;
   // An owner of another API version may hold the parts of what is one value in this.
   const holding = isAtomic(node) ? holdersWithin : holdersOf;

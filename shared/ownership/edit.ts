@@ -1,5 +1,5 @@
-import { isJsonObject, type Json } from "./json.ts";
-import { childAt, isItem, nameOf, type Path, positionsOf, type Step } from "./path.ts";
+import type { Json, JsonObject } from "./json.ts";
+import { childAt, isItem, nameOf, type Path, positionsOf, type Step, valueAt } from "./path.ts";
 
 export type JsonPatch = ({ op: "remove"; path: string } | { op: "add" | "replace"; path: string; value: Json })[];
 
@@ -11,45 +11,71 @@ export interface Edit {
   follows?: readonly Step[] | undefined;
 }
 
+type Container = Json[] | JsonObject;
+
 /** Makes `edits` on a copy of `root`, and spells them as a JSON Patch that mentions no other value. */
-export function applyEdits<Root extends Json>(root: Root, edits: readonly Edit[]): { edited: Root; patch: JsonPatch } {
+export function applyEdits<Root extends JsonObject>(
+  root: Root,
+  edits: readonly Edit[],
+): { edited: Root; patch: JsonPatch } {
   const patch: JsonPatch = [];
-  const edited = edits.reduce<Json>((value, edit) => editWithin(value, edit, 0, "", patch), root);
-  return { edited: edited as Root, patch };
+  const edited = { ...root };
+  // Only the lists and maps on the way to an edit are copied, each once.
+  const copies = new Set<Json>();
+
+  const make = ({ path, value, follows }: Edit): void => {
+    if (value === undefined && valueAt(edited, path) === undefined) return;
+    let parent: Container = edited;
+    let pointer = "";
+    for (const [depth, step] of path.entries()) {
+      const existing = childAt(parent, step);
+      const isLast = depth === path.length - 1;
+      if (isLast && value === undefined) {
+        remove(parent, step, pointer, patch);
+        return;
+      }
+
+      const fresh = isLast ? (value as Json) : isItem(path[depth + 1]) ? [] : {};
+      const isNew = isLast || existing === undefined || existing === null;
+      const chosen = isNew ? fresh : existing;
+      if (!isLast && typeof chosen !== "object") return;
+      const child =
+        isLast || copies.has(chosen) ? chosen : Array.isArray(chosen) ? [...chosen] : { ...(chosen as JsonObject) };
+      pointer += `/${put(parent, step, child, follows)}`;
+      if (isNew) patch.push({ op: existing === undefined ? "add" : "replace", path: pointer, value: fresh });
+      if (!isLast) copies.add(child);
+      parent = child as Container;
+    }
+  };
+  edits.forEach(make);
+  return { edited, patch };
 }
 
-function editWithin(parent: Json, edit: Edit, depth: number, pointer: string, patch: JsonPatch): Json {
-  const step = edit.path[depth] as Step;
-  const existing = childAt(parent, step);
-  const isLast = depth === edit.path.length - 1;
-  if (existing === undefined && edit.value === undefined) return parent;
+const tokenOf = (step: Step): string => nameOf(step).replaceAll("~", "~0").replaceAll("/", "~1");
 
-  const childFor = (childPointer: string): Json => {
-    if (isLast) {
-      patch.push({ op: existing === undefined ? "add" : "replace", path: childPointer, value: edit.value as Json });
-      return edit.value as Json;
-    }
-    const container = existing ?? (isItem(edit.path[depth + 1]) ? [] : {});
-    if (container !== existing) patch.push({ op: "add", path: childPointer, value: container });
-    return editWithin(container, edit, depth + 1, childPointer, patch);
-  };
-  const removes = isLast && edit.value === undefined;
-
+/** Returns the child's token in a JSON Pointer. */
+function put(parent: Container, step: Step, child: Json, follows: Edit["follows"]): string | number {
   if (Array.isArray(parent)) {
-    const positions = positionsOf(parent, step);
-    if (removes) {
-      for (const position of positions.toReversed()) patch.push({ op: "remove", path: `${pointer}/${position}` });
-      return parent.filter((_, position) => !positions.includes(position));
-    }
-    const position = positions[0] ?? insertionPoint(parent, edit.follows);
-    return parent.toSpliced(position, existing === undefined ? 0 : 1, childFor(`${pointer}/${position}`));
+    const [existing] = positionsOf(parent, step);
+    const position = existing ?? insertionPoint(parent, follows);
+    parent.splice(position, existing === undefined ? 0 : 1, child);
+    return position;
   }
-  if (!isJsonObject(parent)) return parent;
-  const name = nameOf(step);
-  const childPointer = `${pointer}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
-  if (!removes) return { ...parent, [name]: childFor(childPointer) };
-  patch.push({ op: "remove", path: childPointer });
-  return Object.fromEntries(Object.entries(parent).filter(([each]) => each !== name));
+  // A ConfigMap may have a key named `__proto__`, which an assignment would not set.
+  Object.defineProperty(parent, nameOf(step), { value: child, enumerable: true, writable: true, configurable: true });
+  return tokenOf(step);
+}
+
+function remove(parent: Container, step: Step, pointer: string, patch: JsonPatch): void {
+  if (Array.isArray(parent)) {
+    for (const position of positionsOf(parent, step).reverse()) {
+      parent.splice(position, 1);
+      patch.push({ op: "remove", path: `${pointer}/${position}` });
+    }
+  } else {
+    delete parent[nameOf(step)];
+    patch.push({ op: "remove", path: `${pointer}/${tokenOf(step)}` });
+  }
 }
 
 function insertionPoint(list: Json[], follows: readonly Step[] | undefined): number {

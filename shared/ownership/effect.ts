@@ -56,8 +56,9 @@ export function harmOf(
 function takenFromApplier({ applier }: Subject, after: KubeObject): Path | undefined {
   if (!applier || !usesApply(applier.entry)) return undefined;
   const entry = after.metadata.managedFields?.find((each) => entryKey(each) === entryKey(applier.entry));
-  const kept = fromFieldsV1(entry?.fieldsV1);
-  return entry && leavesOf(difference(applier.fields, kept)).find((path) => !isHelmMark(path) && !touches(kept, path));
+  if (!entry || sameJson(entry.fieldsV1, applier.entry.fieldsV1)) return undefined;
+  const kept = fromFieldsV1(entry.fieldsV1);
+  return leavesOf(difference(applier.fields, kept)).find((path) => !isHelmMark(path) && !touches(kept, path));
 }
 
 /** The server answers 200 to managedFields that it cannot read, and keeps or wipes the old ones. */

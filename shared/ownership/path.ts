@@ -57,8 +57,9 @@ export function positionsOf(list: readonly Json[], step: Step): number[] {
 function matcher(step: Step): (item: Json) => boolean {
   if (step.startsWith("v:")) return (item) => valueStep(item) === step;
   if (!step.startsWith("k:")) return () => false;
-  const key = Object.entries(keyOf(step));
-  return (item) => key.every(([name, value]) => sameJson(dig(item, name), value));
+  const key = keyOf(step);
+  const names = Object.keys(key);
+  return (item) => names.every((name) => sameJson(dig(item, name), key[name]));
 }
 
 export function childAt(parent: Json | undefined, step: Step): Json | undefined {

@@ -20,9 +20,14 @@ export interface Plan {
 /** `isWanted` says which lists and maps stay when their last member goes. */
 export function planOf(object: KubeObject, remedies: Remedy[], isWanted: (path: Path) => boolean): Plan {
   const asked = remedies.flatMap((remedy) => remedy.edits ?? []);
-  const edits = [...asked, ...husksLeftBy(object, asked, isWanted)];
-  const owners = reassign(object.metadata.managedFields ?? [], remedies);
-  return { remedies, edits, ...guardedWrite(object, edits, owners) };
+  const values = applyEdits(object, asked);
+  const husks = husksAmong(values.edited, asked, isWanted);
+  const { requested, patch } = guardedWrite(
+    values.edited,
+    husks,
+    reassign(object.metadata.managedFields ?? [], remedies),
+  );
+  return { remedies, edits: [...asked, ...husks], requested, patch: [...values.patch, ...patch] };
 }
 
 /** A JSON Patch that fails with 409 if the object has changed since it was read. A `test` would give an opaque 422. */
@@ -40,15 +45,14 @@ export function guardedWrite(
   return { requested: edited, patch };
 }
 
-function husksLeftBy(object: KubeObject, edits: readonly Edit[], isWanted: (path: Path) => boolean): Edit[] {
+function husksAmong(edited: KubeObject, edits: readonly Edit[], isWanted: (path: Path) => boolean): Edit[] {
   const isHusk = (value: Json | undefined): boolean =>
     (Array.isArray(value) || isJsonObject(value)) && Object.keys(value).length === 0;
-  const { edited } = applyEdits(object, edits);
   const husks = edits
     .filter(({ path, value }) => value === undefined && path.length > 1)
     .map(({ path }) => ({ path: path.slice(0, -1) }))
     .filter(({ path }) => isHusk(valueAt(edited, path)) && !isWanted(path));
-  return husks.length === 0 ? [] : [...husks, ...husksLeftBy(edited, husks, isWanted)];
+  return husks.length === 0 ? [] : [...husks, ...husksAmong(applyEdits(edited, husks).edited, husks, isWanted)];
 }
 
 /** The owners after `remedies`. An entry that does not change is kept to the letter, and none is ours. */

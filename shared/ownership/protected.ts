@@ -38,33 +38,44 @@ export const PROTECTED_FIELDS: readonly Protection[] = [
 
 export type Guard = "protected" | "ignored";
 
-const compiled = new WeakMap<Protection, PathPattern | undefined>();
+type GuardAt = (path: Path) => Guard | undefined;
 
-export function guardsFor(object: KubeObject, policy: Policy): (path: Path) => Guard | undefined {
+/** Objects of one kind have mostly the same paths, and matching them is much of the cost of a diagnosis. */
+const guardsByKind = new WeakMap<Policy, Map<string, GuardAt>>();
+const MAX_PATHS_REMEMBERED = 10_000;
+
+export function guardsFor(object: KubeObject, policy: Policy): GuardAt {
+  const features = PROTECTED_FIELDS.flatMap(({ onlyWith }) => (onlyWith && onlyWith in object ? [onlyWith] : []));
+  const known = guardsByKind.get(policy) ?? new Map<string, GuardAt>();
+  const key = [object.kind, ...features].join();
+  const guardAt = known.get(key) ?? compileGuards(object.kind, features, policy);
+  guardsByKind.set(policy, known.set(key, guardAt));
+  return guardAt;
+}
+
+function compileGuards(kind: string, features: string[], policy: Policy): GuardAt {
+  const holds = ({ kinds, onlyWith }: Protection): boolean =>
+    (kinds?.some((each) => each.toLowerCase() === kind.toLowerCase()) ?? true) &&
+    (!onlyWith || features.includes(onlyWith));
   const patterns = (selectors: readonly Protection[]): PathPattern[] =>
-    selectors
-      .filter(
-        ({ kinds, onlyWith }) =>
-          (kinds?.some((kind) => kind.toLowerCase() === object.kind.toLowerCase()) ?? true) &&
-          (!onlyWith || onlyWith in object),
-      )
-      .flatMap((selector) => {
-        if (!compiled.has(selector)) compiled.set(selector, parsePattern(selector.path));
-        return compiled.get(selector) ?? [];
-      });
+    selectors.filter(holds).flatMap(({ path }) => parsePattern(path) ?? []);
   const ignored = patterns(policy.ignored);
   const guarded = patterns([...PROTECTED_FIELDS, ...policy.protected]);
-  return (path) => {
+  const match: GuardAt = (path) => {
     if (matchesAny(ignored, path)) return "ignored";
     return matchesAny(guarded, path) ? "protected" : undefined;
+  };
+  const answers = new Map<string, Guard | undefined>();
+  return (path) => {
+    const key = path.join("\n");
+    if (answers.size >= MAX_PATHS_REMEMBERED) answers.clear();
+    if (!answers.has(key)) answers.set(key, match(path));
+    return answers.get(key);
   };
 }
 
 /** A value that can only change whole is as guarded as anything in it. */
-export function guardInside(
-  node: FieldNode | undefined,
-  guardAt: (path: Path) => Guard | undefined,
-): Guard | undefined {
+export function guardInside(node: FieldNode | undefined, guardAt: GuardAt): Guard | undefined {
   const search = (path: Path, value: Json | undefined): Guard | undefined => {
     const parts = Array.isArray(value)
       ? value.map((item, index) => [dig(item, "name") ? keyStep(item, ["name"]) : `i:${index}`, item] as const)

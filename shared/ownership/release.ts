@@ -1,4 +1,4 @@
-import { difference, type FieldSet, leavesOf, membersOf, setOf, touches, within } from "./field-set.ts";
+import { difference, type FieldSet, isEmpty, leavesOf, membersOf, setOf, touches, within } from "./field-set.ts";
 import { declares, isSecretData } from "./manifest.ts";
 import type { Owner } from "./owners.ts";
 import { isItem, type Path, valueAt } from "./path.ts";
@@ -22,6 +22,7 @@ export function releasable(subject: Subject, owner: Owner, leftovers: readonly P
     return path[0] === "f:metadata" || isItem(path.at(-1)) || isStringMap(path.slice(0, -1));
   };
   const held = setOf(leavesOf(rest).filter(mustHold));
+  if (isEmpty(held)) return rest;
   // A map or list item that it holds on to something in is left as it is, so that this alone causes no write.
   const containers = membersOf(rest).filter((path) => touches(held, path));
   return difference(rest, setOf(containers));
@@ -29,5 +30,7 @@ export function releasable(subject: Subject, owner: Owner, leftovers: readonly P
 
 /** The few top-level fields under which a large set lies. */
 export function summarise(fields: FieldSet): Path[] {
-  return leavesOf(setOf(leavesOf(fields).map((path) => path.slice(0, 2))));
+  return [...fields.children].flatMap(([step, { children }]) =>
+    children.size > 0 ? [...children.keys()].map((child) => [step, child]) : [[step]],
+  );
 }

@@ -36,7 +36,8 @@ export interface Subject extends Declarations {
   applier: Owner | undefined;
   /** The fields of all appliers. */
   applied: FieldSet;
-  guardOf(path: Path): Guard | undefined;
+  /** `node` saves looking the path up. */
+  guardOf(path: Path, node?: FieldNode): Guard | undefined;
 }
 
 export function subjectOf(object: KubeObject, declarations: Declarations, mandate: Mandate): Subject {
@@ -54,7 +55,7 @@ export function subjectOf(object: KubeObject, declarations: Declarations, mandat
     owners,
     applier: appliers.toSorted((a, b) => fitsManifest(b) - fitsManifest(a) || timeOf(b.entry) - timeOf(a.entry))[0],
     applied: unionOf(appliers.map((owner) => owner.fields)),
-    guardOf: (path) => guardAt(path) ?? guardInside(nodeAt(root, path), guardAt),
+    guardOf: (path, node) => guardAt(path) ?? guardInside(node ?? nodeAt(root, path), guardAt),
   };
 }
 

@@ -31,6 +31,17 @@ test("a controller that adopts the orphan between the dry run and the write keep
   expect([...scene.states.values()]).toEqual(["abandoned", "written"]);
 });
 
+test("an orphan that someone removes between the dry run and the write is a conflict, not a failure", async ({
+  scene,
+}) => {
+  await scene.upgradeOverStaleOwner(withTls(), withoutTls());
+  const beforeWrite = once(() =>
+    scene.patch(withTls(), toMain({ volumeMounts: null }, { volumes: null }), "kubectl-edit"),
+  );
+  expect((await scene.fix({ beforeWrite })).said).toEqual(["repaired orphaned-field", "repaired stale-owner"]);
+  await scene.expectFresh(withoutTls());
+});
+
 test("an object that is deleted in mid-repair is not created again", async ({ scene }) => {
   await scene.upgradeOverStaleOwner(withTls(), withoutTls());
   expect((await scene.fix({ beforeWrite: once(() => scene.delete(withTls())) })).said).toEqual([]);
