@@ -10,7 +10,9 @@ export async function readYamlFile<Schema extends z.ZodType>(path: string, schem
   const source = describeInput(path);
   const [first, second] = parseYamlDocuments(decodeText(await readInput(path, MAX_BYTES), source), source);
   if (second) throw new Error(`${source}, line ${second.line}: a second document, where one is expected`);
-  return checked(schema, first?.value ?? {}, source);
+  // What a failed export leaves must not pass for a policy that protects nothing.
+  if (!first) throw new Error(`${source} is empty; write {} for the defaults`);
+  return checked(schema, first.value, source);
 }
 
 export function checked<Schema extends z.ZodType>(schema: Schema, value: unknown, source: string): z.output<Schema> {

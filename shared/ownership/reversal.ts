@@ -15,10 +15,10 @@ import {
   subsetAt,
   unionOf,
 } from "./field-set.ts";
-import { sameJson } from "./json.ts";
+import { isJsonObject, type Json, sameJson } from "./json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
 import { entryKey, OWN_MANAGER } from "./owners.ts";
-import { fields, isItem, type Path, positionsOf, samePath, valueAt } from "./path.ts";
+import { fields, isItem, nameOf, type Path, positionsOf, samePath, valueAt } from "./path.ts";
 import { mergeTwins, withFields } from "./plan.ts";
 import { IGNORE_ANNOTATION } from "./skips.ts";
 import { rootOf, shapeOf } from "./tree.ts";
@@ -48,6 +48,17 @@ function valueChanges({ before, after }: Images): Difference[] {
       const hasTwins = Array.isArray(list) && positionsOf(list, change.path.at(-1) ?? "").length > 1;
       return hasTwins ? { path, before: list, after: valueAt(after, path) } : change;
     });
+}
+
+/** The after-image is a dry run's, which only pretends to allocate these. */
+const ALLOCATED = ["nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs"];
+
+function isAsPreviewed(path: Path, now: Json | undefined, previewed: Json | undefined): boolean {
+  if (now !== undefined && previewed !== undefined && ALLOCATED.includes(nameOf(path.at(-1)))) return true;
+  const blank = Object.fromEntries(ALLOCATED.map((name) => [name, null]));
+  return isJsonObject(now) && isJsonObject(previewed)
+    ? sameJson({ ...now, ...blank }, { ...previewed, ...blank })
+    : sameJson(now, previewed);
 }
 
 /** Whether somebody has come to rely on a value that the write set, as Helm does on the marks of an adoption. */
@@ -87,7 +98,7 @@ export function changedSince(images: Images, live: KubeObject): Path[] {
       const now = valueAt(live, path);
       const item = path.slice(0, path.slice(0, -1).findLastIndex(isItem) + 1);
       if (valueAt(live, item) === undefined) return true;
-      return !sameJson(now, before) && (!sameJson(now, after) || hasNewHolder(images, live, path));
+      return !sameJson(now, before) && (!isAsPreviewed(path, now, after) || hasNewHolder(images, live, path));
     })
     .map(({ path }) => path);
 }

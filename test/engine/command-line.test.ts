@@ -173,6 +173,7 @@ test("each mistake gets one line and status 2", async ({ scene }) => {
     [["scan", "-l", "a b c"], "unable to parse"],
     [["scan", "--policy", save(scene, "policy.yaml", "stael: [a]")], 'unknown key "stael"'],
     [["scan", "--kubeconfig", scene.access.kubeconfigs.restricted], "forbidden"],
+    [["scan", "--policy", save(scene, "empty.yaml", "")], "is empty"],
     [["undo", "yesterday"], 'no run "yesterday"'],
   ];
   for (const [args, words] of mistakes) {

@@ -225,6 +225,8 @@ test("a port that a NodePort Service lacks gets a node port of the server's choo
   await scene.apply(exposing(80));
   expect((await scene.fix({ current: [exposing(80, 81)] })).said).toEqual(["repaired missed-change"]);
   await scene.expectSettled(exposing(80, 81));
+  expect(await scene.undo()).toMatchObject([{ outcome: "repaired" }]);
+  expect((await scene.get(exposing())).spec.ports).toMatchObject([{ port: 80 }]);
 });
 
 test("an edit of a Secret that is applied as stringData is found and taken back", async ({ scene }) => {
