@@ -8,11 +8,10 @@ import { migrateDefinition } from "./crd/migration.ts";
 import type { Bookmark } from "./crd/stored-objects.ts";
 import type { Address } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
-import { isStale } from "./refusal.ts";
+import { isStale, MAX_CONFLICTS } from "./refusal.ts";
 import { type Patient, repairOnce } from "./repair.ts";
 import { DEFINITIONS } from "./resources.ts";
 
-const MAX_CONFLICTS = 5;
 const MAX_REPAIRS = 3;
 
 export interface Examination {

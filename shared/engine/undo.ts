@@ -11,11 +11,9 @@ import { IGNORE_ANNOTATION } from "../ownership/skips.ts";
 import { shapeOf } from "../ownership/tree.ts";
 import { type Address, ApiError, type KubeApi } from "./kube-api.ts";
 import type { Journal, JournalEntry } from "./ports.ts";
-import { isRefusal, isStale, wordsOf } from "./refusal.ts";
+import { isRefusal, isStale, MAX_CONFLICTS, wordsOf } from "./refusal.ts";
 import { Resources } from "./resources.ts";
 import { settleOwners } from "./writing.ts";
-
-const MAX_CONFLICTS = 5;
 
 export interface UndoRequest {
   api: KubeApi;

@@ -1,9 +1,11 @@
 // Configuration that makes each deployer leave a contested field to its controller. Every value is written as JSON,
 // which is valid YAML whatever the name.
+import { pointerToken } from "./edit.ts";
 import type { Advice } from "./finding.ts";
 import { type Json, stringifyJson } from "./json.ts";
 import { groupOf, type KubeObject } from "./object.ts";
 import { childAt, isItem, keyOf, nameOf, type Path, positionsOf } from "./path.ts";
+import { escapeRegExp } from "./path-pattern.ts";
 
 const quoted = stringifyJson;
 
@@ -15,8 +17,6 @@ export function adviceFor(object: KubeObject, paths: readonly Path[]): Advice {
     Object.entries({ group, kind, name, ...(namespace ? { namespace } : {}) }).map(
       ([key, value]) => `${indent}${key}: ${quoted(key === "kind" ? value : spell(value))}`,
     );
-  // Flux reads a target's fields as regular expressions.
-  const literally = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
   const routes = paths.map((path) => routeOf(object, path));
   const lines = (...each: string[]): string => `${each.join("\n")}\n`;
 
@@ -51,7 +51,8 @@ export function adviceFor(object: KubeObject, paths: readonly Path[]): Advice {
       "  - paths:",
       ...routes.map((route) => `    - ${quoted(pointerOf(route))}`),
       "    target:",
-      ...identity("      ", literally),
+      // Flux reads a target's fields as regular expressions.
+      ...identity("      ", escapeRegExp),
     ),
   };
 }
@@ -70,7 +71,7 @@ function routeOf(object: KubeObject, path: Path): (string | number)[] {
 }
 
 function pointerOf(route: (string | number)[]): string {
-  return route.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+  return route.map((step) => `/${pointerToken(String(step))}`).join("");
 }
 
 function jqOf(path: Path): string {

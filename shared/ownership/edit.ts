@@ -51,7 +51,7 @@ export function applyEdits<Root extends JsonObject>(
   return { edited, patch };
 }
 
-const tokenOf = (step: Step): string => nameOf(step).replaceAll("~", "~0").replaceAll("/", "~1");
+export const pointerToken = (name: string): string => name.replaceAll("~", "~0").replaceAll("/", "~1");
 
 /** Returns the child's token in a JSON Pointer. */
 function put(parent: Container, step: Step, child: Json, follows: Edit["follows"]): string | number {
@@ -63,7 +63,7 @@ function put(parent: Container, step: Step, child: Json, follows: Edit["follows"
   }
   // A ConfigMap may have a key named `__proto__`, which an assignment would not set.
   Object.defineProperty(parent, nameOf(step), { value: child, enumerable: true, writable: true, configurable: true });
-  return tokenOf(step);
+  return pointerToken(nameOf(step));
 }
 
 function remove(parent: Container, step: Step, pointer: string, patch: JsonPatch): void {
@@ -74,7 +74,7 @@ function remove(parent: Container, step: Step, pointer: string, patch: JsonPatch
     }
   } else {
     delete parent[nameOf(step)];
-    patch.push({ op: "remove", path: `${pointer}/${tokenOf(step)}` });
+    patch.push({ op: "remove", path: `${pointer}/${pointerToken(nameOf(step))}` });
   }
 }
 

@@ -9,7 +9,7 @@ const ITEM = String.raw`\[(?:\*|=${VALUE}|[\w-]+=${VALUE}(?:,[\w-]+=${VALUE})*)\
 const STEP = String.raw`\.[^.[\]]+|${ITEM}`;
 const SEPARATOR = "\u0000";
 
-function escapeRegExp(text: string): string {
+export function escapeRegExp(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 }
 

@@ -8,7 +8,7 @@ import { OWN_MANAGER } from "../../ownership/owners.ts";
 import { fields } from "../../ownership/path.ts";
 import { guardedWrite, reassign } from "../../ownership/plan.ts";
 import { type Address, ApiError, type KubeApi, type Resource } from "../kube-api.ts";
-import { isStale } from "../refusal.ts";
+import { isStale, MAX_CONFLICTS } from "../refusal.ts";
 import { settleOwners } from "../writing.ts";
 
 export const VERSIONS = fields("spec", "versions");
@@ -16,7 +16,6 @@ export const STORED_VERSIONS = fields("status", "storedVersions");
 
 /** Nothing tells when every replica of the API server has taken up a new storage version; Kubernetes itself waits so long. */
 const PROPAGATION_MS = 5000;
-const MAX_CONFLICTS = 5;
 
 export async function bridge(
   api: KubeApi,

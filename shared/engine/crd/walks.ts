@@ -16,10 +16,8 @@ import { formatPath } from "../../ownership/path.ts";
 import { planOf } from "../../ownership/plan.ts";
 import type { Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
-import { isRefusal, isStale, wordsOf } from "../refusal.ts";
+import { isRefusal, isStale, MAX_CONFLICTS, wordsOf } from "../refusal.ts";
 import type { Stop, Walk } from "./stored-objects.ts";
-
-const MAX_CONFLICTS = 5;
 
 export function resourceOf(definition: KubeObject, version: string): Resource {
   const spec = (...keys: string[]): string => String(dig(definition, "spec", ...keys));
