@@ -5,7 +5,7 @@ import { after, type Instant } from "../../fleet/time.ts";
 import type { Fleet } from "./ports.ts";
 import type { Store } from "./store/store.ts";
 
-const MAX_AGE_SECONDS = 5;
+export const SHARED_STATE_SECONDS = 5;
 const caches = new WeakMap<Store, Map<string, { readAt: Instant; value: unknown }>>();
 
 export interface SharedState {
@@ -24,7 +24,7 @@ export function sharedState({ store, now }: Pick<Fleet, "store" | "now">, notBef
 
   async function recent<Value>(key: string, read: () => Promise<Value>): Promise<Value> {
     const readAt = now();
-    const oldest = after(readAt, -MAX_AGE_SECONDS);
+    const oldest = after(readAt, -SHARED_STATE_SECONDS);
     for (const [each, entry] of cache) if (entry.readAt < oldest) cache.delete(each);
     const known = cache.get(key);
     if (known && known.readAt > notBefore) return known.value as Value;

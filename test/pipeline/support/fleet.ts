@@ -13,7 +13,7 @@ import { SqsQueue } from "../../../shared/aws/sqs-queue.ts";
 import { removeCluster } from "../../../shared/engine/fleet/operate/clusters.ts";
 import { clusterStatus } from "../../../shared/engine/fleet/operate/status.ts";
 import { publish } from "../../../shared/engine/fleet/releases.ts";
-import { changeSettings } from "../../../shared/engine/fleet/shared-state.ts";
+import { changeSettings, SHARED_STATE_SECONDS } from "../../../shared/engine/fleet/shared-state.ts";
 import { ENVIRONMENT, WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
 import { settingsSchema } from "../../../shared/fleet/settings.ts";
 
@@ -55,6 +55,7 @@ export class TestFleet {
     }
     for (const rollout of await store.allRollouts()) await store.rollouts.delete(rollout);
     await store.settings.delete({});
+    this.#outlastCaches();
     this.#clusters.clear();
     this.forget();
   }
@@ -93,6 +94,12 @@ export class TestFleet {
   async setPolicy(policy = {}): Promise<void> {
     const parsed = settingsSchema.parse({ policy: { ...POLICY, ...policy } }).policy;
     await changeSettings(this.operator.store, (settings) => ({ ...settings, policy: parsed }));
+    this.#outlastCaches();
+  }
+
+  /** A warm function reuses the settings and the appliers' names for a few seconds. */
+  #outlastCaches(): void {
+    this.stack.advanceClock(SHARED_STATE_SECONDS + 1);
   }
 
   async register(
@@ -115,6 +122,7 @@ export class TestFleet {
     for (const [version, objects] of Object.entries(versions)) {
       await publish(this.operator, { module, version, namespace: module, ...traits }, objects);
     }
+    this.#outlastCaches();
     return Promise.all(this.servers.map((server) => Actors.inNewNamespace(server, module)));
   }
 
