@@ -1,12 +1,14 @@
 // Usage: build.mjs [--release]
 // Plain JavaScript: npm runs this on the user's Node when it installs from a git URL.
+
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
-import { BUNDLE, FUNCTION_BUNDLE, ROOT } from "./bundle.mjs";
+import { BUNDLE, FUNCTION_BUNDLE } from "./bundle.mjs";
+import { ROOT } from "./root.mjs";
 import { thirdPartyNotices } from "./third-party-notices.mjs";
 
 const DIST = join(ROOT, "dist");

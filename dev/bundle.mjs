@@ -1,7 +1,7 @@
 // Plain JavaScript, like build.mjs. Benchmarks bundle their baselines with the same options.
-import { fileURLToPath, pathToFileURL } from "node:url";
 
-export const ROOT = fileURLToPath(new URL("..", import.meta.url));
+import { pathToFileURL } from "node:url";
+import { ROOT } from "./root.mjs";
 
 /**
  * client-node imports undici for its generated API classes, which are never used here. It needs Node 22.

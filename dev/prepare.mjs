@@ -1,8 +1,9 @@
 // npm's `prepare` script: builds what is packed. Plain JavaScript, like build.mjs.
+
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
-import { ROOT } from "./toolchain/install.mjs";
+import { ROOT } from "./root.mjs";
 
 /**
  * For `npm install --global GIT_URL`, npm prepares a temporary clone, but passes `--global` on to that step too. So it

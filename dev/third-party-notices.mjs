@@ -1,7 +1,8 @@
 // Plain JavaScript, like build.mjs. Bundling copies other people's code, so their licences must travel with it.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "./bundle.mjs";
+import { ROOT } from "./root.mjs";
 
 const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
 

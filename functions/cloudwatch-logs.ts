@@ -1,7 +1,7 @@
 import type { CloudWatchLogsEvent } from "aws-lambda";
 import * as z from "zod";
 import { auditFilterFor, clusterOfSource, takeIn } from "../shared/engine/fleet/intake.ts";
-import { parseCloudWatchLogs } from "../shared/formats/audit/cloudwatch.ts";
+import { openCloudWatchLogs } from "../shared/formats/audit/cloudwatch.ts";
 import { validated } from "../shared/formats/input-error.ts";
 import { instrumented, logAs } from "./support/runtime.ts";
 import { fleetWithBucket } from "./support/with-bucket.ts";
@@ -11,9 +11,9 @@ const eventSchema = z.object({ awslogs: z.object({ data: z.string() }) });
 /** What this throws is retried by Lambda, and then goes to the failure destination. */
 export const handler = instrumented<CloudWatchLogsEvent, void>(async (event, { awsRequestId }) => {
   const fleet = fleetWithBucket();
-  const batch = parseCloudWatchLogs(validated(eventSchema, event, "the event").awslogs.data);
-  if (batch.counts.events === 0) return;
-  const { logGroup } = batch;
+  const delivery = openCloudWatchLogs(validated(eventSchema, event, "the event").awslogs.data);
+  if (!delivery) return;
+  const { logGroup } = delivery;
   const cluster = await clusterOfSource(fleet, "logGroup", logGroup);
   if (!cluster) {
     // No error: a log group may be subscribed long before its cluster is registered, and the first check makes up for it.
@@ -21,10 +21,5 @@ export const handler = instrumented<CloudWatchLogsEvent, void>(async (event, { a
     return fleet.log("warn", "request refused", { logGroup, reason: "no registered cluster has this log group" });
   }
   logAs({ cluster: cluster.name });
-  // Only now is it known which cluster's noise this is.
-  const keeps = await auditFilterFor(fleet, cluster);
-  const writes = batch.writes.filter(({ target, write, verb, user }) =>
-    keeps({ ...target, manager: write.manager, owners: write.managedFields, verb, user }),
-  );
-  await takeIn(fleet, cluster, { ...batch, writes }, awsRequestId);
+  await takeIn(fleet, cluster, delivery.read(await auditFilterFor(fleet, cluster)), awsRequestId);
 });

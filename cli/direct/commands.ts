@@ -1,5 +1,8 @@
 // The commands that work on any kubeconfig. Each loads its code only when it is run.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { HelmRelease } from "../../shared/ownership/helm-marks.ts";
+import { helmRelease } from "../input/helm-release.ts";
 
 export interface DirectOptions {
   kubeconfig?: string;
@@ -15,7 +18,7 @@ export interface DirectOptions {
   filename?: string[];
   previous?: string[];
   upgradeTo?: string[];
-  helmRelease?: string;
+  helmRelease?: HelmRelease;
   auditLog?: string;
   concurrency?: number;
   rate?: number;
@@ -78,7 +81,7 @@ function withEvidence(command: Command): Command {
     )
     .option("--previous <path>", "an earlier version, as evidence (repeatable)", collect)
     .option("--upgrade-to <path>", "the version that the applier is about to apply, or fails to (repeatable)", collect)
-    .option("--helm-release <namespace/name>", "the Helm release that is to adopt the manifest's objects", nonEmpty)
+    .option("--helm-release <namespace/name>", "the Helm release that is to adopt the manifest's objects", helmRelease)
     .option("--audit-log <file>", "audit events in which to look for fights", nonEmpty);
 }
 

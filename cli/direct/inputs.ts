@@ -1,6 +1,6 @@
 // Reads and checks everything that a command is given, before any cluster is touched.
 import type { Manifests, PassRequest, Scope, Target } from "../../shared/engine/pass-request.ts";
-import { HELM_MANAGER, type HelmRelease } from "../../shared/ownership/helm-marks.ts";
+import { HELM_MANAGER } from "../../shared/ownership/helm-marks.ts";
 import type { KubeObject } from "../../shared/ownership/object.ts";
 import type { ObservedWrite } from "../../shared/ownership/observed-write.ts";
 import { DEFAULT_POLICY, type Policy } from "../../shared/ownership/policy.ts";
@@ -16,9 +16,8 @@ export interface Inputs extends Pick<PassRequest, "policy" | "helmRelease" | "wr
 }
 
 export async function readInputs(objects: string[], options: DirectOptions): Promise<Inputs> {
-  const { filename = [], previous = [], upgradeTo = [], auditLog, policy } = options;
+  const { filename = [], previous = [], upgradeTo = [], auditLog, policy, helmRelease } = options;
   const targets = objects.map(parseTarget);
-  const helmRelease = options.helmRelease ? parseHelmRelease(options.helmRelease) : undefined;
   if (targets.length > 0 && (options.selector || options.allNamespaces)) {
     throw new Error("objects that are named cannot also be chosen with --selector or --all-namespaces");
   }
@@ -62,18 +61,12 @@ export function parseTarget(text: string): Target {
   return { type, group, name };
 }
 
-function parseHelmRelease(text: string): HelmRelease {
-  const [, namespace, name] = /^([a-z0-9-]{1,63})\/([a-z0-9.-]{1,53})$/.exec(text) ?? [];
-  if (!namespace || !name) throw new Error(`--helm-release ${JSON.stringify(text)} is not NAMESPACE/NAME`);
-  return { namespace, name };
-}
-
 async function readAll(paths: string[]): Promise<KubeObject[] | undefined> {
   return paths.length === 0 ? undefined : (await import("../input/manifest-files.ts")).readManifests(paths);
 }
 
 /** Flags add to the file's stale managers, and replace its appliers. */
-export async function readPolicy(options: DirectOptions): Promise<Policy> {
+async function readPolicy(options: DirectOptions): Promise<Policy> {
   const file = options.policy ? await readPolicyFile(options.policy) : DEFAULT_POLICY;
   const named = options.applier ?? file.appliers;
   const appliers = options.helmRelease && named.length === 0 ? [HELM_MANAGER] : named;

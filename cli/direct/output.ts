@@ -7,7 +7,7 @@ import type { ClusterResult } from "./run.ts";
 /** Beyond these, a cluster's messages are only counted on the terminal. */
 const MAX_MESSAGES = 10;
 
-export interface Outcome {
+export interface Ending {
   run: string;
   options: DirectOptions;
   results: ClusterResult[];
@@ -21,7 +21,7 @@ export interface Outcome {
 export const findingsIn = (results: ClusterResult[]): Finding[] => results.flatMap(({ findings }) => findings);
 
 /** Prints the result on standard output and the troubles on standard error, and sets the exit status. */
-export async function finish({ run, options, results, warnings: own = [], hint, isShown }: Outcome): Promise<void> {
+export async function finish({ run, options, results, warnings: own = [], hint, isShown }: Ending): Promise<void> {
   const findings = findingsIn(results);
   const gather = (key: "warnings" | "errors", most = Number.POSITIVE_INFINITY): string[] =>
     results.flatMap((result) => {
@@ -46,7 +46,7 @@ export async function finish({ run, options, results, warnings: own = [], hint, 
   process.exitCode = errors.length > 0 ? 2 : Number(findings.some(({ outcome }) => outcome !== "repaired"));
 }
 
-async function htmlOf({ run, options, results }: Outcome, warnings: string[]): Promise<string> {
+async function htmlOf({ run, options, results }: Ending, warnings: string[]): Promise<string> {
   const { renderReport } = await import("../report/html.ts");
   const generatedAt = new Date().toISOString();
   const clusters = results.map(({ cluster: name, examined, errors }) =>
@@ -77,7 +77,7 @@ function evidenceArguments(options: DirectOptions): string[] {
     applier: options.applier,
     stale: options.stale,
     policy: options.policy,
-    "helm-release": options.helmRelease,
+    "helm-release": options.helmRelease && `${options.helmRelease.namespace}/${options.helmRelease.name}`,
     "audit-log": options.auditLog,
   };
   const given = Object.entries(values).flatMap(([flag, value]) =>

@@ -9,7 +9,7 @@ import { HOUR } from "../../shared/fleet/time.ts";
 import { CANARY_LABEL } from "../../shared/fleet/waves.ts";
 import { duration, labels } from "./arguments.ts";
 import { type FleetContext, fleetCommand, openFleet, print, requireConsent } from "./context.ts";
-import { renderClusters } from "./render-status.ts";
+import { renderClusters } from "./render/status.ts";
 
 interface RegisterOptions {
   kubeconfig?: string;

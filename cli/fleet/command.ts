@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { addClusterCommands } from "./cluster-commands.ts";
-import { addConnectCommand } from "./connect.ts";
+import { addConnectCommand } from "./connect/command.ts";
 import { addDeadLetterCommands } from "./dead-letter-commands.ts";
-import { addDoctorCommand } from "./doctor.ts";
+import { addDoctorCommand } from "./doctor/command.ts";
 import { addGateCommands } from "./gate-commands.ts";
-import { addImportCommand } from "./import.ts";
+import { addImportCommand } from "./import/command.ts";
 import { addJournalCommands } from "./journal-commands.ts";
 import { addModuleCommands } from "./module-commands.ts";
 import { addReplayCommand } from "./replay-command.ts";
@@ -12,7 +12,7 @@ import { addRolloutCommands } from "./rollout-commands.ts";
 import { addViewCommands } from "./view-commands.ts";
 
 export function addFleetCommands(fleet: Command): void {
-  fleet.addHelpText("after", "\nExample:\n  $ fieldwarden fleet status");
+  fleet.addHelpText("after", "\nExample:\n  fieldwarden fleet status");
 
   fleet.commandsGroup("See:");
   addViewCommands(fleet);

@@ -16,7 +16,7 @@ export interface FleetContext extends FleetWithBlobs {
 
 /** `name` may list arguments, as in `status [cluster]`. An example is what follows `fieldwarden fleet`. */
 export function fleetCommand(parent: Command, name: string, summary: string, ...examples: string[]): Command {
-  const lines = examples.map((example) => `  $ fieldwarden fleet ${example}`);
+  const lines = examples.map((example) => `  fieldwarden fleet ${example}`);
   return parent
     .command(name)
     .description(summary)
@@ -30,6 +30,20 @@ export function fleetCommand(parent: Command, name: string, summary: string, ...
 export async function openFleet(command: Command): Promise<FleetContext> {
   const { openStack } = await import("./open-stack.ts");
   return openStack(command.opts<{ stack: string }>().stack);
+}
+
+export interface QueueDepths {
+  waiting: number;
+  deadLetters: number;
+}
+
+export async function queueDepths({ queues: { work, notifications } }: FleetContext): Promise<QueueDepths> {
+  const [waiting, deadWork, deadNotifications] = await Promise.all([
+    work.source.depth(),
+    work.deadLetters.depth(),
+    notifications.deadLetters.depth(),
+  ]);
+  return { waiting, deadLetters: deadWork + deadNotifications };
 }
 
 /** `text` must have passed what it quotes from outside through `printable`. */

@@ -1,10 +1,9 @@
 import { type Command, Option } from "commander";
 import { type DeadLetter, listDeadLetters, redriveDeadLetters } from "../../shared/aws/dead-letters.ts";
-import { counted, printable } from "../terminal/style.ts";
+import { counted, printable, shortTime } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { positiveNumber } from "./arguments.ts";
 import { fleetCommand, openFleet, print, type QueueName } from "./context.ts";
-import { shortTime } from "./render-status.ts";
 
 const QUEUES: QueueName[] = ["work", "notifications"];
 
@@ -12,7 +11,7 @@ type Listed = DeadLetter & { queue: QueueName };
 
 export function addDeadLetterCommands(parent: Command): void {
   const group = parent.command("dead-letters").description("list and redrive the messages that failed for good");
-  group.addHelpText("after", "\nExample:\n  $ fieldwarden fleet dead-letters list");
+  group.addHelpText("after", "\nExample:\n  fieldwarden fleet dead-letters list");
   const queueOption = (): Option => new Option("--queue <name>", "by default, both").choices(QUEUES);
 
   fleetCommand(group, "list", "list them with their reasons", "dead-letters list")

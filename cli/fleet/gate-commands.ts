@@ -24,7 +24,7 @@ interface HoldScope {
 
 export function addGateCommands(parent: Command): void {
   const policy = parent.command("policy").description("show or set the fleet's policy");
-  policy.addHelpText("after", "\nExample:\n  $ fieldwarden fleet policy show");
+  policy.addHelpText("after", "\nExample:\n  fieldwarden fleet policy show");
   fleetCommand(policy, "show", "print the policy, with every default", "policy show > policy.yaml").action(showAction);
   fleetCommand(
     policy,

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import pMap from "p-map";
 import { requireCluster } from "../../shared/engine/fleet/operate/clusters.ts";
 import { publish, requireRelease } from "../../shared/engine/fleet/releases.ts";
@@ -15,6 +15,7 @@ import {
 } from "../../shared/fleet/notification.ts";
 import { moduleRolloutId } from "../../shared/fleet/rollout.ts";
 import { validated } from "../../shared/formats/input-error.ts";
+import { helmRelease } from "../input/helm-release.ts";
 import { counted } from "../terminal/style.ts";
 import { labels, time } from "./arguments.ts";
 import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
@@ -117,10 +118,4 @@ async function notifyAction(module: string, version: string, options: NotifyOpti
 function send({ queues }: FleetContext, notifications: Notification[]): Promise<void> {
   const checked = notifications.map((each) => validated(notificationSchema, each, "the notification"));
   return queues.notifications.source.send(checked.map((each) => ({ body: JSON.stringify(each) })));
-}
-
-function helmRelease(text: string): ReleaseTraits["helmRelease"] {
-  const [namespace, name, ...rest] = text.split("/");
-  if (!namespace || !name || rest.length > 0) throw new InvalidArgumentError("Expected NAMESPACE/NAME.");
-  return { namespace, name };
 }

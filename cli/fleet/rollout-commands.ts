@@ -10,13 +10,13 @@ import {
 import type { Fleet } from "../../shared/engine/fleet/ports.ts";
 import { type Rollout, waveName } from "../../shared/fleet/rollout.ts";
 import { fleetCommand, openFleet, print, requireConsent } from "./context.ts";
-import { renderMembers, renderRollout, renderRollouts } from "./render-rollouts.ts";
+import { renderMembers, renderRollout, renderRollouts } from "./render/rollouts.ts";
 
 type Step = (fleet: Fleet, id: string) => Promise<Rollout>;
 
 export function addRolloutCommands(parent: Command): void {
   const group = parent.command("rollout").description("follow and steer rollouts");
-  group.addHelpText("after", "\nExample:\n  $ fieldwarden fleet rollout list");
+  group.addHelpText("after", "\nExample:\n  fieldwarden fleet rollout list");
 
   fleetCommand(group, "list", "list the latest rollouts", "rollout list").action(
     async (_options: object, command: Command) => {

@@ -2,9 +2,9 @@ import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { byCause, type FindingsQuery, findFindings } from "../../shared/engine/fleet/operate/findings.ts";
 import { clusterStatus, fleetStatus } from "../../shared/engine/fleet/operate/status.ts";
-import { fleetCommand, openFleet, print } from "./context.ts";
-import { renderCauses } from "./render-causes.ts";
-import { renderClusterStatus, renderFleetStatus } from "./render-status.ts";
+import { fleetCommand, openFleet, print, queueDepths } from "./context.ts";
+import { renderCauses } from "./render/causes.ts";
+import { renderClusterStatus, renderFleetStatus } from "./render/status.ts";
 
 export function addViewCommands(parent: Command): void {
   fleetCommand(
@@ -19,14 +19,7 @@ export function addViewCommands(parent: Command): void {
       const status = await clusterStatus(fleet, name);
       return print(command, status, () => renderClusterStatus(status));
     }
-    const { work, notifications } = fleet.queues;
-    const [status, waiting, ...dead] = await Promise.all([
-      fleetStatus(fleet),
-      work.source.depth(),
-      work.deadLetters.depth(),
-      notifications.deadLetters.depth(),
-    ]);
-    const queues = { waiting, deadLetters: dead[0] + dead[1] };
+    const [status, queues] = await Promise.all([fleetStatus(fleet), queueDepths(fleet)]);
     print(command, { ...status, queues }, () => renderFleetStatus(status, queues));
   });
 
@@ -54,7 +47,7 @@ export function addViewCommands(parent: Command): void {
     .option("--file <path>", "where to write it; - for standard output", "fieldwarden-report.html")
     .action(async ({ file }: { file: string }, command: Command) => {
       const [{ reportInput }, { renderReport }] = await Promise.all([
-        import("./report-input.ts"),
+        import("./render/report.ts"),
         import("../report/html.ts"),
       ]);
       const input = await reportInput(await openFleet(command));

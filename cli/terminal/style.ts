@@ -20,6 +20,11 @@ export function counted(count: number, noun: string): string {
   return `${digits} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** An RFC 3339 time in UTC, to the second. */
+export function shortTime(time: string): string {
+  return `${time.slice(0, 19)}Z`;
+}
+
 /** Breaks prose at spaces, to a width that reads well and fits the terminal. */
 export function wrap(text: string): string[] {
   const width = Math.max(40, Math.min(110, (process.stdout.columns || 120) - 6));

@@ -1,8 +1,9 @@
 // Usage: npm run bench [-- NAME...]. Prints one Markdown table, each row beside its baseline from the same run.
+
 import { execFileSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
-import { ROOT } from "../toolchain/install.mjs";
+import { ROOT } from "../root.mjs";
 import type { Row } from "./row.ts";
 
 const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<Row[]> }>> = {

@@ -1,10 +1,11 @@
 // Usage: npm run demo [-- --keep]
+
 import { mkdirSync } from "node:fs";
 import { delimiter, dirname, join, relative } from "node:path";
 import { parseArgs } from "node:util";
 import { colours } from "../../cli/terminal/style.ts";
-import { ROOT } from "../bundle.mjs";
 import { CLI } from "../local-stack/local-stack.ts";
+import { ROOT } from "../root.mjs";
 import { runProgram } from "../run-program.ts";
 import { chapter, DemoFailure, say } from "./narrator.ts";
 import { repairFromEvents } from "./repair.ts";

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { colours } from "../../cli/terminal/style.ts";
 import { OUTPUTS } from "../../shared/fleet/deployment.ts";
 import type { WorkItem } from "../../shared/fleet/work.ts";
+import { kubeconfigOf } from "../../shared/kube/credentials/kubeconfig.ts";
 import type { ObservedWrite } from "../../shared/ownership/observed-write.ts";
 import { Actors, APPLIER } from "../actors.ts";
 import { startControlPlane } from "../control-plane.ts";
@@ -23,15 +24,10 @@ const POLICY = {
   checks: { restartSeconds: 0 },
 };
 
-function kubeconfigOf(server: string, certificate: string, token: string): string {
-  return JSON.stringify({
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name: "only", cluster: { server, "certificate-authority-data": btoa(certificate) } }],
-    users: [{ name: "only", user: { token } }],
-    contexts: [{ name: "only", context: { cluster: "only", user: "only" } }],
-    "current-context": "only",
-  });
+function kubeconfigFor(server: string, certificate: string, token: string): string {
+  return JSON.stringify(
+    kubeconfigOf({ cluster: { server, "certificate-authority-data": btoa(certificate) }, user: { token } }),
+  );
 }
 
 /** The local stack, and three control planes that post their audit events to it. */
@@ -87,9 +83,9 @@ export class Stage {
       this.run("register", name, "--kubeconfig", kubeconfig, ...(name === "north" ? ["--canary"] : []), ...more);
 
     // An API server reads its webhook token when it starts, so the cluster is registered before it exists, and again.
-    const placeholder = this.save(`${name}.placeholder`, kubeconfigOf(`https://${LOOPBACK}:1`, certificate, "none"));
+    const placeholder = this.save(`${name}.placeholder`, kubeconfigFor(`https://${LOOPBACK}:1`, certificate, "none"));
     const { token, webhookUrl } = JSON.parse(await register(placeholder, "--offline", "--output", "json"));
-    const webhook = this.save(`${name}.webhook`, kubeconfigOf(webhookUrl, certificate, token));
+    const webhook = this.save(`${name}.webhook`, kubeconfigFor(webhookUrl, certificate, token));
     const flags = [`--audit-webhook-config-file=${webhook}`, "--audit-webhook-batch-max-wait=300ms"];
     const controlPlane = await startControlPlane({ name, flags });
     await register(String(controlPlane.kubeconfigs.fieldwarden));

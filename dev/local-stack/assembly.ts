@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { join, relative } from "node:path";
 import type { Settings } from "../../infra/app/settings.ts";
-import { ROOT } from "../bundle.mjs";
+import { ROOT } from "../root.mjs";
 import { runProgram } from "../run-program.ts";
 import type { Template } from "./template.ts";
 

@@ -7,7 +7,7 @@ export interface AwsCall {
   process?: number;
   service: string;
   operation: string;
-  /** The request's parameters. For S3: Bucket, Key, Body, IfMatch and the query's, such as Prefix. */
+  /** The request's parameters. For S3: Bucket, Key, Body and Prefix. */
   input: Record<string, unknown>;
   requestBytes: number;
   responseBytes: number;
@@ -51,7 +51,7 @@ function decodeRpc(request: IncomingMessage, body: Buffer): Details {
   return { operation: Action, input };
 }
 
-function decodeS3({ url = "/", method = "GET", headers }: IncomingMessage, body: Buffer): Details {
+function decodeS3({ url = "/", method = "GET" }: IncomingMessage, body: Buffer): Details {
   const [path = "", query] = url.split("?");
   const [, Bucket, ...segments] = path.split("/");
   const Key = decodeURIComponent(segments.join("/"));
@@ -59,6 +59,6 @@ function decodeS3({ url = "/", method = "GET", headers }: IncomingMessage, body:
     const Prefix = new URLSearchParams(query).get("prefix") ?? undefined;
     return { operation: BUCKET_OPERATIONS[method] ?? method, input: { Bucket, Prefix, Body: body } };
   }
-  const input = { Bucket, Key, Body: body, IfMatch: headers["if-match"] };
+  const input = { Bucket, Key, Body: body };
   return { operation: OBJECT_OPERATIONS[method] ?? method, input };
 }

@@ -7,18 +7,6 @@ import type { APIGatewayEventClientCertificate, APIGatewayProxyEventV2 } from "a
 import { LOOPBACK } from "../processes.ts";
 import { ACCOUNT } from "./template.ts";
 
-/** Returns the path's parameters if the route fits. */
-export function matchRoute(
-  routeKey: string,
-  { method, url = "" }: IncomingMessage,
-): Record<string, string> | undefined {
-  const pattern = routeKey.replace(/\{(\w+)\}/g, "(?<$1>[^/?]+)");
-  const match = new RegExp(`^${pattern}(\\?.*)?$`).exec(`${method} ${url}`);
-  if (!match) return undefined;
-  const parameters = Object.entries(match.groups ?? {});
-  return Object.fromEntries(parameters.map(([name, value]) => [name, decodeURIComponent(value)]));
-}
-
 export function httpEventOf(routeKey: string, request: IncomingMessage, body: Buffer): APIGatewayProxyEventV2 {
   const { method = "", url = "", headers } = request;
   const [path = "", query = ""] = url.split("?");
@@ -31,7 +19,6 @@ export function httpEventOf(routeKey: string, request: IncomingMessage, body: Bu
     rawQueryString: query,
     headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)])),
     queryStringParameters: query ? Object.fromEntries(new URLSearchParams(query)) : undefined,
-    pathParameters: matchRoute(routeKey, request),
     body: body.length > 0 ? body.toString(isText ? "utf8" : "base64") : undefined,
     isBase64Encoded: body.length > 0 && !isText,
     requestContext: {

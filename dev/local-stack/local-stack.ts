@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ROOT } from "../bundle.mjs";
+import { ROOT } from "../root.mjs";
 import { type ProgramResult, runProgram } from "../run-program.ts";
 import type { AwsCall } from "./aws-call.ts";
 import type { Delivery } from "./delivery.ts";
@@ -24,7 +24,6 @@ export interface Parts {
   functions: LocalFunction[];
   deliveries: Delivery[];
   scheduled: LocalFunction[];
-  scheduleSeconds?: number;
   telemetry: Telemetry;
   clock: { shiftMs: number };
   clientConfig: ClientConfig;
@@ -69,7 +68,6 @@ export class LocalStack {
     ({ logs: this.logs, metrics: this.metrics, invocations: this.invocations } = parts.telemetry);
 
     this.resumeDelivery();
-    if (parts.scheduleSeconds !== undefined) this.tickEvery(parts.scheduleSeconds);
   }
 
   /** Runs `fieldwarden fleet ARGS`. */

@@ -15,6 +15,4 @@ export interface LocalStackOptions {
   clientCa?: string;
   /** Another DynamoDB emulator, in place of moto's, which walks the whole table for each query. */
   dynamodbUrl?: string;
-  /** Runs the schedule this often. By default it runs only on `tick()`. */
-  scheduleSeconds?: number;
 }

@@ -56,7 +56,6 @@ function holds(operator: string, values: string[], wanted: OneOrMany): boolean {
     case "StringEquals":
       return values.some((value) => [wanted].flat().includes(value));
     case "StringLike":
-    case "ForAnyValue:StringLike":
       return values.some((value) => isLike(value, wanted));
     // As in IAM, this is true of a request that has no such key.
     case "ForAllValues:StringLike":

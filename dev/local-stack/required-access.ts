@@ -65,7 +65,6 @@ function forBucket({ operation, input, status }: AwsCall, { keys }: Surroundings
     case "PutObject":
       return [
         { action: "s3:PutObject", resource },
-        ...(input.IfMatch ? [read] : []),
         // With a bucket key, S3 decrypts that key on the writer's behalf.
         ...throughService("s3", key, "GenerateDataKey", "Decrypt"),
       ];
@@ -82,29 +81,13 @@ function forSecret({ operation, input }: AwsCall): Access[] {
 }
 
 function forTable({ operation, input }: AwsCall, { partitionKey, keys }: Surroundings): Access[] {
-  return itemRequestsOf(operation, input).flatMap(([itemOperation, request]) => {
-    const table = arnOf("dynamodb", `table/${request.TableName}`);
-    const resource = request.IndexName ? `${table}/index/${request.IndexName}` : table;
-    const context = { "dynamodb:LeadingKeys": leadingKeysOf(request, partitionKey) };
-    return [
-      { action: `dynamodb:${itemOperation}`, resource, context },
-      ...throughService("dynamodb", keys.get(table), "Decrypt"),
-    ];
-  });
-}
-
-/** A transaction has no action of its own: each of its parts is checked as the plain call would be. */
-function itemRequestsOf(operation: string, input: Input): [operation: string, request: Input][] {
-  if (input.TransactItems) {
-    const parts = (input.TransactItems as Record<string, Input>[]).flatMap((part) => Object.entries(part));
-    return parts.map(([verb, request]) => [`${verb}Item`, request]);
-  }
-  if (!input.RequestItems) return [[operation, input]];
-  const tables = Object.entries(input.RequestItems as Record<string, { Keys: Item[] } | Record<string, Input>[]>);
-  return tables.flatMap(([TableName, batch]) => {
-    const requests = Array.isArray(batch) ? batch.flatMap(Object.values) : batch.Keys.map((Key) => ({ Key }));
-    return requests.map((request): [string, Input] => [operation, { ...request, TableName }]);
-  });
+  const table = arnOf("dynamodb", `table/${input.TableName}`);
+  const resource = input.IndexName ? `${table}/index/${input.IndexName}` : table;
+  const context = { "dynamodb:LeadingKeys": leadingKeysOf(input, partitionKey) };
+  return [
+    { action: `dynamodb:${operation}`, resource, context },
+    ...throughService("dynamodb", keys.get(table), "Decrypt"),
+  ];
 }
 
 function leadingKeysOf(request: Input, partitionKey: string): string[] {

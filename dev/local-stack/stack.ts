@@ -64,7 +64,6 @@ export async function startLocalStack(options: LocalStackOptions = {}): Promise<
     clock,
     clientConfig,
     scheduled: scheduledOf(template, functions),
-    scheduleSeconds: options.scheduleSeconds,
     fauxqsUrl: fauxqs.url,
     environmentFor: (person) => ({ ...awsEnvironmentFor(endpoint, person), ...options.environment }),
     stopServers: async () => {

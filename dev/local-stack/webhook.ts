@@ -9,13 +9,13 @@ import type { TLSSocket } from "node:tls";
 import type { APIGatewayProxyStructuredResultV2 as Result } from "aws-lambda";
 import { generate } from "selfsigned";
 import { LOOPBACK } from "../processes.ts";
-import { httpEventOf, matchRoute } from "./http-event.ts";
+import { httpEventOf } from "./http-event.ts";
 import type { LocalFunction } from "./local-function.ts";
 
 const LAMBDA_PAYLOAD_BYTES = 6 * 2 ** 20;
 
 export interface Route {
-  /** As in `POST /audit/{cluster}`. */
+  /** As in `POST /audit`. */
   key: string;
   target: LocalFunction;
 }
@@ -67,7 +67,7 @@ async function answer(request: IncomingMessage, routes: Route[]): Promise<Result
   const socket = request.socket as TLSSocket;
   // A client with no certificate stands for one that uses the API's default endpoint.
   if (socket.getPeerX509Certificate() && !socket.authorized) return refusal(403, "Forbidden");
-  const route = routes.find(({ key }) => matchRoute(key, request));
+  const route = routes.find(({ key }) => key === `${request.method} ${request.url?.split("?")[0]}`);
   if (!route) return refusal(404, "Not Found");
   const event = httpEventOf(route.key, request, body);
   if (Buffer.byteLength(JSON.stringify(event)) > LAMBDA_PAYLOAD_BYTES) return refusal(413, "Request Entity Too Large");

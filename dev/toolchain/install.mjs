@@ -1,10 +1,9 @@
 // Plain JavaScript: this runs on whatever Node the machine has, before anything is installed.
+
 import { spawnSync } from "node:child_process";
 import { accessSync, constants, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
-
-export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+import { ROOT } from "../root.mjs";
 
 export class SetupError extends Error {}
 

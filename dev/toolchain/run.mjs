@@ -1,9 +1,11 @@
 // Usage: run.mjs [--packages-only | --with ENVIRONMENT] COMMAND...
 // Installs what is missing, then runs COMMAND with the project's tools first on PATH.
+
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
 import { delimiter, join } from "node:path";
-import { ensureEnvironment, ensurePackages, isOnPath, ROOT, SetupError } from "./install.mjs";
+import { ROOT } from "../root.mjs";
+import { ensureEnvironment, ensurePackages, isOnPath, SetupError } from "./install.mjs";
 
 const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "etcd", "kubectl", "helm", "moto_server"];
 const GET_AN_INSTALLER = "Install micromamba, mamba or conda";

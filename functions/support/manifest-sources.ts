@@ -6,7 +6,7 @@ import { LIMITS } from "../../shared/formats/limits.ts";
 import { parseManifest } from "../../shared/formats/manifests.ts";
 import { digestOf, unpackManifest } from "../../shared/formats/unpack.ts";
 import type { KubeObject } from "../../shared/ownership/object.ts";
-import { fetchManifest, type ManifestReference } from "../../shared/registry/fetch-manifest.ts";
+import { fetchManifest, type ManifestReference, withoutSecrets } from "../../shared/registry/fetch-manifest.ts";
 import { optionalVariable } from "./runtime.ts";
 
 const REGISTRY_SECRET = "the registry secret";
@@ -20,8 +20,7 @@ export async function fetchObjects(reference: ManifestReference): Promise<KubeOb
   const bytes = reference.url.startsWith("s3://")
     ? await fromBucket(reference)
     : (await fetchManifest(reference, options)).bytes;
-  // A presigned URL has its signature in the query.
-  return parseManifest(bytes, reference.url.replace(/[?#].*/s, ""));
+  return parseManifest(bytes, withoutSecrets(reference.url));
 }
 
 async function fromBucket({ url, digest }: ManifestReference): Promise<Uint8Array> {

@@ -4,7 +4,7 @@ import { METRIC_DIMENSION, METRIC_NAMESPACE, type Metric as MetricName } from ".
 import type { Queues } from "../service/queues.ts";
 import type { Service } from "../service/service.ts";
 
-export const PERIOD = Duration.minutes(5);
+const PERIOD = Duration.minutes(5);
 
 /** What the alarms and the dashboard watch. */
 export interface Watched {

@@ -2,6 +2,7 @@ import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import { SignatureV4 } from "@smithy/signature-v4";
 import type { EksIdentity } from "../formats/eks-identity.ts";
 import { InputError } from "../formats/input-error.ts";
+import { clientConfig } from "./client-config.ts";
 
 const MINUTE_MS = 60_000;
 /** EKS accepts a token for 15 minutes, whatever X-Amz-Expires says. */
@@ -48,8 +49,7 @@ export async function mintEksToken(identity: EksIdentity): Promise<{ token: stri
 }
 
 function clientFor(region: string | undefined): STSClient {
-  const requestHandler = { connectionTimeout: 3000, requestTimeout: 5000, throwOnRequestTimeout: true };
-  const client = clients.get(region) ?? new STSClient({ region, requestHandler });
+  const client = clients.get(region) ?? new STSClient({ ...clientConfig(5), region });
   clients.set(region, client);
   return client;
 }

@@ -58,6 +58,6 @@ async function getFile(address: string, options: DownloadOptions, basicFor: Basi
 }
 
 /** A presigned URL has its signature in the query. */
-function withoutSecrets(url: string): string {
+export function withoutSecrets(url: string): string {
   return url.replace(/[?#].*/s, "").replace(/\/\/[^/]*@/, "//");
 }

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "../../dev/bundle.mjs";
 import { eventually, scratchFolder, tieToThisProcess } from "../../dev/processes.ts";
+import { ROOT } from "../../dev/root.mjs";
 import { runProgram } from "../../dev/run-program.ts";
 
 const REPORT = join(ROOT, "out/fleet-report.html");

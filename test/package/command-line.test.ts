@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import pMap from "p-map";
 import { expect, test } from "vitest";
-import { ROOT } from "../../dev/bundle.mjs";
 import { awsEnvironmentFor } from "../../dev/local-stack/emulators.ts";
 import { CLI } from "../../dev/local-stack/local-stack.ts";
 import { freePorts, LOOPBACK, scratchFolder } from "../../dev/processes.ts";
+import { ROOT } from "../../dev/root.mjs";
 import { runProgram } from "../../dev/run-program.ts";
 
 const [closedPort] = await freePorts(1);

@@ -2,9 +2,9 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, 
 import { delimiter, join, relative } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Actors, APPLIER } from "../../dev/actors.ts";
-import { ROOT } from "../../dev/bundle.mjs";
 import { startControlPlane } from "../../dev/control-plane.ts";
 import { scratchFolder } from "../../dev/processes.ts";
+import { ROOT } from "../../dev/root.mjs";
 import { runProgram } from "../../dev/run-program.ts";
 import { FUNCTIONS } from "../../shared/fleet/deployment.ts";
 import { NODE_PATHS, OLDEST_NODE_PATH } from "../support/node-versions.ts";

@@ -1,12 +1,13 @@
 // A control plane to measure against, and whole processes timed on it.
+
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import pMap from "p-map";
 import type { KubeObject } from "../../../shared/ownership/object.ts";
 import { type Actors, APPLIER } from "../../actors.ts";
 import { type ControlPlane, startControlPlane } from "../../control-plane.ts";
+import { ROOT } from "../../root.mjs";
 import { runProgram } from "../../run-program.ts";
-import { ROOT } from "../../toolchain/install.mjs";
 
 /** Logging bodies would slow the server down, and so flatter every ratio. */
 const AUDIT_OWN_REQUESTS = JSON.stringify({
@@ -107,6 +108,3 @@ export function breakDeployments(actors: Actors, count: number): Promise<KubeObj
   };
   return pMap(names, broken, { concurrency: 8 });
 }
-
-export const median = (values: number[]): number =>
-  values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { Actors, APPLIER } from "../../actors.ts";
 import type { ControlPlane } from "../../control-plane.ts";
 import type { Row } from "../row.ts";
-import { breakDeployments, median, onControlPlane, timed, timedFieldwarden } from "./cluster.ts";
+import { median } from "../statistics.ts";
+import { breakDeployments, onControlPlane, timed, timedFieldwarden } from "./cluster.ts";
 
 const ROUNDS = new Map([
   [200, 3],

@@ -3,7 +3,8 @@ import type { KubeObject } from "../../../shared/ownership/object.ts";
 import { Actors } from "../../actors.ts";
 import { runTool } from "../../cluster-access.ts";
 import type { Row } from "../row.ts";
-import { deployment, median, onControlPlane, timed, timedFieldwarden } from "./cluster.ts";
+import { median } from "../statistics.ts";
+import { deployment, onControlPlane, timed, timedFieldwarden } from "./cluster.ts";
 
 const SIZES = [2000, 20_000];
 const ROUNDS = 3;

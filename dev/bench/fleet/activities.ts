@@ -4,10 +4,10 @@ import { wakeCheck } from "../../../shared/engine/fleet/checks.ts";
 import { NO_MODULE } from "../../../shared/fleet/names.ts";
 import { HOUR } from "../../../shared/fleet/time.ts";
 import type { KubeObject } from "../../../shared/ownership/object.ts";
+import { sum } from "../statistics.ts";
 import { eventAbout, eventList, sampleEvents, withoutBodies } from "./audit-events.ts";
 import { type Activities, ASSUMED, type KubeconfigStore } from "./bill.ts";
 import { hasVolume, MODULE, NAMESPACE, orphanVolume, versionOne, versionTwo } from "./sample-module.ts";
-import { sum } from "./statistics.ts";
 import { type BenchCluster, POLICY, type Testbed, withTestbed } from "./testbed.ts";
 import { recordedUsage, type Usage, usageOf } from "./usage.ts";
 

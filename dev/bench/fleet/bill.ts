@@ -2,7 +2,7 @@
 import { METRICS } from "../../../shared/fleet/deployment.ts";
 import { fleetPolicySchema } from "../../../shared/fleet/fleet-policy.ts";
 import { HOUR, MINUTE } from "../../../shared/fleet/time.ts";
-import { sum } from "./statistics.ts";
+import { sum } from "../statistics.ts";
 import { type Unit, type Usage, usageOf } from "./usage.ts";
 
 export type KubeconfigStore = "secrets-manager" | "table";

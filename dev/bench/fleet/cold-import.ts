@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type Metafile } from "esbuild";
 import { FUNCTIONS, type FunctionName } from "../../../shared/fleet/deployment.ts";
-import { FUNCTION_BUNDLE, ROOT } from "../../bundle.mjs";
+import { FUNCTION_BUNDLE } from "../../bundle.mjs";
 import { scratchFolder } from "../../processes.ts";
+import { ROOT } from "../../root.mjs";
 import { runProgram } from "../../run-program.ts";
 import type { Row } from "../row.ts";
-import { percentile, whole } from "./statistics.ts";
+import { median, whole } from "../statistics.ts";
 
 const RUNS = 21;
 const MOST_RATIO = 1.25;
@@ -65,7 +66,7 @@ async function measure(name: FunctionName): Promise<Row> {
     own.push(await importMs(join(ROOT, "dist/functions", name, "index.mjs")));
     libraries.push(await importMs(baselineFile));
   }
-  const [ownMs, librariesMs] = [percentile(own, 50), percentile(libraries, 50)];
+  const [ownMs, librariesMs] = [median(own), median(libraries)];
   return {
     work: `Cold import of ${name}`,
     measured: `${whole(ownMs)} ms`,

@@ -1,4 +1,5 @@
 import type { Row } from "../row.ts";
+import { sum, whole } from "../statistics.ts";
 import { measureActivities } from "./activities.ts";
 import {
   type Activities,
@@ -9,7 +10,6 @@ import {
   nearestQuota,
   perSecond,
 } from "./bill.ts";
-import { sum, whole } from "./statistics.ts";
 import type { Unit, Usage } from "./usage.ts";
 
 const FLEET_SIZES = [100, 5000, 50_000];

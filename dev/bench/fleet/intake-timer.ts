@@ -1,10 +1,11 @@
 // Usage: intake-timer.ts TOKEN < BODY
 // Runs the webhook's bundle and JSON.parse by turns on one body, and prints the processor time of each. Elapsed time
 // would mostly be that of the emulators.
+
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { ROOT } from "../../bundle.mjs";
+import { ROOT } from "../../root.mjs";
 
 const WARM_UP_ROUNDS = 5;
 const ROUNDS = 8;

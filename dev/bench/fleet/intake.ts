@@ -2,10 +2,10 @@ import { fileURLToPath } from "node:url";
 import type { JsonObject } from "../../../shared/ownership/json.ts";
 import { runProgram } from "../../run-program.ts";
 import type { Row } from "../row.ts";
+import { whole } from "../statistics.ts";
 import { eventAbout, eventList, type SampleEvents, sampleEvents, withoutBodies } from "./audit-events.ts";
 import type { IntakeTimes } from "./intake-timer.ts";
 import { MODULE, versionTwo } from "./sample-module.ts";
-import { whole } from "./statistics.ts";
 import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
 
 const BATCH = 400;

@@ -4,9 +4,9 @@ import pMap from "p-map";
 import type { JsonObject } from "../../../shared/ownership/json.ts";
 import { eventually } from "../../processes.ts";
 import type { Row } from "../row.ts";
+import { percentile, whole } from "../statistics.ts";
 import { eventAbout, eventList, repairTimes, sampleEvents, withoutBodies } from "./audit-events.ts";
 import { hasVolume, MODULE, orphanVolume, versionOne, versionTwo } from "./sample-module.ts";
-import { percentile, whole } from "./statistics.ts";
 import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
 
 const WARM_UP = 40;

@@ -4,8 +4,8 @@ import { NO_MODULE } from "../../../shared/fleet/names.ts";
 import { MINUTE } from "../../../shared/fleet/time.ts";
 import type { AwsCall } from "../../local-stack/aws-call.ts";
 import type { Row } from "../row.ts";
+import { whole } from "../statistics.ts";
 import { hasVolume, MODULE, orphanVolume, versionOne, versionTwo } from "./sample-module.ts";
-import { whole } from "./statistics.ts";
 import { type BenchCluster, POLICY, type Testbed, withTestbed } from "./testbed.ts";
 
 const ROLLOUT = `${MODULE}@2`;

@@ -1,4 +1,5 @@
 // The output of `fleet connect`, used as it is printed, on a real API server.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { load } from "js-yaml";
@@ -12,26 +13,11 @@ import { publish } from "../../../shared/engine/fleet/releases.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
 import { base64, kubeconfigText } from "../../unit/credentials/loopback.ts";
 import { useFleet } from "../support/fleet.ts";
-import { config, leaveOrphans, orphansIn, volumeDropped } from "../support/objects.ts";
+import { config, leaveOrphans, orphansIn, volumeDropped, widgetDefinition } from "../support/objects.ts";
 
 const ACCOUNT = "system:serviceaccount:fieldwarden-system:fieldwarden";
 const fleet = useFleet({ servers: 0 });
 const versions = volumeDropped("web");
-
-function widgets(served, stored) {
-  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: "widgets.example.com" },
-    spec: {
-      group: "example.com",
-      scope: "Namespaced",
-      names: { kind: "Widget", plural: "widgets" },
-      versions: served.map((name) => ({ name, served: true, storage: name === stored, schema })),
-    },
-  };
-}
 
 async function doctor(...args) {
   const { status, stdout } = await fleet.stack.fleet(["doctor", ...args, "--output", "json"], {
@@ -78,8 +64,12 @@ const loggedBy = ({ auditLog }) =>
 
 test("for a module: the server's own events lead to a repair by an account that can do little else", async () => {
   await fleet.setPolicy();
-  const both = widgets(["v1alpha1", "v1"], "v1");
-  const releases = { 1: [...versions[1], both], 2: [...versions[2], both], 3: [...versions[2], widgets(["v1"], "v1")] };
+  const both = widgetDefinition("v1alpha1", "v1");
+  const releases = {
+    1: [...versions[1], both],
+    2: [...versions[2], both],
+    3: [...versions[2], widgetDefinition("v1")],
+  };
   for (const [version, objects] of Object.entries(releases)) {
     await publish(fleet.operator, { module: "shop", version, namespace: "shop" }, objects);
   }
@@ -93,7 +83,7 @@ test("for a module: the server's own events lead to a repair by an account that 
 
   const { server, kubectl, kubeconfig, asAccount } = await startConnected("eu-1", "--module", "shop");
   const actors = await Actors.inNewNamespace(server, "shop");
-  await actors.apply(widgets(["v1alpha1"], "v1alpha1"));
+  await actors.apply(widgetDefinition("v1alpha1"));
   await eventually(() =>
     actors.create({ apiVersion: "example.com/v1alpha1", kind: "Widget", metadata: { name: "a" } }, "user"),
   );
@@ -104,7 +94,7 @@ test("for a module: the server's own events lead to a repair by an account that 
 
   await fleet.notify("shop", "3", "failing", ["eu-1"]);
   await eventually(async () => expect((await actors.get(both)).status.storedVersions).toEqual(["v1"]));
-  await actors.apply(widgets(["v1"], "v1"));
+  await actors.apply(widgetDefinition("v1"));
   await fleet.notify("shop", "3", "applied", ["eu-1"]);
 
   const refused = [

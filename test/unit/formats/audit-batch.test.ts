@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { parseAuditBody } from "../../../shared/formats/audit/batch.ts";
-import { parseCloudWatchLogs } from "../../../shared/formats/audit/cloudwatch.ts";
+import { openCloudWatchLogs } from "../../../shared/formats/audit/cloudwatch.ts";
 import { LIMITS } from "../../../shared/formats/limits.ts";
 import {
   aksRecord,
@@ -44,17 +44,13 @@ describe("each source gives the same write", () => {
 
   test("EKS, where a long event is cut off", () => {
     const cut = JSON.stringify(auditEvent()).slice(0, 200);
-    expect(parseCloudWatchLogs(cloudWatchData([cut, auditEvent()]))).toEqual({
-      writes: [WRITE],
-      counts: { events: 2, noise: 0, malformed: 1 },
-      account: "123456789012",
-      logGroup: "/aws/eks/prod-1/cluster",
-      eksCluster: "prod-1",
-    });
+    const delivery = openCloudWatchLogs(cloudWatchData([cut, auditEvent()]));
+    expect(delivery.logGroup).toBe("/aws/eks/prod-1/cluster");
+    expect(delivery.read()).toEqual({ writes: [WRITE], counts: { events: 2, noise: 0, malformed: 1 } });
   });
 
   test.each([{ messageType: "CONTROL_MESSAGE" }, { logStream: "authenticator-0a1b" }])("EKS ignores %o", (payload) => {
-    expect(parseCloudWatchLogs(cloudWatchData([auditEvent()], payload)).counts.events).toBe(0);
+    expect(openCloudWatchLogs(cloudWatchData([auditEvent()], payload))).toBeUndefined();
   });
 
   test.each([

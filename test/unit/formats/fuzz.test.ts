@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { dump } from "js-yaml";
 import { expect, test } from "vitest";
 import { parseAuditBody } from "../../../shared/formats/audit/batch.ts";
-import { parseCloudWatchLogs } from "../../../shared/formats/audit/cloudwatch.ts";
+import { openCloudWatchLogs } from "../../../shared/formats/audit/cloudwatch.ts";
 import { RecordSplitter } from "../../../shared/formats/audit/record-splitter.ts";
 import { InputError } from "../../../shared/formats/input-error.ts";
 import { parseManifest } from "../../../shared/formats/manifests.ts";
@@ -63,10 +63,10 @@ test("an audit batch is refused or accounted for, and its names are single path 
   const texts = fc.oneof(asText(mutated(...bodies)), ...bodies.map((body) => damaged(JSON.stringify(body))));
   check(
     fc.property(texts, (text) => {
-      const batches = [() => parseAuditBody(text), () => parseCloudWatchLogs(cloudWatchData([text]))].map(
+      const batches = [() => parseAuditBody(text), () => openCloudWatchLogs(cloudWatchData([text])).read()].map(
         unlessRefused,
       );
-      unlessRefused(() => parseCloudWatchLogs(gzipSync(text).toString("base64")));
+      unlessRefused(() => openCloudWatchLogs(gzipSync(text).toString("base64"))?.read());
       for (const { writes, counts } of batches.filter(Boolean)) {
         expect(writes.length + counts.noise + counts.malformed).toBe(counts.events);
         expect(JSON.stringify(writes)).not.toContain("hunter2");

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { KIB } from "../../shared/formats/limits.ts";
-import { kubeconfigOf } from "../../shared/kube/credentials/kubeconfig.ts";
-import type { Rule } from "./connect-rbac.ts";
+import { KIB } from "../../../shared/formats/limits.ts";
+import { kubeconfigOf } from "../../../shared/kube/credentials/kubeconfig.ts";
+import type { RbacRule } from "./rbac.ts";
 
 export const AUDIT_POLICY_FILE = "audit-policy.yaml";
 export const WEBHOOK_FILE = "audit-webhook.kubeconfig";
@@ -21,7 +21,7 @@ const NEVER_OF_INTEREST = [
 ];
 
 /** Logs writes to the kinds that `rules` let fieldwarden repair, and nothing else. */
-export function auditPolicy(rules: Rule[], { withBodies }: { withBodies: boolean }): object {
+export function auditPolicy(rules: RbacRule[], { withBodies }: { withBodies: boolean }): object {
   const repairable = rules.filter(({ verbs }) => verbs.includes("get") && verbs.includes("patch"));
   const isGeneral = repairable.some(({ apiGroups }) => apiGroups.includes("*"));
   const resources = repairable.map(({ apiGroups: [group], resources }) => ({ group, resources }));

@@ -1,10 +1,10 @@
-import { readSettings } from "../../shared/engine/fleet/shared-state.ts";
-import type { Check } from "../../shared/fleet/check.ts";
-import { after, MINUTE } from "../../shared/fleet/time.ts";
-import { counted } from "../terminal/style.ts";
-import type { FleetContext } from "./context.ts";
-import { failed, ok, type Result, warning } from "./doctor-result.ts";
-import { shortTime } from "./render-status.ts";
+import { readSettings } from "../../../shared/engine/fleet/shared-state.ts";
+import type { Check } from "../../../shared/fleet/check.ts";
+import { after, MINUTE } from "../../../shared/fleet/time.ts";
+import { counted, shortTime } from "../../terminal/style.ts";
+import type { FleetContext } from "../context.ts";
+import { queueDepths } from "../context.ts";
+import { failed, ok, type Result, warning } from "./result.ts";
 
 const LATE_SECONDS = 30 * MINUTE;
 const WEBHOOK_TIMEOUT_MS = 15_000;
@@ -15,14 +15,8 @@ export async function examineSettings({ store, stack }: FleetContext): Promise<R
   return ok(`${stack} is in mode ${policy.mode}`);
 }
 
-export async function examineQueues({ queues }: FleetContext): Promise<Result> {
-  const { work, notifications } = queues;
-  const [waiting, deadWork, deadNotifications] = await Promise.all([
-    work.source.depth(),
-    work.deadLetters.depth(),
-    notifications.deadLetters.depth(),
-  ]);
-  const dead = deadWork + deadNotifications;
+export async function examineQueues(fleet: FleetContext): Promise<Result> {
+  const { waiting, deadLetters: dead } = await queueDepths(fleet);
   if (dead > 0) return warning(`${counted(dead, "dead letter")}: "fieldwarden fleet dead-letters list" says why`);
   return ok(`${counted(waiting, "work item")} waiting, no dead letters`);
 }

@@ -1,14 +1,14 @@
 import { Argument, type Command, Option } from "commander";
 import pMap from "p-map";
-import { clusterName, type Labels } from "../../shared/fleet/names.ts";
-import { validated } from "../../shared/formats/input-error.ts";
-import { checkStoredKubeconfig } from "../../shared/kube/credentials/stored-kubeconfig.ts";
-import { startProgress } from "../terminal/progress.ts";
-import { colours, printable } from "../terminal/style.ts";
-import { renderTable } from "../terminal/table.ts";
-import { labels } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
-import type { Candidate, ImportSource, SourceOptions } from "./import-sources.ts";
+import { clusterName, type Labels } from "../../../shared/fleet/names.ts";
+import { validated } from "../../../shared/formats/input-error.ts";
+import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
+import { startProgress } from "../../terminal/progress.ts";
+import { colours, printable } from "../../terminal/style.ts";
+import { renderTable } from "../../terminal/table.ts";
+import { labels } from "../arguments.ts";
+import { type FleetContext, fleetCommand, openFleet, print } from "../context.ts";
+import type { Candidate, ImportSource, SourceOptions } from "./sources.ts";
 
 const SOURCES: ImportSource[] = ["contexts", "kyma", "cluster-api", "argocd"];
 const OUTCOMES = ["registered", "refreshed", "unchanged", "acceptable", "failed"] as const;
@@ -61,7 +61,7 @@ export function addImportCommand(parent: Command): void {
 }
 
 async function importAction(source: ImportSource, options: ImportOptions, command: Command): Promise<void> {
-  const { findCandidates } = await import("./import-sources.ts");
+  const { findCandidates } = await import("./sources.ts");
   const candidates = (await findCandidates(source, options)).map((candidate) => ({
     ...candidate,
     name: `${options.prefix ?? ""}${candidate.name}`.replace(/[^\w.-]+/g, "-"),
@@ -105,7 +105,7 @@ async function enrol(
   const name = validated(clusterName, candidate.name, "the name");
   const { kubeconfig, expiresAt } = checkStoredKubeconfig(candidate.kubeconfig());
   if (!fleet) return { outcome: "acceptable", expiresAt };
-  const { enrolCluster } = await import("./enrol.ts");
+  const { enrolCluster } = await import("../enrol.ts");
   const enrolment = { name, kubeconfig, labels: { ...candidate.labels, ...label }, offline };
   const { cluster, created, stored } = await enrolCluster(fleet, enrolment);
   const refresh = stored ? "refreshed" : "unchanged";

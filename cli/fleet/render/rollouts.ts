@@ -1,7 +1,7 @@
-import type { RolloutView } from "../../shared/engine/fleet/operate/status.ts";
-import { MEMBER_STATES, type Member } from "../../shared/fleet/rollout.ts";
-import { colours, printable } from "../terminal/style.ts";
-import { renderTable } from "../terminal/table.ts";
+import type { RolloutView } from "../../../shared/engine/fleet/operate/status.ts";
+import { MEMBER_STATES, type Member } from "../../../shared/fleet/rollout.ts";
+import { colours, printable } from "../../terminal/style.ts";
+import { renderTable } from "../../terminal/table.ts";
 
 const MEMBERS_SHOWN = 30;
 const STATE_COLOURS = { running: colours.cyan, halted: colours.red, aborted: colours.yellow, complete: colours.green };

@@ -2,17 +2,17 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { dump } from "js-yaml";
-import { requireCluster, rotateToken } from "../../shared/engine/fleet/operate/clusters.ts";
-import { DAY } from "../../shared/fleet/time.ts";
-import { acceptsToken } from "../../shared/fleet/tokens.ts";
-import { MIB } from "../../shared/formats/limits.ts";
-import { readManifests } from "../input/manifest-files.ts";
-import { describeInput, readInput } from "../input/read-input.ts";
-import { printable } from "../terminal/style.ts";
-import { AUDIT_POLICY_FILE, apiServerFlags, auditPolicy, WEBHOOK_FILE, webhookKubeconfig } from "./connect-audit.ts";
-import { type Rule, rbacObjects, rulesFor } from "./connect-rbac.ts";
-import { scopeOfModules } from "./connect-scope.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
+import { requireCluster, rotateToken } from "../../../shared/engine/fleet/operate/clusters.ts";
+import { DAY } from "../../../shared/fleet/time.ts";
+import { acceptsToken } from "../../../shared/fleet/tokens.ts";
+import { MIB } from "../../../shared/formats/limits.ts";
+import { readManifests } from "../../input/manifest-files.ts";
+import { describeInput, readInput } from "../../input/read-input.ts";
+import { printable } from "../../terminal/style.ts";
+import { type FleetContext, fleetCommand, openFleet, print } from "../context.ts";
+import { AUDIT_POLICY_FILE, apiServerFlags, auditPolicy, WEBHOOK_FILE, webhookKubeconfig } from "./audit.ts";
+import { type RbacRule, rbacObjects, rulesFor } from "./rbac.ts";
+import { scopeOfModules } from "./scope.ts";
 
 const PARTS = {
   rbac: { file: "rbac.yaml", purpose: "apply it to the cluster" },
@@ -89,7 +89,7 @@ async function connectAction(name: string | undefined, options: ConnectOptions, 
   if (!name && !only) console.error("For the webhook kubeconfig, register the cluster and run this with its name.");
 }
 
-async function rulesOf({ module, filename, helm, escalate }: ConnectOptions, command: Command): Promise<Rule[]> {
+async function rulesOf({ module, filename, helm, escalate }: ConnectOptions, command: Command): Promise<RbacRule[]> {
   const published = module && (await scopeOfModules(await openFleet(command), module));
   const given = filename && (await readManifests(filename));
   const objects = published || given ? [...(published?.objects ?? []), ...(given ?? [])] : undefined;

@@ -1,14 +1,14 @@
 import pMap from "p-map";
-import { identify, whoAmI } from "../../shared/engine/fleet/identity.ts";
-import type { Cluster } from "../../shared/fleet/cluster.ts";
-import { NO_MODULE } from "../../shared/fleet/names.ts";
-import { KubeClient } from "../../shared/kube/client.ts";
-import { loadUserKubeconfig } from "../../shared/kube/credentials/user-kubeconfig.ts";
-import { dig } from "../../shared/ownership/json.ts";
-import { type Rule, rulesFor } from "./connect-rbac.ts";
-import { scopeOfModules } from "./connect-scope.ts";
-import type { FleetContext } from "./context.ts";
-import { failed, firstFew, ok, type Result, warning } from "./doctor-result.ts";
+import { identify, whoAmI } from "../../../shared/engine/fleet/identity.ts";
+import type { Cluster } from "../../../shared/fleet/cluster.ts";
+import { NO_MODULE } from "../../../shared/fleet/names.ts";
+import { KubeClient } from "../../../shared/kube/client.ts";
+import { loadUserKubeconfig } from "../../../shared/kube/credentials/user-kubeconfig.ts";
+import { dig } from "../../../shared/ownership/json.ts";
+import { type RbacRule, rulesFor } from "../connect/rbac.ts";
+import { scopeOfModules } from "../connect/scope.ts";
+import type { FleetContext } from "../context.ts";
+import { failed, firstFew, ok, type Result, warning } from "./result.ts";
 
 const FORBIDDEN = /\bforbidden\b/i;
 const GRANT_THEM = '"fieldwarden fleet connect --only rbac" prints the role';
@@ -70,7 +70,7 @@ async function reviewOn(api: KubeClient, fleet: FleetContext, { name, uid, ownUs
   return modules.length > 0 ? failed(detail) : warning(detail);
 }
 
-function rightsOf(rules: Rule[]): Right[] {
+function rightsOf(rules: RbacRule[]): Right[] {
   return rules.flatMap(({ apiGroups: [group = ""], resources, verbs }) =>
     resources.flatMap((path) => {
       const [resource = "", subresource] = path.split("/");

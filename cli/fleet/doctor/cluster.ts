@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkAtOnce } from "../../shared/engine/fleet/operate/clusters.ts";
-import { type Cluster, expiresSoon } from "../../shared/fleet/cluster.ts";
-import { after, DAY, type Instant } from "../../shared/fleet/time.ts";
-import type { FleetContext } from "./context.ts";
-import { failed, ok, type Result, warning } from "./doctor-result.ts";
-import { shortTime } from "./render-status.ts";
+import { checkAtOnce } from "../../../shared/engine/fleet/operate/clusters.ts";
+import { type Cluster, expiresSoon } from "../../../shared/fleet/cluster.ts";
+import { after, DAY, type Instant } from "../../../shared/fleet/time.ts";
+import { shortTime } from "../../terminal/style.ts";
+import type { FleetContext } from "../context.ts";
+import { failed, ok, type Result, warning } from "./result.ts";
 
 const POLL_MS = 500;
 

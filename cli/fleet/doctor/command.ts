@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
-import { requireCluster } from "../../shared/engine/fleet/operate/clusters.ts";
-import { MINUTE } from "../../shared/fleet/time.ts";
-import { colours, printable } from "../terminal/style.ts";
-import { duration } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
-import { examineAuditFlow, examineContact, examineCredential } from "./doctor-cluster.ts";
-import { failed, type Result } from "./doctor-result.ts";
-import { examineQueues, examineSchedule, examineSettings, examineWebhook } from "./doctor-stack.ts";
+import { requireCluster } from "../../../shared/engine/fleet/operate/clusters.ts";
+import { MINUTE } from "../../../shared/fleet/time.ts";
+import { colours, printable } from "../../terminal/style.ts";
+import { duration } from "../arguments.ts";
+import { type FleetContext, fleetCommand, openFleet, print } from "../context.ts";
+import { examineAuditFlow, examineContact, examineCredential } from "./cluster.ts";
+import { failed, type Result } from "./result.ts";
+import { examineQueues, examineSchedule, examineSettings, examineWebhook } from "./stack.ts";
 
 const COLOURS = { ok: colours.green, warning: colours.yellow, failed: colours.red };
 
@@ -63,7 +63,7 @@ function ofCluster(fleet: FleetContext, name: string, options: DoctorOptions): E
     contact: () => examineContact(fleet, name, options.wait),
     credential: async () => examineCredential(await requireCluster(fleet, name), fleet.now()),
     async rights() {
-      const { examineRefusals, reviewRights } = await import("./doctor-rights.ts");
+      const { examineRefusals, reviewRights } = await import("./rights.ts");
       const cluster = await requireCluster(fleet, name);
       return options.kubeconfig || options.context
         ? reviewRights(fleet, cluster, options)

@@ -1,7 +1,7 @@
 import type { RbacV1Subject, V1ClusterRole, V1ClusterRoleBinding, V1PolicyRule } from "@kubernetes/client-node";
-import type { Resource } from "../../shared/engine/kube-api.ts";
-import { dig } from "../../shared/ownership/json.ts";
-import { groupOf, type KubeObject } from "../../shared/ownership/object.ts";
+import type { Resource } from "../../../shared/engine/kube-api.ts";
+import { dig } from "../../../shared/ownership/json.ts";
+import { groupOf, type KubeObject } from "../../../shared/ownership/object.ts";
 
 const NAME = "fieldwarden";
 const NAMESPACE = "fieldwarden-system";
@@ -10,7 +10,7 @@ const CRD_GROUP = "apiextensions.k8s.io";
 /** A dry run takes the rights of the real thing, so observing needs `patch` too. */
 const REPAIR_VERBS = ["get", "list", "patch"];
 
-export interface Scope {
+export interface Needs {
   /** The modules' objects. Without them, every kind is in scope. */
   objects?: KubeObject[] | undefined;
   /** Helm keeps its releases in Secrets. */
@@ -21,14 +21,14 @@ export interface Scope {
   served?: Resource[] | undefined;
 }
 
-export interface Rule extends V1PolicyRule {
+export interface RbacRule extends V1PolicyRule {
   apiGroups: string[];
   resources: string[];
 }
 
 /** What fieldwarden must be allowed to do in a cluster. */
-export function rulesFor({ objects, adoptsIntoHelm, escalates, served = [] }: Scope): Rule[] {
-  const rules: Rule[] = objects
+export function rulesFor({ objects, adoptsIntoHelm, escalates, served = [] }: Needs): RbacRule[] {
+  const rules: RbacRule[] = objects
     ? moduleRules(objects, served)
     : [{ apiGroups: ["*"], resources: ["*"], verbs: REPAIR_VERBS }];
   if (objects && adoptsIntoHelm) rules.push({ apiGroups: [""], resources: ["secrets"], verbs: ["list"] });
@@ -37,7 +37,7 @@ export function rulesFor({ objects, adoptsIntoHelm, escalates, served = [] }: Sc
   return rules;
 }
 
-function moduleRules(objects: KubeObject[], served: Resource[]): Rule[] {
+function moduleRules(objects: KubeObject[], served: Resource[]): RbacRule[] {
   const defined = objects.filter(({ kind }) => kind === "CustomResourceDefinition").map(definedType);
   const known = [...defined, ...served.map((resource) => ({ ...resource, group: groupOf(resource.apiVersion) }))];
   const used = objects.map(({ apiVersion, kind }) => {
@@ -46,7 +46,7 @@ function moduleRules(objects: KubeObject[], served: Resource[]): Rule[] {
   });
   // A CRD's migration rewrites its objects, whether or not the module ships any.
   const types = [...used, ...defined];
-  const rules: Rule[] = [...new Set(types.map(({ group }) => group))].sort().map((group) => ({
+  const rules: RbacRule[] = [...new Set(types.map(({ group }) => group))].sort().map((group) => ({
     apiGroups: [group],
     resources: [...new Set(types.filter((type) => type.group === group).map(({ plural }) => plural))].sort(),
     verbs: REPAIR_VERBS,
@@ -73,7 +73,7 @@ function pluralOf(kind: string): string {
 }
 
 /** The role, bound to `user`, or else to a service account that comes with it. */
-export function rbacObjects(rules: Rule[], user: string | undefined): object[] {
+export function rbacObjects(rules: RbacRule[], user: string | undefined): object[] {
   const apiVersion = `${RBAC_GROUP}/v1`;
   const subject: RbacV1Subject = user
     ? { apiGroup: RBAC_GROUP, kind: "User", name: user }

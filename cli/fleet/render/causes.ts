@@ -1,6 +1,6 @@
-import type { Cause } from "../../shared/engine/fleet/operate/findings.ts";
-import { colours, printable } from "../terminal/style.ts";
-import { renderTable } from "../terminal/table.ts";
+import type { Cause } from "../../../shared/engine/fleet/operate/findings.ts";
+import { colours, printable } from "../../terminal/style.ts";
+import { renderTable } from "../../terminal/table.ts";
 
 const LONGEST_PATH = 56;
 

@@ -6,6 +6,8 @@ export function percentile(samples: number[], percent: number): number {
   return sample;
 }
 
+export const median = (samples: number[]): number => percentile(samples, 50);
+
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 export const whole = (value: number): string => Math.round(value).toLocaleString("en-US");

@@ -1,18 +1,14 @@
-import type { ClusterView, FleetStatus, ModuleStatus } from "../../shared/engine/fleet/operate/status.ts";
-import { NO_MODULE } from "../../shared/fleet/names.ts";
-import type { Hold } from "../../shared/fleet/settings.ts";
-import type { Instant } from "../../shared/fleet/time.ts";
-import { colours, counted, printable } from "../terminal/style.ts";
-import { renderTable } from "../terminal/table.ts";
-import { renderRollout } from "./render-rollouts.ts";
+import type { ClusterView, FleetStatus, ModuleStatus } from "../../../shared/engine/fleet/operate/status.ts";
+import { NO_MODULE } from "../../../shared/fleet/names.ts";
+import type { Hold } from "../../../shared/fleet/settings.ts";
+import { colours, counted, printable, shortTime } from "../../terminal/style.ts";
+import { renderTable } from "../../terminal/table.ts";
+import type { QueueDepths } from "../context.ts";
+import { renderRollout } from "./rollouts.ts";
 
 const CLUSTERS_NAMED = 10;
 
-export function shortTime(time: Instant): string {
-  return `${time.slice(0, 19)}Z`;
-}
-
-export function renderFleetStatus(status: FleetStatus, queues: { waiting: number; deadLetters: number }): string {
+export function renderFleetStatus(status: FleetStatus, queues: QueueDepths): string {
   const { paused, holds, clusters, rollouts } = status;
   const canaries = `${clusters.canaries} ${clusters.canaries === 1 ? "canary" : "canaries"}`;
   const summary = [
