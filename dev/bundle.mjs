@@ -1,5 +1,6 @@
 // Plain JavaScript, like build.mjs. Benchmarks bundle their baselines with the same options.
 
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "./root.mjs";
 
@@ -16,6 +17,21 @@ const withoutUndici = {
         function omitted() { throw new Error("undici is not bundled"); }
         export { omitted as Agent, omitted as ProxyAgent, omitted as fetch };`,
     }));
+  },
+};
+
+/**
+ * client-node's config module imports the index of its generated models, 400 kB that only declare classes. Saying so
+ * lets the bundler leave them out.
+ * @type {import("esbuild").Plugin}
+ */
+export const withoutGeneratedModels = {
+  name: "without-generated-models",
+  setup(build) {
+    build.onResolve({ filter: /^\./ }, ({ path, resolveDir }) => {
+      const file = join(resolveDir, path);
+      return /client-node[\\/]dist[\\/]gen[\\/]/.test(file) ? { path: file, sideEffects: false } : undefined;
+    });
   },
 };
 
@@ -67,7 +83,7 @@ export const BUNDLE = {
   banner: {
     js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
   },
-  plugins: [withoutUndici, requireHttp, inlineReportAssets],
+  plugins: [withoutUndici, withoutGeneratedModels, requireHttp, inlineReportAssets],
   logLevel: "warning",
 };
 

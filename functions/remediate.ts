@@ -4,7 +4,7 @@ import { SqsQueue } from "../shared/aws/sqs-queue.ts";
 import { remediate } from "../shared/engine/fleet/remediate.ts";
 import type { Worker } from "../shared/engine/fleet/visit/visit.ts";
 import { DEFAULT_JOURNAL_DAYS } from "../shared/fleet/deployment.ts";
-import { workItemSchema } from "../shared/fleet/work.ts";
+import { workItemSchema } from "../shared/fleet/work-schema.ts";
 import { validated } from "../shared/formats/input-error.ts";
 import { parseUntrustedJson } from "../shared/formats/json-text.ts";
 import { clusterLinks } from "./support/cluster-links.ts";

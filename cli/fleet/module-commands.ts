@@ -8,11 +8,11 @@ import {
   MAX_NAMED_CLUSTERS,
   type Notification,
   notificationSchema,
-  PHASES,
-  type Phase,
   type ReleaseTraits,
   releaseTraitsSchema,
 } from "../../shared/fleet/notification.ts";
+import type { Phase } from "../../shared/fleet/progress.ts";
+import { PHASES } from "../../shared/fleet/progress.ts";
 import { moduleRolloutId } from "../../shared/fleet/rollout.ts";
 import { validated } from "../../shared/formats/input-error.ts";
 import { helmRelease } from "../input/helm-release.ts";

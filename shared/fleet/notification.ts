@@ -1,8 +1,6 @@
 import * as z from "zod";
 import { clusterName, labelsSchema, moduleName, versionName } from "./names.ts";
-
-export const PHASES = ["planned", "failing", "applied", "removed"] as const;
-export type Phase = (typeof PHASES)[number];
+import { PHASES } from "./progress.ts";
 
 export const MAX_NAMED_CLUSTERS = 500;
 

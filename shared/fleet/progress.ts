@@ -1,9 +1,11 @@
 // What notifications have said of one module on one cluster. The result does not depend on the order of their arrival.
-import { PHASES, type Phase } from "./notification.ts";
 import { after, type Instant } from "./time.ts";
 
 const VERSIONS_REMEMBERED = 5;
 const EARLIER_VERSIONS_ASSUMED = 3;
+
+export const PHASES = ["planned", "failing", "applied", "removed"] as const;
+export type Phase = (typeof PHASES)[number];
 
 export interface Milestone {
   version: string;

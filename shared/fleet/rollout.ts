@@ -1,5 +1,5 @@
 import type { Labels } from "./names.ts";
-import type { Phase } from "./notification.ts";
+import type { Phase } from "./progress.ts";
 import type { Instant } from "./time.ts";
 import { CANARY_WAVE, lastWave, type Waves, waveNames, waveOf } from "./waves.ts";
 

@@ -1,5 +1,5 @@
 import type { FleetWithBlobs } from "../../../shared/engine/fleet/ports.ts";
-import { loadManifest } from "../../../shared/engine/fleet/releases.ts";
+import { loadManifest } from "../../../shared/engine/fleet/release-cache.ts";
 import type { KubeObject } from "../../../shared/ownership/object.ts";
 
 /** The objects of every published version of `modules`: a cluster may be on any of them. */

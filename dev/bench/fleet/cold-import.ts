@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type Metafile } from "esbuild";
 import { FUNCTIONS, type FunctionName } from "../../../shared/fleet/deployment.ts";
-import { FUNCTION_BUNDLE } from "../../bundle.mjs";
+import { FUNCTION_BUNDLE, withoutGeneratedModels } from "../../bundle.mjs";
 import { scratchFolder } from "../../processes.ts";
 import { ROOT } from "../../root.mjs";
 import { runProgram } from "../../run-program.ts";
@@ -35,7 +35,7 @@ function librariesUsedBy(source: string): [string, string][] {
   return used;
 }
 
-/** A bundle of just those members of the libraries that the function imports. */
+/** A bundle of just those members of the libraries that the function imports. client-node's config module is whole. */
 async function buildBaseline(name: FunctionName): Promise<string> {
   const outdir = scratchFolder("baseline");
   const entry = `functions/${name}.ts`;
@@ -45,7 +45,8 @@ async function buildBaseline(name: FunctionName): Promise<string> {
   const contents = exports
     .map(([from, member], index) => `export { ${member} as _${index} } from "${from}";`)
     .join("\n");
-  await build({ ...FUNCTION_BUNDLE, stdin: { contents, resolveDir: ROOT }, outdir });
+  const plugins = FUNCTION_BUNDLE.plugins.filter((plugin) => plugin !== withoutGeneratedModels);
+  await build({ ...FUNCTION_BUNDLE, plugins, stdin: { contents, resolveDir: ROOT }, outdir });
   return join(outdir, "stdin.mjs");
 }
 

@@ -1,30 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
-import { LRUCache } from "lru-cache";
 import { BUCKET_PREFIXES } from "../../fleet/deployment.ts";
 import { sha256 } from "../../fleet/names.ts";
 import type { ReleaseTraits } from "../../fleet/notification.ts";
 import { InputError } from "../../formats/input-error.ts";
 import { isJsonObject, type Json, stringifyJson } from "../../ownership/json.ts";
 import type { KubeObject } from "../../ownership/object.ts";
-import { getPacked, putPacked } from "./packed.ts";
+import { putPacked } from "./packed.ts";
 import type { FleetWithBlobs } from "./ports.ts";
 import type { Release } from "./store/records.ts";
 
-const MANIFEST_CACHE_BYTES = 48 * 1024 * 1024;
-
-interface StoredManifest {
+export interface StoredManifest {
   version: 1;
   objects: KubeObject[];
 }
 
 export type Publication = ReleaseTraits & Pick<Release, "module" | "version">;
-
-// Neither ever changes, so these only have to be bounded.
-const releases = new LRUCache<string, Release>({ max: 5000 });
-const manifests = new LRUCache<string, KubeObject[]>({
-  maxSize: MANIFEST_CACHE_BYTES,
-  sizeCalculation: (objects) => stringifyJson(objects).length,
-});
 
 /** Publishing the same again is harmless; anything else under a version that is taken is refused. */
 export async function publish(
@@ -63,31 +53,12 @@ export async function requireRelease(
   throw new InputError("refused", `${id.module} ${id.version} is not published: see fieldwarden fleet publish`);
 }
 
-export async function recallRelease(
-  { store }: Pick<FleetWithBlobs, "store">,
-  id: Pick<Release, "module" | "version">,
-): Promise<Release | undefined> {
-  const key = `${id.module}@${id.version}`;
-  const release = releases.get(key) ?? (await store.releases.get(id));
-  releases.set(key, release);
-  return release;
-}
-
-/** The objects are shared between callers, who must not change them. */
-export async function loadManifest({ blobs }: Pick<FleetWithBlobs, "blobs">, release: Release): Promise<KubeObject[]> {
-  const known = manifests.get(release.digest);
-  if (known) return known;
-  const { objects } = await getPacked<StoredManifest>(blobs, manifestKey(release));
-  manifests.set(release.digest, objects);
-  return objects;
-}
-
 async function rememberApplier({ store }: FleetWithBlobs, applier: string | undefined): Promise<void> {
   if (applier)
     await store.appliers.change({}, (known) => ({ names: [...new Set([...(known?.names ?? []), applier])] }));
 }
 
-function manifestKey({ digest }: Release): string {
+export function manifestKey({ digest }: Release): string {
   return `${BUCKET_PREFIXES.manifests}${digest}.json.gz`;
 }
 

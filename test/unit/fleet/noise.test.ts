@@ -3,7 +3,8 @@ import { attentionKey } from "../../../shared/fleet/attention.ts";
 import { toHints, WRITES_KEPT } from "../../../shared/fleet/hints.ts";
 import { eventFilter } from "../../../shared/fleet/noise.ts";
 import { HOUR, after as later } from "../../../shared/fleet/time.ts";
-import { hintItems, MAX_ITEM_BYTES, workItemSchema } from "../../../shared/fleet/work.ts";
+import { hintItems, MAX_ITEM_BYTES } from "../../../shared/fleet/work.ts";
+import { workItemSchema } from "../../../shared/fleet/work-schema.ts";
 import { NOW, policy } from "./scenery.ts";
 
 const APPLIER = "kustomize-controller";

@@ -2,8 +2,8 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isUndoneBy, newCheck, nextDue } from "../../../shared/fleet/check.ts";
 import { expiresSoon } from "../../../shared/fleet/cluster.ts";
-import { notificationSchema, PHASES } from "../../../shared/fleet/notification.ts";
-import { publishedBefore, versionsOf, withMilestone } from "../../../shared/fleet/progress.ts";
+import { notificationSchema } from "../../../shared/fleet/notification.ts";
+import { PHASES, publishedBefore, versionsOf, withMilestone } from "../../../shared/fleet/progress.ts";
 import { backoffSeconds, DAY, HOUR, after as later, MINUTE } from "../../../shared/fleet/time.ts";
 import { NOW, policy, SEEDED } from "./scenery.ts";
 

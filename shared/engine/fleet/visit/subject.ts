@@ -1,4 +1,5 @@
 // What a pass over one module on one cluster is told.
+
 import { type Check, rolloutOf } from "../../../fleet/check.ts";
 import type { FleetPolicy } from "../../../fleet/fleet-policy.ts";
 import { keyPart } from "../../../fleet/names.ts";
@@ -7,7 +8,7 @@ import type { Rollout } from "../../../fleet/rollout.ts";
 import { policyFor } from "../../../fleet/settings.ts";
 import { identityOf, type KubeObject, type ObjectRef } from "../../../ownership/object.ts";
 import type { PassRequest } from "../../pass-request.ts";
-import { loadManifest, recallRelease } from "../releases.ts";
+import { loadManifest, recallRelease } from "../release-cache.ts";
 import type { Release } from "../store/records.ts";
 import type { Visit } from "./visit.ts";
 
