@@ -1,5 +1,6 @@
 // `crd-version` for a definition that drops a version: serve both and store the new, rewrite every object and its
 // owners, and only then trim `storedVersions`.
+
 import { type Migration, planMigration, storedVersionsOf, versionsOf } from "../../ownership/definition.ts";
 import { listed } from "../../ownership/diagnosis.ts";
 import { applyEdits } from "../../ownership/edit.ts";
@@ -10,9 +11,11 @@ import { formatPath } from "../../ownership/path.ts";
 import { guardedWrite } from "../../ownership/plan.ts";
 import { modeOf } from "../../ownership/policy.ts";
 import type { Declarations } from "../../ownership/subject.ts";
+import { subjectOf } from "../../ownership/subject.ts";
 import { type Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
-import { isRefusal, isStale, isUnreadableManifest, wordsOf } from "../refusal.ts";
+import { isRefusal, isStale, wordsOf } from "../refusal.ts";
+import { rehearse } from "../rehearsal.ts";
 import { clearToWrite } from "../writing.ts";
 import { bridge, STORED_VERSIONS, trimStoredVersions, VERSIONS } from "./definition-writes.ts";
 import { type Bookmark, type Ending, walkObjects } from "./stored-objects.ts";
@@ -29,6 +32,7 @@ interface Job {
   context: PassContext;
   address: Address;
   live: KubeObject;
+  declarations: Declarations;
   next: KubeObject;
   migration: Migration;
   bookmark: Bookmark | undefined;
@@ -38,16 +42,17 @@ export async function migrateDefinition(
   context: PassContext,
   address: Address,
   live: KubeObject,
-  { current, upgradeTo }: Declarations,
+  declarations: Declarations,
   lastBookmark: Bookmark | undefined,
 ): Promise<Migrated> {
+  const { current, upgradeTo } = declarations;
   const mode = modeOf(context.request.policy, "crd-version");
   // With no upgrade in sight, there may still be owners under a version that has gone.
   const next = upgradeTo ?? (current && live);
   const migration = next && planMigration(live, next);
   if (!next || !migration || mode === "off" || (await context.reasonToSkip(live))) return { findings: [] };
   const bookmark = lastBookmark?.generation === live.metadata.generation ? lastBookmark : undefined;
-  const job = { context, address, live, next, migration, bookmark };
+  const job = { context, address, live, declarations, next, migration, bookmark };
 
   const uids = new Set<string>();
   const isSurveyed = bookmark !== undefined && !bookmark.walk.startsWith("survey");
@@ -87,23 +92,25 @@ async function survey(job: Job, count: (uid: string) => void): Promise<Ending> {
 }
 
 /** No migration begins for a definition that would still be refused after it. */
-async function refusalOfDefinition({
-  context: { request },
-  address,
-  live,
-  next,
-  migration,
-}: Job): Promise<string | undefined> {
+async function refusalOfDefinition(job: Job): Promise<string | undefined> {
+  const { context, address, live, declarations, next, migration } = job;
+  const { api } = context.request;
+  const refused = (why: string): string => `the server refuses the definition for another reason too: ${why}`;
   const retiring = versionsOf(live).filter(({ name }) => !migration.kept.includes(name));
   const value = [...versionsOf(next), ...retiring.map((version) => ({ ...version, storage: false }))];
+  const coming = applyEdits(next, [{ path: VERSIONS, value }]).edited;
+  // As the applier, whose apply also drops fields: a conversion webhook usually goes with the version that needed it.
+  const subject = subjectOf(live, declarations, context.request);
+  const { objections, obstacles } = await rehearse(api, address, subject, coming, "coming");
+  const objection = objections[0] ?? obstacles.find(({ kept }) => kept)?.objection;
+  if (objection) return refused(objection.message);
   try {
-    await request.api.rehearseApply(address, applyEdits(next, [{ path: VERSIONS, value }]).edited, OWN_MANAGER);
     const edits = migration.bridge ? [{ path: VERSIONS, value: migration.bridge }] : [];
-    await request.api.patch(address, guardedWrite(live, edits).patch, { manager: OWN_MANAGER, dryRun: true });
+    await api.patch(address, guardedWrite(live, edits).patch, { manager: OWN_MANAGER, dryRun: true });
     return undefined;
   } catch (error) {
-    if (!isRefusal(error) && !isUnreadableManifest(error)) throw error;
-    return `the server refuses the definition for another reason too: ${wordsOf(error, live)}`;
+    if (!isRefusal(error)) throw error;
+    return refused(wordsOf(error, live));
   }
 }
 

@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
 import { LIMITS } from "../../../shared/formats/limits.ts";
-import { createAuthority } from "../../unit/credentials/loopback.ts";
+import { createAuthority } from "../../support/loopback.ts";
 import {
   aksRecord,
   auditEvent,

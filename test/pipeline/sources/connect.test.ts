@@ -11,7 +11,7 @@ import { eventually, freePorts, LOOPBACK, scratchFolder } from "../../../dev/pro
 import { register } from "../../../shared/engine/fleet/operate/clusters.ts";
 import { publish } from "../../../shared/engine/fleet/releases.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
-import { base64, kubeconfigText } from "../../unit/credentials/loopback.ts";
+import { base64, kubeconfigText } from "../../support/loopback.ts";
 import { useFleet } from "../support/fleet.ts";
 import { config, leaveOrphans, orphansIn, volumeDropped, widgetDefinition } from "../support/objects.ts";
 

@@ -3,7 +3,7 @@ import { Actors } from "../../../dev/actors.ts";
 import { runTool } from "../../../dev/cluster-access.ts";
 import { startControlPlane } from "../../../dev/control-plane.ts";
 import { HOUR } from "../../../shared/fleet/time.ts";
-import { base64, createAuthority, kubeconfigText } from "../../unit/credentials/loopback.ts";
+import { base64, createAuthority, kubeconfigText } from "../../support/loopback.ts";
 import { useFleet } from "../support/fleet.ts";
 import { startEks } from "./eks.ts";
 import { isRepairedOnNotice } from "./scene.ts";

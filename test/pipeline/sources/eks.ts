@@ -3,8 +3,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, json } from "node:stream/consumers";
 import { scratchFolder } from "../../../dev/processes.ts";
+import { kubeconfigText, serve } from "../../support/loopback.ts";
 import { verifyEksToken } from "../../unit/credentials/eks-authenticator.ts";
-import { kubeconfigText, serve } from "../../unit/credentials/loopback.ts";
 
 export async function startEks(cluster, stackOf) {
   const roleKeys = new Map();

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Actors, APPLIER } from "../../../dev/actors.ts";
 import { listDeadLetters } from "../../../shared/aws/dead-letters.ts";
 import { Secrets } from "../../../shared/aws/secrets.ts";
-import { base64, createAuthority, serve } from "../../unit/credentials/loopback.ts";
+import { base64, createAuthority, serve } from "../../support/loopback.ts";
 import { kymaManifest, moduleTemplate, viaEventBridge, viaSns } from "../../unit/formats/kyma-objects.ts";
 import { sha256, startRegistry, tarOf } from "../../unit/registry/registry.ts";
 import { useFleet } from "../support/fleet.ts";

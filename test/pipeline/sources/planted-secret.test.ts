@@ -7,7 +7,7 @@ import { CLI } from "../../../dev/local-stack/local-stack.ts";
 import { runProgram } from "../../../dev/run-program.ts";
 import { BUCKET_PREFIXES, WEBHOOK_PATH } from "../../../shared/fleet/deployment.ts";
 import { isGzip } from "../../../shared/formats/gzip.ts";
-import { base64 } from "../../unit/credentials/loopback.ts";
+import { base64 } from "../../support/loopback.ts";
 import { aksRecord, cloudWatchData, eventList, gkeEntry, pubSubPush } from "../../unit/formats/audit-events.ts";
 import { useFleet } from "../support/fleet.ts";
 import { registerWithSources } from "./scene.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { SECRET_FORMATS } from "../../../shared/kube/credentials/cluster-secrets.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
-import { base64, createAuthority } from "./loopback.ts";
+import { base64, createAuthority } from "../../support/loopback.ts";
 
 const authority = createAuthority();
 const client = authority.issue("/CN=argocd");

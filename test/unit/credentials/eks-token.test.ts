@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
 import { afterAll, expect, test, vi } from "vitest";
 import { mintEksToken } from "../../../shared/aws/eks-token.ts";
+import { serve } from "../../support/loopback.ts";
 import { assumeRoleReply, ROLE_KEYS, verifyEksToken } from "./eks-authenticator.ts";
-import { serve } from "./loopback.ts";
 
 const MINUTE_MS = 60_000;
 const ROLE = "arn:aws:iam::123456789012:role/fieldwarden";

@@ -4,7 +4,7 @@ import { LOOPBACK } from "../../../dev/processes.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { proxyFromEnvironment } from "../../../shared/kube/credentials/proxy.ts";
 import { connectStored } from "../../../shared/kube/credentials/stored-connection.ts";
-import { base64, createAuthority, kubeconfigText, serve, serveIdentity } from "./loopback.ts";
+import { base64, createAuthority, kubeconfigText, serve, serveIdentity } from "../../support/loopback.ts";
 
 const authority = createAuthority();
 const client = authority.issue("/CN=alice");

@@ -6,7 +6,7 @@ import { scratchFolder } from "../../../dev/processes.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { connectStored } from "../../../shared/kube/credentials/stored-connection.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
-import { base64, createAuthority, jwt, kubeconfigText, serveIdentity } from "./loopback.ts";
+import { base64, createAuthority, jwt, kubeconfigText, serveIdentity } from "../../support/loopback.ts";
 
 const DAY_MS = 86_400_000;
 const ROLE = "arn:aws:iam::123456789012:role/fieldwarden";

@@ -7,7 +7,7 @@ import { scratchFolder } from "../../../dev/processes.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
 import { loadUserKubeconfig } from "../../../shared/kube/credentials/user-kubeconfig.ts";
-import { base64, createAuthority, jwt, kubeconfigText, serveIdentity } from "./loopback.ts";
+import { base64, createAuthority, jwt, kubeconfigText, serveIdentity } from "../../support/loopback.ts";
 
 const authority = createAuthority();
 const client = authority.issue("/CN=alice");

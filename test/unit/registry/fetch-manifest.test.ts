@@ -3,7 +3,7 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { LIMITS, MIB } from "../../../shared/formats/limits.ts";
 import { isAllowed, isHostPattern } from "../../../shared/registry/allow-list.ts";
 import { fetchManifest } from "../../../shared/registry/fetch-manifest.ts";
-import { base64, createAuthority, serve } from "../credentials/loopback.ts";
+import { base64, createAuthority, serve } from "../../support/loopback.ts";
 import { sha256, startRegistry, tarOf } from "./registry.ts";
 
 const MANIFEST = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";

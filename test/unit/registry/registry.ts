@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { pack } from "tar-stream";
-import { base64, serve } from "../credentials/loopback.ts";
+import { base64, serve } from "../../support/loopback.ts";
 
 export const sha256 = (content) => `sha256:${createHash("sha256").update(content).digest("hex")}`;
 

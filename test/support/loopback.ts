@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
 import { join } from "node:path";
-import { LOOPBACK, scratchFolder } from "../../../dev/processes.ts";
+import { LOOPBACK, scratchFolder } from "../../dev/processes.ts";
 
 export const base64 = (text) => Buffer.from(text).toString("base64");
 
