@@ -11,6 +11,8 @@ import { parseJson, stringifyJson } from "../../shared/ownership/json.ts";
 const FORMAT = 1;
 const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]{6}$/;
 
+const sync = promisify(fdatasync);
+
 type Line = { version: number } & ({ entry: JournalEntry; kubeconfig?: string } | { id: string; state: JournalState });
 
 export interface Journalled {
@@ -39,14 +41,25 @@ export class FileJournal implements Journal {
   readonly #run: string;
   readonly #kubeconfig: string | undefined;
   #file: number | undefined;
+  #lastSync = Promise.resolve();
+  #isSyncWaiting = false;
 
   constructor(run: string, kubeconfig?: string) {
     this.#run = run;
     this.#kubeconfig = kubeconfig;
   }
 
+  /** Entries that come while the disk is busy share the next sync. */
   async begin(entry: JournalEntry): Promise<void> {
-    await promisify(fdatasync)(this.#append({ version: FORMAT, entry, kubeconfig: this.#kubeconfig }));
+    const file = this.#append({ version: FORMAT, entry, kubeconfig: this.#kubeconfig });
+    if (!this.#isSyncWaiting) {
+      this.#isSyncWaiting = true;
+      this.#lastSync = this.#lastSync.then(() => {
+        this.#isSyncWaiting = false;
+        return sync(file);
+      });
+    }
+    await this.#lastSync;
   }
 
   /** Need not be durable: an entry whose mark is lost is settled from the live object. */

@@ -73,7 +73,8 @@ export class KubeClient implements KubeApi {
   }
 
   async patch(address: Address, patch: JsonPatch, { manager, dryRun, subresource }: PatchOptions): Promise<KubeObject> {
-    const query = queryOf({ fieldManager: manager, dryRun: dryRun ? "All" : undefined });
+    // By default the server decodes the result strictly too, only to send warnings that nobody reads.
+    const query = queryOf({ fieldValidation: "Ignore", dryRun: dryRun ? "All" : undefined, fieldManager: manager });
     const path = pathOf(address) + (subresource ? `/${subresource}` : "") + query;
     const request = { method: "PATCH", path, body: stringifyJson(patch), contentType: "application/json-patch+json" };
     try {

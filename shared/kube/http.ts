@@ -1,7 +1,9 @@
 import { type IncomingHttpHeaders, request as plainRequest } from "node:http";
 import { request as tlsRequest } from "node:https";
+import { urlToHttpOptions } from "node:url";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
+import { memoised } from "../basics/collections.ts";
 import { ApiError, type Cause, ClusterUnreachableError } from "../engine/kube-api.ts";
 import { dig, isJsonObject, type Json } from "../ownership/json.ts";
 import type { Connection } from "./connection.ts";
@@ -29,31 +31,49 @@ export interface Deadline {
   signal?: AbortSignal | undefined;
 }
 
+const endpointOf = memoised((server) => {
+  const url = new URL(server);
+  const { protocol, hostname, port } = urlToHttpOptions(url);
+  return {
+    origin: url.origin,
+    address: { protocol, hostname, port },
+    prefix: url.pathname.replace(/\/$/, ""),
+    send: protocol === "http:" ? plainRequest : tlsRequest,
+    isNearby: LOOPBACK_HOST.test(url.hostname),
+  };
+});
+
 /** One request and its whole answer, whatever the status. */
 export async function exchange(connection: Connection, request: Request, deadline: Deadline): Promise<Response> {
-  const server = new URL(connection.server);
+  const { origin, address, prefix, send, isNearby } = endpointOf(connection.server);
   const headers = {
     accept: request.accept ?? "application/json",
     "user-agent": "fieldwarden",
-    ...(LOOPBACK_HOST.test(server.hostname) ? {} : { "accept-encoding": "gzip" }),
+    ...(isNearby ? {} : { "accept-encoding": "gzip" }),
     ...(request.body === undefined ? {} : { "content-type": request.contentType ?? "application/json" }),
     ...(await connection.headers()),
   };
   // After the headers: a credential plugin may have brought a new certificate.
   const agent = await connection.agent();
-  const path = server.pathname.replace(/\/$/, "") + request.path;
-  const send = server.protocol === "http:" ? plainRequest : tlsRequest;
+  const options = {
+    ...address,
+    method: request.method,
+    path: prefix + request.path,
+    headers,
+    agent,
+    signal: deadline.signal,
+  };
 
   let timer: NodeJS.Timeout | undefined;
   try {
     const { bytes, ...head } = await new Promise<Omit<Response, "text"> & { bytes: Buffer }>((resolve, reject) => {
-      const outgoing = send(server, { method: request.method, path, headers, agent, signal: deadline.signal });
+      const outgoing = send(options);
       const giveUp = (error: Error): void => {
         reject(error);
         outgoing.destroy();
       };
       timer = setTimeout(() => {
-        giveUp(new ClusterUnreachableError("timeout", `${server.origin} did not answer in ${deadline.timeoutMs} ms`));
+        giveUp(new ClusterUnreachableError("timeout", `${origin} did not answer in ${deadline.timeoutMs} ms`));
       }, deadline.timeoutMs);
       outgoing.on("error", reject).on("response", (incoming) => {
         const chunks: Buffer[] = [];
@@ -76,7 +96,7 @@ export async function exchange(connection: Connection, request: Request, deadlin
     if (cause instanceof ClusterUnreachableError) throw cause;
     const { message, code } = cause as NodeJS.ErrnoException;
     const reason = deadline.signal?.aborted ? "timeout" : "network";
-    throw new ClusterUnreachableError(reason, `cannot reach ${server.origin}: ${message || code}`, { cause });
+    throw new ClusterUnreachableError(reason, `cannot reach ${origin}: ${message || code}`, { cause });
   } finally {
     clearTimeout(timer);
   }

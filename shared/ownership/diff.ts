@@ -30,7 +30,10 @@ function diffNodes(before: FieldNode, after: FieldNode): Difference[] {
     const [old, fresh] = [olds.get(step), news.get(step)];
     const present = (old ?? fresh) as FieldNode;
     // A map of labels that comes or goes is no change in itself; its keys are.
-    const blank = isStringMap(present.path) && isJsonObject(present.value) ? { ...present, value: {} } : undefined;
+    const blank =
+      isStringMap(present.path) && isJsonObject(present.value)
+        ? { path: present.path, value: {}, shape: present.shape }
+        : undefined;
     const [from, to] = [old ?? blank, fresh ?? blank];
     return from && to ? diffNodes(from, to) : [{ path: present.path, before: old?.value, after: fresh?.value }];
   });
@@ -38,7 +41,7 @@ function diffNodes(before: FieldNode, after: FieldNode): Difference[] {
 
 /** The edit that gives `path` the value that it has in `target`, and a list item its place there too. */
 export function editToMatch(target: FieldNode, path: Path): Edit {
-  let siblings = [target];
+  let siblings: readonly FieldNode[] = [target];
   let node: FieldNode | undefined = target;
   for (const step of path) {
     siblings = node ? childrenOf(node) : [];

@@ -1,3 +1,4 @@
+import { memoised } from "../basics/collections.ts";
 import type { Json, JsonObject } from "./json.ts";
 import { childAt, isItem, nameOf, type Path, positionsOf, type Step, valueAt } from "./path.ts";
 
@@ -51,7 +52,7 @@ export function applyEdits<Root extends JsonObject>(
   return { edited, patch };
 }
 
-export const pointerToken = (name: string): string => name.replaceAll("~", "~0").replaceAll("/", "~1");
+export const pointerToken = memoised((name) => name.replaceAll("~", "~0").replaceAll("/", "~1"));
 
 /** Returns the child's token in a JSON Pointer. */
 function put(parent: Container, step: Step, child: Json, follows: Edit["follows"]): string | number {
@@ -61,9 +62,11 @@ function put(parent: Container, step: Step, child: Json, follows: Edit["follows"
     parent.splice(position, existing === undefined ? 0 : 1, child);
     return position;
   }
-  // A ConfigMap may have a key named `__proto__`, which an assignment would not set.
-  Object.defineProperty(parent, nameOf(step), { value: child, enumerable: true, writable: true, configurable: true });
-  return pointerToken(nameOf(step));
+  const name = nameOf(step);
+  // A ConfigMap may have a key named `__proto__`, which an assignment would not add.
+  if (Object.hasOwn(parent, name)) parent[name] = child;
+  else Object.defineProperty(parent, name, { value: child, enumerable: true, writable: true, configurable: true });
+  return pointerToken(name);
 }
 
 function remove(parent: Container, step: Step, pointer: string, patch: JsonPatch): void {

@@ -46,7 +46,10 @@ export function subsetAt(set: FieldSet, path: Path): FieldSet {
 /** The reverse of `subsetAt`. */
 export function rootedAt(path: Path, set: FieldSet = LEAF): FieldSet {
   if (isEmpty(set)) return NO_FIELDS;
-  return path.reduceRight<FieldSet>((child, step) => ({ member: false, children: new Map([[step, child]]) }), set);
+  return path.reduceRight<FieldSet>(
+    (child, step) => ({ member: false, children: new Map<Step, FieldSet>().set(step, child) }),
+    set,
+  );
 }
 
 export const has = (set: FieldSet, path: Path): boolean => subsetAt(set, path).member;
@@ -62,17 +65,18 @@ export function within(set: FieldSet, ...paths: Path[]): FieldSet {
 export const setOf = (paths: readonly Path[]): FieldSet => unionOf(paths.map((path) => rootedAt(path)));
 
 export function unionOf(sets: readonly FieldSet[]): FieldSet {
-  const present = sets.filter((set) => !isEmpty(set));
-  if (present.every((set) => set === present[0])) return present[0] ?? NO_FIELDS;
-  const branches = new Map<Step, FieldSet[]>();
-  for (const set of present) {
-    for (const [step, child] of set.children) {
-      if (!branches.get(step)?.push(child)) branches.set(step, [child]);
-    }
-  }
-  const children = new Map<Step, FieldSet>();
-  for (const [step, branch] of branches) children.set(step, unionOf(branch));
-  return { member: present.some((set) => set.member), children };
+  if (sets.length <= 2) return union(sets[0] ?? NO_FIELDS, sets[1] ?? NO_FIELDS);
+  const half = Math.floor(sets.length / 2);
+  return union(unionOf(sets.slice(0, half)), unionOf(sets.slice(half)));
+}
+
+/** Shares every branch that only one of them has. */
+function union(a: FieldSet, b: FieldSet): FieldSet {
+  if (a === b || isEmpty(b)) return a;
+  if (isEmpty(a)) return b;
+  const children = new Map(a.children);
+  for (const [step, child] of b.children) children.set(step, union(children.get(step) ?? NO_FIELDS, child));
+  return { member: a.member || b.member, children };
 }
 
 export function difference(set: FieldSet, removed: FieldSet): FieldSet {

@@ -26,10 +26,14 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Follows own keys only: a ConfigMap may have a key named `constructor`. */
+/** A ConfigMap may have a key named `constructor`. */
+export function own(object: JsonObject, key: string): Json | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
 export function dig(value: Json | undefined, ...keys: string[]): Json | undefined {
   let found = value;
-  for (const key of keys) found = isJsonObject(found) && Object.hasOwn(found, key) ? found[key] : undefined;
+  for (const key of keys) found = isJsonObject(found) ? own(found, key) : undefined;
   return found;
 }
 
@@ -38,5 +42,5 @@ export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
   if (!isJsonObject(a) || !isJsonObject(b)) return false;
   const keys = Object.keys(a);
-  return keys.length === Object.keys(b).length && keys.every((key) => sameJson(a[key], dig(b, key)));
+  return keys.length === Object.keys(b).length && keys.every((key) => sameJson(a[key], own(b, key)));
 }

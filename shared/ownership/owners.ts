@@ -41,7 +41,7 @@ export function replacesWholeObjects({ entry, manager }: Owner): boolean {
 /** What the server tells entries apart by. */
 export function entryKey(entry: ManagedFieldsEntry): string {
   const { manager, operation, subresource, apiVersion } = entry;
-  return JSON.stringify([manager, operation, subresource ?? "", usesApply(entry) ? "" : apiVersion]);
+  return `${operation} ${subresource ?? ""} ${usesApply(entry) ? "" : apiVersion} ${manager}`;
 }
 
 export const applierNames = ({ appliers }: Policy): readonly string[] =>

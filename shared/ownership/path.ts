@@ -1,24 +1,20 @@
-import { dig, isJsonObject, type Json, type JsonObject, parseJson, sameJson, stringifyJson } from "./json.ts";
+import { memoised } from "../basics/collections.ts";
+import { dig, isJsonObject, type Json, type JsonObject, own, parseJson, sameJson, stringifyJson } from "./json.ts";
 
 /** One step, spelled as in managedFields: `f:name`, `k:{"name":"app"}` or `v:"finalizer"`. */
 export type Step = string;
 export type Path = readonly Step[];
 
-export const field = (name: string): Step => `f:${name}`;
-export const fields = (...names: string[]): Path => names.map(field);
+// The same few names and keys recur in every object, and a string that is made anew has to be hashed anew.
+export const field = memoised((name): Step => `f:${name}`);
+export const fields = (...names: string[]): Path => names.map((name) => field(name));
 export const isItem = (step: Step | undefined): boolean => step !== undefined && !step.startsWith("f:");
-export const nameOf = (step: Step | undefined): string => step?.slice(2) ?? "";
+const unprefixed = memoised((step) => step.slice(2));
+export const nameOf = (step: Step | undefined): string => unprefixed(step ?? "");
 
-/** The same few keys recur in every object of a module. */
-const parsedKeys = new Map<Step, JsonObject>();
-const MAX_PARSED_KEYS = 10_000;
-
-export function keyOf(step: Step): Readonly<JsonObject> {
-  if (!step.startsWith("k:")) return {};
-  if (parsedKeys.size >= MAX_PARSED_KEYS) parsedKeys.clear();
-  if (!parsedKeys.has(step)) parsedKeys.set(step, parseJson(step.slice(2)) as JsonObject);
-  return parsedKeys.get(step) as JsonObject;
-}
+export const keyOf = memoised(
+  (step): Readonly<JsonObject> => (step.startsWith("k:") ? (parseJson(step.slice(2)) as JsonObject) : {}),
+);
 
 export function keyStep(item: Json, keyNames: readonly string[]): Step {
   return `k:${stringifyJson(Object.fromEntries(keyNames.map((name) => [name, dig(item, name)])))}`;
@@ -51,19 +47,19 @@ export const formatPath = (path: Path): string => path.map(formatStep).join("");
 /** The positions in `list` that `step` names: more than one where an update has doubled a key. */
 export function positionsOf(list: readonly Json[], step: Step): number[] {
   const matches = matcher(step);
-  return list.flatMap((item, index) => (matches(item) ? [index] : []));
+  return [...list.keys()].filter((index) => matches(list[index] as Json));
 }
 
-function matcher(step: Step): (item: Json) => boolean {
+const matcher = memoised((step): ((item: Json) => boolean) => {
   if (step.startsWith("v:")) return (item) => valueStep(item) === step;
   if (!step.startsWith("k:")) return () => false;
   const key = keyOf(step);
   const names = Object.keys(key);
   return (item) => names.every((name) => sameJson(dig(item, name), key[name]));
-}
+});
 
 export function childAt(parent: Json | undefined, step: Step): Json | undefined {
-  if (isJsonObject(parent)) return isItem(step) ? undefined : dig(parent, nameOf(step));
+  if (isJsonObject(parent)) return isItem(step) ? undefined : own(parent, nameOf(step));
   return Array.isArray(parent) ? parent.find(matcher(step)) : undefined;
 }
 

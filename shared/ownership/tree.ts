@@ -1,5 +1,6 @@
 // An object seen as the fields that can be owned. managedFields tells which lists are keyed, and which values are
 // owned whole, so no schema is needed.
+import { distinct } from "../basics/collections.ts";
 import { type FieldSet, fromFieldsV1, NO_FIELDS, rootedAt, subsetAt, unionOf } from "./field-set.ts";
 import { isJsonObject, type Json } from "./json.ts";
 import type { KubeObject } from "./object.ts";
@@ -10,6 +11,8 @@ export interface FieldNode {
   value: Json;
   /** Everybody's fields from here down. */
   shape: FieldSet;
+  /** Kept by `childrenOf`, since the rules walk the same nodes many times. */
+  children?: readonly FieldNode[] | undefined;
 }
 
 const ENVELOPE = new Set(["apiVersion", "kind", "status"]);
@@ -42,23 +45,27 @@ export function isCollection({ path, value }: FieldNode): boolean {
 
 /** Whether the value can only be owned, and so only be changed, as a whole. */
 export function isAtomic({ path, value, shape }: FieldNode): boolean {
-  if (Array.isArray(value)) return stepsFor(shape) === undefined;
+  if (Array.isArray(value)) return !/^[kv]:/.test(firstStepOf(shape));
   return !isJsonObject(value) || (shape.member && shape.children.size === 0 && !isStringMap(path));
 }
 
-export function childrenOf(node: FieldNode): FieldNode[] {
-  if (isAtomic(node)) return [];
-  const { path, value, shape } = node;
+export function childrenOf(node: FieldNode): readonly FieldNode[] {
+  node.children ??= isAtomic(node) ? [] : partsOf(node);
+  return node.children;
+}
+
+function partsOf({ path, value, shape }: FieldNode): FieldNode[] {
   const child = (step: Step, each: Json): FieldNode => ({
     path: [...path, step],
     value: each,
     shape: shape.children.get(step) ?? NO_FIELDS,
+    children: undefined,
   });
   if (!Array.isArray(value)) {
     const entries = Object.entries(value as Record<string, Json>);
     return entries.filter(([name]) => isOwnable(path, name)).map(([name, each]) => child(field(name), each));
   }
-  const stepOf = stepsFor(shape) as (item: Json) => Step;
+  const stepOf = stepsFor(shape);
   const items = new Map<Step, FieldNode>();
   for (const item of value) {
     const step = stepOf(item);
@@ -68,8 +75,12 @@ export function childrenOf(node: FieldNode): FieldNode[] {
   return [...items.values()];
 }
 
-export function descendantsOf(node: FieldNode): FieldNode[] {
-  return childrenOf(node).flatMap((child) => [child, ...descendantsOf(child)]);
+export function descendantsOf(node: FieldNode, found: FieldNode[] = []): FieldNode[] {
+  for (const child of childrenOf(node)) {
+    found.push(child);
+    descendantsOf(child, found);
+  }
+  return found;
 }
 
 /** Whether `path` is one of the fields that identify its list item. */
@@ -91,10 +102,10 @@ function isOwnable(parent: Path, name: string): boolean {
   return parent.length > 1 || parent[0] !== "f:metadata" || OWNABLE_METADATA.has(name);
 }
 
-function stepsFor(shape: FieldSet): ((item: Json) => Step) | undefined {
-  const steps = [...shape.children.keys()];
-  if (steps[0]?.startsWith("v:")) return valueStep;
-  if (!steps[0]?.startsWith("k:")) return undefined;
-  const keyNames = [...new Set(steps.flatMap((step) => Object.keys(keyOf(step))))].sort();
+const firstStepOf = (shape: FieldSet): Step => shape.children.keys().next().value ?? "";
+
+function stepsFor(shape: FieldSet): (item: Json) => Step {
+  if (firstStepOf(shape).startsWith("v:")) return valueStep;
+  const keyNames = distinct([...shape.children.keys()].flatMap((step) => Object.keys(keyOf(step)))).sort();
   return (item) => keyStep(item, keyNames);
 }

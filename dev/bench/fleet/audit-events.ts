@@ -53,7 +53,7 @@ export function eventList(items: JsonObject[]): string {
 export function repairTimes(auditLog: string): Map<string, number> {
   const lines = readFileSync(auditLog, "utf8").split("\n").slice(0, -1);
   const writes = lines
-    .filter((line) => line.includes('?fieldManager=fieldwarden"'))
+    .filter((line) => line.includes('fieldManager=fieldwarden"') && !line.includes("dryRun="))
     .map((line): JsonObject => JSON.parse(line));
   return new Map(
     writes.map((write) => [String(dig(write, "objectRef", "name")), Date.parse(String(write.stageTimestamp))]),

@@ -1,6 +1,6 @@
 import { Agent as HttpAgent } from "node:http";
 import { type AgentOptions, Agent as HttpsAgent } from "node:https";
-import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import { checkServerIdentity, createSecureContext, type PeerCertificate, type SecureContext } from "node:tls";
 import { InputError } from "../../formats/input-error.ts";
 import type { ContextEntries } from "./kubeconfig.ts";
 import { proxyFromEnvironment, withoutBrackets } from "./proxy.ts";
@@ -12,10 +12,10 @@ export type TlsOptions = Pick<AgentOptions, "ca" | "cert" | "key" | "servername"
 /** A keep-alive agent, through the cluster's proxy if it has one. */
 export async function createAgent(cluster: ContextEntries["cluster"], given: TlsOptions): Promise<HttpAgent> {
   const server = new URL(cluster.server);
-  const { ca, cert, key, servername } = given;
+  const { servername, ...pem } = given;
   // Always set, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
   const rejectUnauthorized = !cluster["insecure-skip-tls-verify"];
-  const tls = { ca, cert, key, rejectUnauthorized, ...(servername && { servername }) };
+  const tls = { secureContext: secureContextOf(pem), rejectUnauthorized, ...(servername && { servername }) };
   const isSecure = server.protocol === "https:";
   const proxy = cluster["proxy-url"] ?? proxyFromEnvironment(server);
   if (!proxy) return isSecure ? new HttpsAgent({ keepAlive: true, ...tls }) : new HttpAgent({ keepAlive: true });
@@ -28,6 +28,18 @@ export async function createAgent(cluster: ContextEntries["cluster"], given: Tls
     checkServerIdentity: (_host: string, certificate: PeerCertificate) => checkServerIdentity(identity, certificate),
   });
   return agent;
+}
+
+/** Made once: given as text, the certificates would be part of the name under which each request looks for a socket. */
+function secureContextOf(pem: Omit<TlsOptions, "servername">): SecureContext {
+  try {
+    return createSecureContext(pem);
+  } catch (error) {
+    throw new InputError(
+      "malformed",
+      `the kubeconfig's certificate or key cannot be used: ${(error as Error).message}`,
+    );
+  }
 }
 
 async function createProxyAgent(proxy: string, isSecure: boolean): Promise<HttpAgent & { options: object }> {
