@@ -6,8 +6,9 @@ import { isHelmMark } from "./helm-marks.ts";
 import { type Json, stringifyJson } from "./json.ts";
 import { isSecret, type KubeObject } from "./object.ts";
 import { holdersWithin, type Owner } from "./owners.ts";
-import { formatPath, type Path } from "./path.ts";
+import { fields, formatPath, type Path, startsWith } from "./path.ts";
 
+const LABELS = fields("metadata", "labels");
 const MAX_VALUE_LENGTH = 300;
 const MAX_MESSAGE_LENGTH = 600;
 export const WITHHELD = "(secret)";
@@ -19,7 +20,7 @@ export function shorten(text: string, length = MAX_MESSAGE_LENGTH): string {
 /** Of a Secret, only labels and the type are shown: tools copy its data into annotations. */
 export function showValue(object: KubeObject, path: Path, value: Json): string {
   const isPublic =
-    !isSecret(object) || path[1] === "f:labels" || path[0] === "f:type" || (path.length === 3 && isHelmMark(path));
+    !isSecret(object) || startsWith(path, LABELS) || path[0] === "f:type" || (path.length === 3 && isHelmMark(path));
   return isPublic ? shorten(stringifyJson(value), MAX_VALUE_LENGTH) : WITHHELD;
 }
 

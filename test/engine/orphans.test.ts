@@ -263,3 +263,9 @@ test("owners are read in the API version in which the applier wrote", async ({ s
   expect(finding("orphaned-field").object.apiVersion).toBe(`${scene.group}/v1beta1`);
   expect((await scene.get(gadget(`${scene.group}/v1`))).spec).toEqual({ a: 2 });
 });
+
+test("a Secret's key that is named labels is withheld like any other", async ({ scene }) => {
+  const secret = (more) => plain("Secret", { stringData: { kept: "1", ...more } });
+  await scene.upgradeOverStaleOwner(secret({ labels: "hunter2" }), secret());
+  expect((await scene.fix()).finding("orphaned-field").changes).toMatchObject([{ before: "(secret)" }]);
+});
