@@ -6,7 +6,7 @@ import { contains, declaredAt, isSecretData, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { holdersOf, holdersWithin, type Owner, ofClass, usesApply } from "./owners.ts";
 import { fields, type Path, samePath, valueAt } from "./path.ts";
-import { accepts, revertsEdits, type Subject } from "./subject.ts";
+import { accepts, isWanted, revertsEdits, type Subject } from "./subject.ts";
 import { type FieldNode, isAtomic } from "./tree.ts";
 
 export const LAST_APPLIED = fields("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration");
@@ -70,11 +70,8 @@ export const isLeftover = (claim: Claim): boolean => claim === "dropped" || clai
 export const evidenceOf = (claim: Claim): Evidence => (claim === "dropped" ? "manifest" : "ownership");
 
 /** Why a leftover field must stay in this pass, if it must. */
-export function reasonToKeep(
-  { mandate, object, applier, current }: Subject,
-  claim: Claim,
-  path: Path,
-): string | undefined {
+export function reasonToKeep(subject: Subject, claim: Claim, path: Path): string | undefined {
+  const { mandate, object, applier, current } = subject;
   if (applier && !usesApply(applier.entry) && !current) {
     return `${applier.manager} does not record what it wants: give the running version with -f.`;
   }
@@ -82,7 +79,18 @@ export function reasonToKeep(
   if (claim === "manual" && !revertsEdits(mandate)) return ONLY_ON_REQUEST;
   if (isSecretData(object, path)) return "A Secret's data is removed only on the evidence of an earlier manifest.";
   if (claim === "stale" && !accepts(mandate, "ownership")) return "The policy does not accept ownership as evidence.";
+  if (claim === "stale" && mayOnlyPatch(subject))
+    return "The applier may only patch an object that someone else installed: give an earlier version with --previous.";
   return undefined;
+}
+
+/** A whole manifest seldom leaves out one of these. */
+const ESSENTIALS = [fields("spec"), fields("spec", "selector"), fields("data")];
+
+/** An apply can be a mere patch, such as one annotation on a Service. The installer's fields are then no orphans. */
+export function mayOnlyPatch(subject: Subject): boolean {
+  const stale = ofClass(subject.owners, "stale");
+  return ESSENTIALS.some((path) => holdersWithin(stale, path).length > 0 && !isWanted(subject, path));
 }
 
 /** The fields of an owner who wrote in another API version, which have other names in this one. */

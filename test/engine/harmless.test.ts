@@ -251,3 +251,14 @@ test("a list that is owned whole stays for a protected field inside it", async (
   await scene.fix({ policy: { protected: [{ path: ".**.tolerations.*.key", kinds: ["deployment"] }] } });
   expect((await scene.get(tolerant)).spec).toEqual(spec);
 });
+
+test("an applier that only patches an object makes no orphans of the installer's fields", async ({ scene }) => {
+  await scene.clientSideApply(service({ ports: [{ port: 80 }] }), configMap({ a: "1" }));
+  const patches = [plain("Service", { spec: { type: "NodePort" } }), plain("ConfigMap", {}, { labels: { a: "b" } })];
+  const values = ({ spec, data, metadata }) => [spec, data, metadata.annotations];
+  for (const patch of patches) {
+    const before = await scene.apply(patch);
+    expect((await scene.fix({ objects: [patch] })).said).toContain("reported orphaned-field");
+    expect(values(await scene.get(patch))).toEqual(values(before));
+  }
+});

@@ -1,4 +1,4 @@
-import { LAST_APPLIED, untranslated } from "../claims.ts";
+import { LAST_APPLIED, mayOnlyPatch, untranslated } from "../claims.ts";
 import { type Diagnosis, listed, type Rule } from "../diagnosis.ts";
 import { isEmpty, touches, unionOf } from "../field-set.ts";
 import { surveyLeftovers } from "../leftovers.ts";
@@ -20,7 +20,8 @@ export const staleOwner: Rule = (subject, answers) => {
     const dropsRecord =
       touches(fields, LAST_APPLIED) &&
       recorders.every((each) => stale.includes(each)) &&
-      accepts(subject.mandate, "ownership");
+      accepts(subject.mandate, "ownership") &&
+      !mayOnlyPatch(subject);
     const edits = dropsRecord ? [{ path: LAST_APPLIED }] : [];
     return [{ ...found(stale), paths: summarise(fields), remedy: { edits, release: { from: [owner.entry], fields } } }];
   });
