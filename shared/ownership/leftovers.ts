@@ -7,10 +7,12 @@ import { field, formatPath, isItem, nameOf, type Path, samePath } from "./path.t
 import { isWanted, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField, nodeAt } from "./tree.ts";
 
-/** The server fills each of these in from the other, so neither can go alone. */
+/** The server fills in the second of each pair from the first, which so cannot go alone. */
 const ALIASES = new Map([
   ["serviceAccountName", "serviceAccount"],
   ["serviceAccount", "serviceAccountName"],
+  // With its rules gone and this default left, a NetworkPolicy would deny all egress.
+  ["egress", "policyTypes"],
 ]);
 
 export interface Leftover {

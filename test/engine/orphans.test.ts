@@ -269,3 +269,14 @@ test("a Secret's key that is named labels is withheld like any other", async ({ 
   await scene.upgradeOverStaleOwner(secret({ labels: "hunter2" }), secret());
   expect((await scene.fix()).finding("orphaned-field").changes).toMatchObject([{ before: "(secret)" }]);
 });
+
+test("a NetworkPolicy that loses its egress rules does not come to deny all egress", async ({ scene }) => {
+  const [from, to] = [{ egress: [{}] }, {}].map((spec) => ({
+    ...plain("NetworkPolicy", { spec: { podSelector: {}, ingress: [{}], ...spec } }),
+    apiVersion: "networking.k8s.io/v1",
+  }));
+  await scene.upgradeOverStaleOwner(from, to);
+  const { said } = await scene.fix({ previous: [from], current: [to], attended: false });
+  await scene.expectFresh(to);
+  expect(said).toEqual(["repaired orphaned-field", "repaired stale-owner"]);
+});
