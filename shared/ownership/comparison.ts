@@ -96,16 +96,18 @@ function countDeclared(path: Path, declared: Json | undefined): number {
 /** The applier's fields that show its last apply to have been of another version than `current`. */
 export function signsOfAnotherVersion(subject: Subject, running: Rehearsal | undefined): Path[] {
   const { object, applier, current, previous, upgradeTo, mandate } = subject;
-  if (!current || !applier || !usesApply(applier.entry)) return [];
+  if (!current || !applier) return [];
+  // Any other applier also holds defaults and what it failed to remove, so only another version's value tells.
+  const recordsItsWants = usesApply(applier.entry);
   const others = [...previous, ...(upgradeTo ? [upgradeTo] : [])];
   const isTelling = (path: Path): boolean => isApplied(subject, path) && !subject.guardOf(path);
 
   const changed = driftFrom(subject, current, running).filter(({ path, before }) => {
     if (before === undefined || !isTelling(path)) return false;
     if (others.some((other) => sameJson(declaredAt(other, path), before))) return true;
-    return !mandate.attended && !isRewrittenByAppliers(object, path);
+    return recordsItsWants && !mandate.attended && !isRewrittenByAppliers(object, path);
   });
-  const extra = (others.length > 0 ? descendantsOf(subject.root) : []).filter(
+  const extra = (recordsItsWants && others.length > 0 ? descendantsOf(subject.root) : []).filter(
     ({ path }) =>
       !path.includes("f:metadata") &&
       declares(current, path.slice(0, -1)) &&

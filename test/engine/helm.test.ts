@@ -182,3 +182,13 @@ test("what will still stop Helm is reported after the adoption, which cannot be 
   await install(scene, [configMap({ a: "1" })]);
   expect(await scene.undo(scene.entries.slice(-1))).toMatchObject([{ outcome: "blocked" }]);
 });
+
+for (const [title, helm] of Object.entries(HELMS)) {
+  test(`${title}: a release that has been rolled back is not upgraded piecemeal`, async ({ scene }) => {
+    await install(scene, [withTls()], { helm });
+    const { misfits } = await scene.expectUntouched(withTls(), () =>
+      scene.fix({ previous: [withTls()], current: [withoutTls()], policy: { appliers: ["helm"] }, attended: false }),
+    );
+    expect(misfits).toHaveLength(1);
+  });
+}
