@@ -1,3 +1,4 @@
+import { hasMarkOf } from "./applier-marks.ts";
 import { difference, type FieldSet, isEmpty, leavesOf, touches, unionOf, within } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
 import type { HelmRelease } from "./helm-marks.ts";
@@ -76,6 +77,8 @@ export function isApplied({ object, applied }: Subject, path: Path): boolean {
 export function isWanted(subject: Subject, path: Path): boolean {
   const { applier, current, previous, upgradeTo } = subject;
   if (declares(current, path) || declares(upgradeTo, path)) return true;
+  // An update gains no hold on a mark that is there already, and no manifest shows it.
+  if (applier && !usesApply(applier.entry) && hasMarkOf(applier.manager, subject.object, path)) return true;
   // Without server-side apply, the applier's hold may only mean that it missed the removal. It may add labels, though.
   const mayBeMissed = current && applier && !usesApply(applier.entry) && !path.includes("f:metadata");
   return isApplied(subject, path) && !(mayBeMissed && previous.some((manifest) => declares(manifest, path)));

@@ -262,3 +262,13 @@ test("an applier that only patches an object makes no orphans of the installer's
     expect(values(await scene.get(patch))).toEqual(values(before));
   }
 });
+
+test("the marks of an applier that only updates stay, although the installer holds them", async ({ scene }) => {
+  const annotations = { "meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": scene.namespace };
+  const labels = { "app.kubernetes.io/managed-by": "Helm" };
+  await scene.create(configMap({ a: "1" }, { annotations, labels: { ...labels, old: "1" } }), "kubectl-create");
+  await scene.patch(configMap(), { data: { a: "2" } }, "helm");
+  await scene.fix({ current: [configMap({ a: "2" })], policy: { appliers: ["helm"] } });
+  const { metadata } = await scene.get(configMap());
+  expect([metadata.annotations, metadata.labels]).toEqual([annotations, labels]);
+});
