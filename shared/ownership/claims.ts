@@ -1,7 +1,7 @@
 // Who has a claim on one field that the module has no use for.
 import { leavesOf } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
-import { isJsonObject } from "./json.ts";
+import { isJsonObject, sameJson } from "./json.ts";
 import { contains, declaredAt, isSecretData, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { holdersOf, holdersWithin, type Owner, ofClass, usesApply } from "./owners.ts";
@@ -61,6 +61,8 @@ function wasDeclared({ previous }: Subject, { path, value, shape }: FieldNode): 
   const isOpaqueList = Array.isArray(value) && !shape.member && shape.children.size === 0;
   return previous.some((manifest) => {
     const declared = declaredAt(manifest, path);
+    // `resources: {}` says nothing of what was put in since.
+    if (sameJson(declared, {})) return sameJson(value, {});
     return declared !== undefined && (!isOpaqueList || contains(value, declared));
   });
 }

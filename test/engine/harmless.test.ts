@@ -272,3 +272,13 @@ test("the marks of an applier that only updates stay, although the installer hol
   const { metadata } = await scene.get(configMap());
   expect([metadata.annotations, metadata.labels]).toEqual([annotations, labels]);
 });
+
+test("an empty map in an earlier manifest is no evidence against what admission put in it", async ({ scene }) => {
+  const from = workload({ container: { resources: {} } });
+  const { metadata } = await scene.upgradeOverStaleOwner(from, workload());
+  // What a mutating webhook adds has no owner.
+  const { spec } = await scene.patch(from, toMain({ resources: { limits: { cpu: "1" } } }), "webhook");
+  await scene.patch(from, { metadata: { managedFields: metadata.managedFields } }, "webhook", { type: "merge" });
+  await scene.fix({ previous: [from], current: [workload()], attended: false });
+  expect((await scene.get(from)).spec).toEqual(spec);
+});
