@@ -97,8 +97,11 @@ export function hasRoomFor(schema: Json | undefined, old: Json | undefined): boo
     const place = dig(schema, "properties", name) ?? schema.additionalProperties;
     return place === undefined ? isOpen(schema) : hasRoomFor(place, dig(old, "properties", name));
   };
+  // An open object may hold anything under a name that only the new schema describes.
+  const narrows = (name: string): boolean => isOpen(old) && !names.includes(name);
   return (
     names.every(keeps) &&
+    !Object.keys(isJsonObject(schema.properties) ? schema.properties : {}).some(narrows) &&
     hasRoomFor(schema.items, old.items) &&
     hasRoomFor(schema.additionalProperties, old.additionalProperties)
   );

@@ -80,6 +80,17 @@ for (const [title, [spec, metadata, words]] of Object.entries(REFUSED)) {
   });
 }
 
+test("an open version that is no longer served is not migrated into a narrower one", async ({ scene }) => {
+  await storeInOldVersion(scene, at(scene, "v1alpha1", { disk: { size: 1, colour: "red" } }));
+  const v1 = { ...OPEN, properties: { disk: SIZED } };
+  const both = defined(scene, { v1alpha1: OPEN, v1 });
+  both.spec.versions[0].served = false;
+  await scene.apply(both);
+  await eventually(() => scene.get(at(scene, "v1")));
+  const { said, count } = await scene.fix({ upgradeTo: [defined(scene, { v1 })] });
+  expect([said, count("write")]).toEqual([["blocked crd-version"], 0]);
+});
+
 test("a conversion that is failing stops a migration, and no patch wipes the owners", async ({ scene }) => {
   await storeInOldVersion(scene, at(scene, "v1alpha1", { size: 1 }));
   const [closedPort] = await freePorts(1);
