@@ -80,15 +80,21 @@ export async function examine(
 
 /** Field paths hold for one API version, and the one that counts is the applier's. */
 async function readAsApplied(
-  { request, resources }: PassContext,
+  context: PassContext,
   { address, declarations }: Patient,
   known: KubeObject | undefined,
 ): Promise<{ address: Address; object: KubeObject } | undefined> {
+  const { request, resources } = context;
   const object = known ?? (await request.api.get(address));
   if (!object) return undefined;
   const isOfOneVersion =
     object.metadata.managedFields?.every(({ apiVersion }) => apiVersion === object.apiVersion) ?? true;
-  const applied = isOfOneVersion ? undefined : subjectOf(object, declarations, request).applier?.entry.apiVersion;
+  if (isOfOneVersion) return { address, object };
+  // A write prunes what its own version has no place for, so owners are relabelled in the one that is stored.
+  const applied =
+    (await context.removedVersions(address.resource, object)).length > 0
+      ? await context.storageVersion(address.resource)
+      : subjectOf(object, declarations, request).applier?.entry.apiVersion;
   if (!applied || applied === object.apiVersion) return { address, object };
   const resource = await resources.inVersion(address.resource, applied);
   if (resource?.apiVersion !== applied) return { address, object };

@@ -1,4 +1,4 @@
-import { isDefinition, versionsOf } from "../ownership/definition.ts";
+import { isDefinition, type Version, versionsOf } from "../ownership/definition.ts";
 import { groupOf, type KubeObject, versionOf } from "../ownership/object.ts";
 import { hasOptedOut, IGNORE_ANNOTATION, reasonToSkip } from "../ownership/skips.ts";
 import { type HelmReleases, readHelmReleases } from "./helm-releases.ts";
@@ -13,7 +13,7 @@ export class PassContext {
   readonly warnings = new Set<string>();
   readonly unlisted = new Set<Resource>();
   readonly #namespaceSkips = new Map<string, Promise<string | undefined>>();
-  readonly #definedVersions = new Map<string, Promise<string[] | undefined>>();
+  readonly #definedVersions = new Map<string, Promise<Version[] | undefined>>();
   #helmReleases: Promise<HelmReleases> | undefined;
 
   constructor(request: PassRequest) {
@@ -34,9 +34,14 @@ export class PassContext {
     recorded.delete(object.apiVersion);
     // A custom group has a dot. The server itself copes with the old versions of its own kinds.
     if (recorded.size === 0 || !groupOf(resource.apiVersion).includes(".") || isDefinition(resource)) return [];
-    const name = `${resource.plural}.${groupOf(resource.apiVersion)}`;
-    const defined = await remember(this.#definedVersions, name, () => this.#readDefinedVersions(name));
+    const defined = (await this.#versionsOf(resource))?.map(({ name }) => name);
     return defined ? [...recorded].filter((apiVersion) => !defined.includes(versionOf(apiVersion))) : [];
+  }
+
+  /** The API version in which a custom resource is stored. */
+  async storageVersion(resource: Resource): Promise<string | undefined> {
+    const stored = (await this.#versionsOf(resource))?.find(({ storage }) => storage);
+    return stored && `${groupOf(resource.apiVersion)}/${stored.name}`;
   }
 
   helmReleases(): Promise<HelmReleases> {
@@ -59,10 +64,15 @@ export class PassContext {
     }
   }
 
-  async #readDefinedVersions(name: string): Promise<string[] | undefined> {
+  #versionsOf({ plural, apiVersion }: Resource): Promise<Version[] | undefined> {
+    const name = `${plural}.${groupOf(apiVersion)}`;
+    return remember(this.#definedVersions, name, () => this.#readDefinedVersions(name));
+  }
+
+  async #readDefinedVersions(name: string): Promise<Version[] | undefined> {
     try {
       const definition = await this.request.api.get({ resource: DEFINITIONS, name });
-      return definition && versionsOf(definition).map((version) => version.name);
+      return definition && versionsOf(definition);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       this.warnings.add(`cannot tell which versions ${name} has: ${error.message}`);

@@ -121,3 +121,11 @@ test("a long-lived client follows a replaced definition, relabels the owners and
   expect(said).toEqual(["repaired crd-version", "repaired orphaned-field", "repaired stale-owner"]);
   expect((await scene.apply(at(scene, "v2", { size: 2 }), { force: false })).spec).toEqual({ size: 2 });
 });
+
+test("relabelling owners loses no field that the preferred version lacks", async ({ scene }) => {
+  await scene.define(defined(scene, { v1alpha1: OPEN, v2: SIZED, v1: OPEN }));
+  const { spec } = await scene.apply(at(scene, "v1alpha1", { size: 1, colour: "red" }));
+  await scene.define(defined(scene, { v2: SIZED, v1: OPEN }));
+  expect((await scene.fix()).said).toEqual(["repaired crd-version"]);
+  expect((await scene.get(at(scene, "v1"))).spec).toEqual(spec);
+});
