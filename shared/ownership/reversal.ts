@@ -15,6 +15,7 @@ import {
   subsetAt,
   unionOf,
 } from "./field-set.ts";
+import { isHelmMark } from "./helm-marks.ts";
 import { isJsonObject, type Json, sameJson } from "./json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
 import { entryKey, OWN_MANAGER } from "./owners.ts";
@@ -63,8 +64,11 @@ function isAsPreviewed(path: Path, now: Json | undefined, previewed: Json | unde
 
 /** Whether somebody has come to rely on a value that the write set, as Helm does on the marks of an adoption. */
 function hasNewHolder({ after }: Images, live: KubeObject, path: Path): boolean {
+  // Helm 3 writes into the very entry that the adoption made for it.
+  const hasWritten = (entry: ManagedFieldsEntry): boolean =>
+    !after.metadata.managedFields?.some((each) => entryKey(each) === entryKey(entry) && each.time === entry.time);
   const isNew = (entry: ManagedFieldsEntry): boolean =>
-    has(heldIn(live, entry), path) && !has(heldIn(after, entry), path);
+    has(heldIn(live, entry), path) && (!has(heldIn(after, entry), path) || (isHelmMark(path) && hasWritten(entry)));
   return (live.metadata.managedFields ?? []).some((entry) => entry.manager !== OWN_MANAGER && isNew(entry));
 }
 

@@ -91,6 +91,13 @@ for (const [title, helm] of Object.entries(HELMS)) {
     expect(await scene.managers(withTls())).toEqual(["helm"]);
   });
 
+  test(`${title}: an adoption is not undone once the install has changed the object`, async ({ scene }) => {
+    await scene.clientSideApply(configMap({ a: "1" }));
+    await adopt(scene, [configMap({ a: "2" })]);
+    await install(scene, [configMap({ a: "2" })], { helm });
+    expect(await scene.undo()).toMatchObject([{ outcome: "blocked" }]);
+  });
+
   test(`${title}: clearing a blocker makes no other part of the upgrade`, async ({ scene }) => {
     await scene.clientSideApply(workload({ pod: { hostPID: true } }));
     const chart = withoutTls({ pod: { shareProcessNamespace: true } });
