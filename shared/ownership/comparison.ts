@@ -8,7 +8,7 @@ import { asStored, contains, declaredAt, declaredChild, declares, isSecretData, 
 import type { KubeObject } from "./object.ts";
 import { holdersOf, type Owner, usesApply } from "./owners.ts";
 import { nameOf, type Path, type Step, startsWith } from "./path.ts";
-import { isApplied, type Subject } from "./subject.ts";
+import { isApplied, isAppliedAsNull, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, fieldsOf, isAtomic, nodeAt, rootOf, shapeOf } from "./tree.ts";
 
 /** A declared field that the object lacks, or has with another value. */
@@ -113,7 +113,8 @@ export function signsOfAnotherVersion(subject: Subject, running: Rehearsal | und
       declares(current, path.slice(0, -1)) &&
       !declares(current, path) &&
       others.some((other) => declares(other, path)) &&
-      isTelling(path),
+      isTelling(path) &&
+      !isAppliedAsNull(subject, path),
   );
   return [...changed, ...extra].map(({ path }) => path);
 }

@@ -11,7 +11,7 @@ import { entryKey, holdersWithin, namesOf, OWN_MANAGER, ofClass, usesApply } fro
 import { fields, formatPath, overlaps, type Path, samePath, valueAt } from "./path.ts";
 import type { Plan } from "./plan.ts";
 import { danglingName } from "./references.ts";
-import type { Subject } from "./subject.ts";
+import { holdsOnlyShell, type Subject } from "./subject.ts";
 
 const POD_TEMPLATE = fields("spec", "template");
 /** Their template is only for pods that do not exist yet. */
@@ -53,12 +53,15 @@ export function harmOf(
 }
 
 /** The last line of defence: whatever the rules made of the owners, the server says who lost what. */
-function takenFromApplier({ applier }: Subject, after: KubeObject): Path | undefined {
+function takenFromApplier(subject: Subject, after: KubeObject): Path | undefined {
+  const { applier } = subject;
   if (!applier || !usesApply(applier.entry)) return undefined;
   const entry = after.metadata.managedFields?.find((each) => entryKey(each) === entryKey(applier.entry));
   if (!entry || sameJson(entry.fieldsV1, applier.entry.fieldsV1)) return undefined;
   const kept = fromFieldsV1(entry.fieldsV1);
-  return leavesOf(difference(applier.fields, kept)).find((path) => !isHelmMark(path) && !touches(kept, path));
+  return leavesOf(difference(applier.fields, kept)).find(
+    (path) => !isHelmMark(path) && !touches(kept, path) && !holdsOnlyShell(subject, path),
+  );
 }
 
 /** The server answers 200 to managedFields that it cannot read, and keeps or wipes the old ones. */

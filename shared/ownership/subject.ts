@@ -1,11 +1,12 @@
 import { hasMarkOf } from "./applier-marks.ts";
-import { difference, type FieldSet, isEmpty, leavesOf, touches, unionOf, within } from "./field-set.ts";
+import { difference, type FieldSet, isEmpty, leavesOf, subsetAt, touches, unionOf, within } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
 import type { HelmRelease } from "./helm-marks.ts";
-import { declares, spellingsOf } from "./manifest.ts";
+import { sameJson } from "./json.ts";
+import { declaredAt, declares, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { classifyOwners, type Owner, ofClass, timeOf, usesApply } from "./owners.ts";
-import type { Path } from "./path.ts";
+import { childAt, isItem, type Path, valueAt } from "./path.ts";
 import { modeOf, type Policy } from "./policy.ts";
 import { type Guard, guardInside, guardsFor } from "./protected.ts";
 import { type FieldNode, nodeAt, rootOf } from "./tree.ts";
@@ -73,12 +74,26 @@ export function isApplied({ object, applied }: Subject, path: Path): boolean {
   return spellingsOf(object, path).some((spelling) => touches(applied, spelling));
 }
 
+/** To apply `null` or `{}` is to hold the bare list or map, and none of what others keep in it. */
+export function holdsOnlyShell({ object, root, applied }: Subject, path: Path): boolean {
+  const own = subsetAt(applied, path);
+  if (!own.member || own.children.size > 0 || isItem(path.at(-1))) return false;
+  return subsetAt(root.shape, path).children.size > 0 || sameJson(valueAt(object, path), {});
+}
+
+/** Templates often render `volumes:` with nothing after it. That drops the field, yet leaves the applier a hold. */
+export function isAppliedAsNull(subject: Subject, path: Path): boolean {
+  const parent = declaredAt(subject.current, path.slice(0, -1));
+  return childAt(parent, path.at(-1) ?? "") === null && holdsOnlyShell(subject, path);
+}
+
 /** Whether the module has a use for `path`, now or in its coming version. */
 export function isWanted(subject: Subject, path: Path): boolean {
   const { applier, current, previous, upgradeTo } = subject;
   if (declares(current, path) || declares(upgradeTo, path)) return true;
   // An update gains no hold on a mark that is there already, and no manifest shows it.
   if (applier && !usesApply(applier.entry) && hasMarkOf(applier.manager, subject.object, path)) return true;
+  if (isAppliedAsNull(subject, path)) return false;
   // Without server-side apply, the applier's hold may only mean that it missed the removal. It may add labels, though.
   const mayBeMissed = current && applier && !usesApply(applier.entry) && !path.includes("f:metadata");
   return isApplied(subject, path) && !(mayBeMissed && previous.some((manifest) => declares(manifest, path)));

@@ -280,3 +280,17 @@ test("a NetworkPolicy that loses its egress rules does not come to deny all egre
   await scene.expectFresh(to);
   expect(said).toEqual(["repaired orphaned-field", "repaired stale-owner"]);
 });
+
+for (const evidence of ["ownership", "manifest"]) {
+  test(`what the manifest renders as null goes on ${evidence} evidence`, async ({ scene }) => {
+    const probe = evidence === "manifest" ? { livenessProbe: { httpGet: { port: 80 } } } : {};
+    const from = workload({ container: { ...mainOf(withTls()), ...probe }, pod: { volumes: [TLS_VOLUME] } });
+    const to = workload({ container: { env: null, volumeMounts: null, livenessProbe: null }, pod: { volumes: null } });
+    await scene.upgradeOverStaleOwner(from, to);
+    const { said } = await scene.fix(evidence === "manifest" ? { previous: [from], current: [to] } : {});
+    expect(said).toEqual(["repaired orphaned-field", "repaired stale-owner"]);
+    await scene.expectFresh(to);
+    const { metadata } = await scene.get(to);
+    expect((await scene.apply(to, { force: false })).metadata.generation).toBe(metadata.generation);
+  });
+}
