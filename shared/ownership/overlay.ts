@@ -7,7 +7,7 @@ import { listed } from "./diagnosis.ts";
 import { isJsonObject, type Json } from "./json.ts";
 import { asStored, declaredChild, declares, isSecretData } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
-import { holdersOf, holdersWithin, namesOf, ofClass, usesApply } from "./owners.ts";
+import { holdersOf, holdersWithin, namesOf, ofClass, replacesWholeObjects, usesApply } from "./owners.ts";
 import { formatPath, isItem, nameOf, type Path, type Step, samePath } from "./path.ts";
 import { isApplied, revertsEdits, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, isAtomic, isCollection, isKeyField } from "./tree.ts";
@@ -55,13 +55,23 @@ function standsAgainst(subject: Subject, { path }: FieldNode, role: Role): boole
 function survives(subject: Subject, node: FieldNode, role: Role): boolean {
   if (role === "running") return true;
   // Without server-side apply, the applier itself removes what its last manifest had, whoever owns it.
-  if (subject.applier && !usesApply(subject.applier.entry) && declares(subject.current, node.path)) return false;
+  const { applier, current } = subject;
+  if (applier && current && !usesApply(applier.entry)) {
+    if (declares(current, node.path)) return false;
+    // Its patch says nothing of the rest, such as the defaults that it holds.
+    if (!replacesWholeObjects(applier) && !isClearedByPatch(subject, node)) return true;
+  }
   if (!isApplied(subject, node.path)) return true;
   // A dropped list item outlives its applier only if someone holds the item itself.
   const holders = isItem(node.path.at(-1))
     ? holdersOf(subject.owners, node.path)
     : holdersWithin(subject.owners, node.path);
   return holders.some((holder) => holder.class !== "applier");
+}
+
+/** A strategic merge patch of these keeps only the keys that the manifest names. */
+function isClearedByPatch({ object }: Subject, { path }: FieldNode): boolean {
+  return (object.kind === "Deployment" && path[1] === "f:strategy") || path.slice(0, -2).includes("f:volumes");
 }
 
 /** Every survivor, with its parts before it. A list item is not taken apart. */

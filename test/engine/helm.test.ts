@@ -76,6 +76,17 @@ for (const [title, helm] of Object.entries(HELMS)) {
     for (const object of v2.slice(0, 2)) await scene.expectFresh(object);
   });
 
+  test(`${title}: a default that Helm's own upgrade would leave in the way is cleared`, async ({ scene }) => {
+    const chart = (set, deployment) => [workload({ kind: "StatefulSet", spec: set }), workload({ spec: deployment })];
+    const [from, to] = [chart(), chart({ updateStrategy: { type: "OnDelete" } }, { strategy: { type: "Recreate" } })];
+    await install(scene, from, { helm });
+    const { findings } = await scene.fix({ current: from, upgradeTo: to, policy: { appliers: ["helm"] } });
+    // Helm 3's patch clears a Deployment's strategy by itself.
+    expect(findings).toHaveLength(title === "Helm 3" ? 1 : 2);
+    await install(scene, to, { helm });
+    for (const object of to) await scene.expectFresh(object);
+  });
+
   test(`${title}: what the chart never had stays until the install, and is gone after it and a fix`, async ({
     scene,
   }) => {
