@@ -18,7 +18,10 @@ export function lacksRights(error: unknown): boolean {
 
 /** Validation or admission objects to what was sent, and would again. */
 export function isRefusal(error: unknown): error is ApiError {
-  return error instanceof ApiError && [400, 403, 422].includes(error.status) && !lacksRights(error);
+  if (!(error instanceof ApiError)) return false;
+  // The allocator, which runs before validation, has no proper status for this.
+  if (error.status === 500) return error.message.includes("duplicate nodePort");
+  return [400, 403, 422].includes(error.status) && !lacksRights(error);
 }
 
 /** An apply answers 500 to a repeated list key, an undeclared field or a wrong type. That is no passing trouble. */

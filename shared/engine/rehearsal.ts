@@ -44,7 +44,7 @@ export async function rehearse(
     } catch (error) {
       if (!isRefusal(error) && !isUnreadableManifest(error)) throw error;
       refusal = complaintsOf(error, manifest);
-      if (error.status === 500 && role === "coming") return { obstacles: [], objections: refusal };
+      if (!isRefusal(error) && role === "coming") return { obstacles: [], objections: refusal };
     }
   }
   const found = await new ObstacleSearch(api, address, subject, manifest, role).run();

@@ -89,6 +89,14 @@ test("a defaulted rollingUpdate no longer forbids Recreate, but not while the up
   await scene.expectFresh(to);
 });
 
+test("a port that is renumbered and keeps its node port", async ({ scene }) => {
+  // Below the band from which the server allocates first.
+  const [from, to] = [80, 81].map((port) => service({ type: "NodePort", ports: [{ port, nodePort: 30007 }] }));
+  await staleOwner(scene, from);
+  expect((await scene.fix({ upgradeTo: [to] })).said).toContain("repaired upgrade-blocker");
+  expect((await scene.apply(to, { force: false })).spec.ports).toMatchObject(to.spec.ports);
+});
+
 test("a controller's field goes with a dropped parent that it would leave invalid", async ({ scene }) => {
   await scene.apply(
     main({ livenessProbe: { tcpSocket: { port: 80 } } }, { initContainers: [{ name: "init", image: "i" }] }),
