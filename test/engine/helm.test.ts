@@ -8,6 +8,7 @@ import {
   gadgetDefinition,
   mainOf,
   OPEN,
+  plain,
   podOf,
   toMain,
   variable,
@@ -188,6 +189,14 @@ test("Helm 4 gets past an edit of a value that the next chart changes, on reques
   await adopt(scene, [withoutTls()], { revertEdits: true });
   await install(scene, [withoutTls()]);
   await scene.expectFresh(withoutTls());
+});
+
+test("Helm 4 has no conflict over a Secret's key that the chart gives as stringData", async ({ scene }) => {
+  const secret = (a) => plain("Secret", { stringData: { a } });
+  await install(scene, [secret("1")]);
+  await scene.patch(secret(), { stringData: { a: "2" } }, "rotator");
+  expect((await adopt(scene, [secret("3")])).said).toEqual([]);
+  await install(scene, [secret("3")]);
 });
 
 test("what will still stop Helm is reported after the adoption, which cannot be undone once Helm has installed", async ({

@@ -2,7 +2,9 @@ import { driftFrom } from "../comparison.ts";
 import { type Diagnosis, listed, type Obstacle, type Rehearsal, type Rule } from "../diagnosis.ts";
 import { setOf } from "../field-set.ts";
 import { HELM_MANAGER } from "../helm-marks.ts";
+import { isSecretData } from "../manifest.ts";
 import { holdersWithin, namesOf, type Owner, ofClass, replacesWholeObjects, usesApply } from "../owners.ts";
+import { valueAt } from "../path.ts";
 import { releaseWithin } from "../removal.ts";
 import { accepts, isApplied, revertsEdits, type Subject } from "../subject.ts";
 import { fieldsOf, nodeAt } from "../tree.ts";
@@ -72,11 +74,12 @@ function clearing(subject: Subject, { path, kept, objection, coupled = [] }: Obs
 
 /** Helm 4 applies without force, so another owner of a value that changes stops it too. */
 function conflicts(subject: Subject, coming: Rehearsal): Diagnosis[] {
-  const { applier, mandate } = subject;
+  const { object, applier, mandate, upgradeTo } = subject;
   if (applier?.manager !== HELM_MANAGER || !usesApply(applier.entry)) return [];
-  return driftFrom(subject, subject.upgradeTo, coming).flatMap(({ path, holders }): Diagnosis[] => {
+  return driftFrom(subject, upgradeTo, coming).flatMap(({ path, holders }): Diagnosis[] => {
     const rivals = ofClass(holders, "unknown", "manual", "controller");
-    if (rivals.length === 0) return [];
+    // The server looks for conflicts before it folds `stringData` into `data`.
+    if (rivals.length === 0 || (isSecretData(object, path) && valueAt(upgradeTo, path) === undefined)) return [];
     const managers = namesOf(rivals);
     const found = { rule: "upgrade-blocker" as const, paths: [path], managers, evidence: "blocker" as const };
     const message = `The coming version changes this, and Helm stops at the conflict with ${listed(managers)}.`;
