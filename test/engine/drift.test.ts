@@ -237,3 +237,17 @@ test("an edit of a Secret that is applied as stringData is found and taken back"
   await scene.fix({ current: [secret], policy: { revertEdits: true } });
   await scene.expectFresh(secret);
 });
+
+test("kapp's labels block no Job, and outlast the revert of an edit to a Service's selector", async ({ scene }) => {
+  const labels = { app: "shop", "kapp.k14s.io/app": "1" };
+  const job = (more) => ({
+    ...plain("Job", { spec: { template: { ...pods({}, { restartPolicy: "Never" }), ...more } } }),
+    apiVersion: "batch/v1",
+  });
+  const current = [job(), service({ ports: [{ port: 80 }] })];
+  await scene.create(job({ metadata: { labels } }), "kapp");
+  await scene.create(service({ ports: [{ port: 80 }], selector: labels }), "kapp");
+  await scene.patch(service(), { spec: { selector: { track: "canary" } } }, "kubectl-edit");
+  const { said } = await scene.fix({ current, upgradeTo: current, policy: { ...KAPP, revertEdits: true } });
+  expect([said, (await scene.get(service())).spec.selector]).toEqual([["repaired manual-edit"], labels]);
+});
