@@ -2,7 +2,8 @@
 import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
 import { listed } from "./diagnosis.ts";
 import { type FieldSet, has } from "./field-set.ts";
-import { holdersOf, namesOf, ofClass } from "./owners.ts";
+import { declares } from "./manifest.ts";
+import { holdersOf, namesOf, ofClass, usesApply } from "./owners.ts";
 import { field, formatPath, isItem, nameOf, type Path, samePath } from "./path.ts";
 import { isWanted, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField, nodeAt } from "./tree.ts";
@@ -129,10 +130,16 @@ function together(struct: FieldNode, pieces: Leftover[]): Leftover[] {
 }
 
 function withAliases(subject: Subject, leftover: Leftover): Leftover {
+  const { applier, current, upgradeTo } = subject;
+  // Without server-side apply the applier holds the defaults too, so only its manifests tell.
+  const isAskedFor = (path: Path): boolean =>
+    applier && !usesApply(applier.entry)
+      ? declares(current, path) || declares(upgradeTo, path)
+      : isWanted(subject, path);
   const aliases = leftover.paths.flatMap((path) => {
     const name = ALIASES.get(nameOf(path.at(-1)));
     const alias = name && nodeAt(subject.root, [...path.slice(0, -1), field(name)]);
-    if (!alias || isWanted(subject, alias.path)) return [];
+    if (!alias || isAskedFor(alias.path)) return [];
     const claim = claimOn(subject, alias);
     const followsIt =
       claim === "unclaimed" || claim === leftover.claim || (claim === "stale" && leftover.claim === "dropped");

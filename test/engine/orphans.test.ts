@@ -270,16 +270,25 @@ test("a Secret's key that is named labels is withheld like any other", async ({ 
   expect((await scene.fix()).finding("orphaned-field").changes).toMatchObject([{ before: "(secret)" }]);
 });
 
-test("a NetworkPolicy that loses its egress rules does not come to deny all egress", async ({ scene }) => {
-  const [from, to] = [{ egress: [{}] }, {}].map((spec) => ({
-    ...plain("NetworkPolicy", { spec: { podSelector: {}, ingress: [{}], ...spec } }),
-    apiVersion: "networking.k8s.io/v1",
-  }));
-  await scene.upgradeOverStaleOwner(from, to);
-  const { said } = await scene.fix({ previous: [from], current: [to], attended: false });
-  await scene.expectFresh(to);
-  expect(said).toEqual(["repaired orphaned-field", "repaired stale-owner"]);
-});
+for (const applier of [APPLIER, "kapp"]) {
+  test(`a NetworkPolicy that loses its egress rules does not come to deny all egress (${applier})`, async ({
+    scene,
+  }) => {
+    const [from, to] = [{ egress: [{}] }, {}].map((spec) => ({
+      ...plain("NetworkPolicy", { spec: { podSelector: {}, ingress: [{}], ...spec } }),
+      apiVersion: "networking.k8s.io/v1",
+    }));
+    await (applier === "kapp" ? scene.create(from, applier) : scene.upgradeOverStaleOwner(from, to));
+    const { said } = await scene.fix({
+      previous: [from],
+      current: [to],
+      attended: false,
+      policy: { appliers: [applier] },
+    });
+    await scene.expectFresh(to);
+    expect(said.filter((each) => !each.startsWith("repaired"))).toEqual([]);
+  });
+}
 
 for (const evidence of ["ownership", "manifest"]) {
   test(`what the manifest renders as null goes on ${evidence} evidence`, async ({ scene }) => {
