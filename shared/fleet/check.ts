@@ -69,6 +69,12 @@ export function rolloutOf({ module, progress }: Check): string | undefined {
   return target && moduleRolloutId(module, target.version, target.phase);
 }
 
+/** The rollout of the version that still runs, while another is planned or failing. */
+export function outgoingRolloutOf({ module, progress }: Check): string | undefined {
+  const { running, target } = (progress && versionsOf(progress)) ?? {};
+  return running && running !== target?.version ? moduleRolloutId(module, running, "applied") : undefined;
+}
+
 /** When a check that has just run is to run again. */
 export function nextDue(check: Check, { checks }: FleetPolicy, now: Instant): Instant | undefined {
   if (check.setback?.cause === "unreachable") return check.setback.retryAt;

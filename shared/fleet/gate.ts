@@ -19,6 +19,8 @@ export interface GateFacts {
   module: string;
   /** The rollout of the module's version on this cluster. */
   moduleRollout: Rollout | undefined;
+  /** See `outgoingRolloutOf`. */
+  outgoingRollout?: Rollout | undefined;
   restartsPods: boolean;
 }
 
@@ -58,6 +60,14 @@ const beyondTheWave: Condition = (facts, policy) => {
   return isMoving && hasReached(rollout, cluster) ? undefined : heldByRollout(rollout, facts, policy);
 };
 
+/** A pass ahead of an upgrade also makes the running version's repairs, which the canaries have had already. */
+const stoppedEarlier: Condition = (facts, policy) => {
+  const { outgoingRollout: rollout } = facts;
+  return rollout?.state === "halted" || rollout?.state === "aborted"
+    ? heldByRollout(rollout, facts, policy)
+    : undefined;
+};
+
 const outsideTheWindow: Condition = ({ cluster, restartsPods, now }, { windows, checks }) => {
   const opening = nextOpening(windows, { labels: cluster.labels, restartsPods }, now);
   if (!opening) return undefined;
@@ -66,7 +76,7 @@ const outsideTheWindow: Condition = ({ cluster, restartsPods, now }, { windows, 
   return { cause: "window", reason: `the next maintenance window opens at ${opening}`, retryAt };
 };
 
-const CONDITIONS = [paused, observing, onHold, beyondTheWave, outsideTheWindow];
+const CONDITIONS = [paused, observing, onHold, stoppedEarlier, beyondTheWave, outsideTheWindow];
 
 /** The causes that `obstacles` can tell at any time. The others show only when a repair is tried. */
 export const STANDING_CAUSES: Setback["cause"][] = ["paused", "observe", "hold", "wave", "halted", "aborted", "window"];

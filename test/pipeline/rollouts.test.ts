@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
 import { promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
+import { publish } from "../../shared/engine/fleet/releases.ts";
 import { fleetPolicySchema } from "../../shared/fleet/fleet-policy.ts";
 import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
 import { POLICY, useFleet } from "./support/fleet.ts";
@@ -86,6 +87,14 @@ describe("a repair that harms the canary", () => {
     );
     expect(await fleet.operator.store.journalOf("canary")).toMatchObject([{ state: "undone", rollouts: ["bad@2"] }]);
     expect(fleet.stack.metrics.findLast(({ name }) => name === "HaltedRollouts").value).toBe(0);
+  });
+
+  test("stays out when the next version is planned, which the canary passes with nothing left to repair", async () => {
+    const { repaired } = await halted("overtaken");
+    await publish(fleet.operator, { module: "overtaken", version: "3", namespace: "overtaken" }, versions["2"]);
+    await fleet.notify("overtaken", "3", "planned", ["canary", "prod"]);
+    await fleet.tick(2 * MINUTE);
+    expect([await repaired(), await fleet.obstacles("prod", "overtaken")]).toEqual([["canary"], ["halted"]]);
   });
 
   test("stays out after an abort, and goes on when an operator resumes", async () => {

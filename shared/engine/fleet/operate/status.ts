@@ -1,6 +1,6 @@
 // What the fleet is doing, and why a cluster is not being repaired. Nothing here writes.
 import pMap from "p-map";
-import { type Check, rolloutOf } from "../../../fleet/check.ts";
+import { type Check, outgoingRolloutOf, rolloutOf } from "../../../fleet/check.ts";
 import { type Cluster, expiresSoon } from "../../../fleet/cluster.ts";
 import { type Mode, modeFor } from "../../../fleet/fleet-policy.ts";
 import { obstacles, STANDING_CAUSES } from "../../../fleet/gate.ts";
@@ -124,7 +124,9 @@ export async function clusterStatus(
   const statusOf = async (check: Check): Promise<ModuleStatus> => {
     const { module, checkedAt, dueAt, warnings, progress, setback } = check;
     const moduleRollout = await rolloutNamed(rolloutOf(check));
-    const closed = obstacles({ now, settings, policyRollout, cluster, module, moduleRollout, restartsPods: true });
+    const outgoingRollout = await rolloutNamed(outgoingRolloutOf(check));
+    const rollouts = { policyRollout, moduleRollout, outgoingRollout };
+    const closed = obstacles({ now, settings, cluster, module, ...rollouts, restartsPods: true });
     const found = setback && !STANDING_CAUSES.includes(setback.cause) ? [setback] : [];
     const versions = progress && versionsOf(progress);
     return {

@@ -1,7 +1,7 @@
 // The one gate before every repair in a fleet. Any read or write that fails here ends the pass with nothing written.
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import { rolloutOf } from "../../../fleet/check.ts";
+import { outgoingRolloutOf, rolloutOf } from "../../../fleet/check.ts";
 import type { Cluster } from "../../../fleet/cluster.ts";
 import { type GateFacts, obstacles } from "../../../fleet/gate.ts";
 import type { Rollout } from "../../../fleet/rollout.ts";
@@ -68,15 +68,16 @@ export function fleetGate(contact: Contact, subject: Subject, brief: Brief): Fle
     const { store } = contact;
     const rolloutNamed = (id: string | undefined): Promise<Rollout | undefined> | undefined =>
       id ? store.rollouts.get({ id }) : undefined;
-    const [settings, cluster, check, policyRollout, moduleRollout] = await Promise.all([
+    const [settings, cluster, check, policyRollout, moduleRollout, outgoingRollout] = await Promise.all([
       readSettings(store),
       store.clusters.get(contact.cluster),
       store.checks.get(planned),
       rolloutNamed(contact.settings.transition?.rollout),
       rolloutNamed(rolloutOf(planned)),
+      rolloutNamed(outgoingRolloutOf(planned)),
     ]);
     if (!cluster || !check) return false;
-    facts = { ...facts, settings, cluster, policyRollout, moduleRollout };
+    facts = { ...facts, settings, cluster, policyRollout, moduleRollout, outgoingRollout };
     subject.check = check;
     return (
       settings.transition?.rollout === contact.settings.transition?.rollout &&
