@@ -110,6 +110,19 @@ describe("a repair that harms the canary", () => {
   });
 });
 
+test("a rollout that takes over during a soak waits for it, and shares its verdict", async () => {
+  const { canary, notify, rollout, repaired } = await faultyFleet("hasty");
+  await notify();
+  await publish(fleet.operator, { module: "hasty", version: "3", namespace: "hasty" }, versions["2"]);
+  await fleet.notify("hasty", "3", "applied", ["canary", "prod"]);
+  await fleet.tick(2 * MINUTE);
+  expect(await repaired()).toEqual(["canary"]);
+
+  await reportPods(canary, deployment, 0);
+  await endSoak();
+  expect([(await rollout("hasty@3")).state, await repaired()]).toEqual(["halted", ["canary"]]);
+});
+
 test("a workload that was broken before the repair is no regression", async () => {
   const { canary, notify, repaired } = await faultyFleet("down", { available: 0 });
   await notify();

@@ -86,7 +86,9 @@ async function verdictOn({ api }: Contact, { object, health }: Baseline): Promis
 async function recordRegression(contact: Contact, subject: Subject, soak: Soak, note: string): Promise<void> {
   const { store, cluster } = contact;
   const { module } = subject.check;
-  for (const id of soak.rollouts) {
+  // A rollout that has taken over since the write would spread the same repair.
+  const rollouts = [...new Set([...soak.rollouts, ...governingRollouts(contact, subject).map(({ id }) => id)])];
+  for (const id of rollouts) {
     const rollout = await store.rollouts.update({ id }, (current) => {
       const member = { cluster: cluster.name, wave: waveOf(current.waves, cluster) };
       return withRegression(current, member, subject.policy.rollout.toleratedRegressions);
@@ -105,7 +107,7 @@ async function recordRegression(contact: Contact, subject: Subject, soak: Soak, 
     if (rollout.state === "halted") contact.log("error", "rollout halted", { rollout: id, reason: rollout.note });
   }
   contact.count("Regressions");
-  contact.log("warn", "workloads regressed", { module, reason: note, rollouts: soak.rollouts });
+  contact.log("warn", "workloads regressed", { module, reason: note, rollouts });
 }
 
 /** A repair of a Secret or a Service shows only in the workloads beside it. */

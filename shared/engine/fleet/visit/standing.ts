@@ -2,7 +2,7 @@
 import type { Check } from "../../../fleet/check.ts";
 import { hasReached, isAwaited, type Member, type Rollout } from "../../../fleet/rollout.ts";
 import { STANDING_BY_CAUSE } from "../../../fleet/setback.ts";
-import { waveOf } from "../../../fleet/waves.ts";
+import { isCanary, waveOf } from "../../../fleet/waves.ts";
 import type { Subject } from "./subject.ts";
 import type { Visit } from "./visit.ts";
 
@@ -47,9 +47,10 @@ export async function recordStanding(visit: Visit, subject: Subject, ended: Chec
   }
 }
 
-function standingIn(rollout: Rollout, { cluster }: Visit, check: Check, silence: string | undefined): Standing {
+function standingIn(rollout: Rollout, { cluster, now }: Visit, check: Check, silence: string | undefined): Standing {
   const { soak, setback, cursor } = check;
-  if (soak?.rollouts.includes(rollout.id)) {
+  // A rollout that takes over would find nothing to repair here, and then make the same untried repairs elsewhere.
+  if (soak && (soak.rollouts.includes(rollout.id) || isCanary(cluster) || now() < soak.until)) {
     return { state: "soaking", note: setback?.cause === "unreachable" ? setback.reason : silence };
   }
   const isInForce = rollout.state === "complete" || (rollout.state === "running" && hasReached(rollout, cluster));
