@@ -27,6 +27,11 @@ export interface Versions {
   earlier: string[];
 }
 
+interface Published {
+  version: string;
+  publishedAt: Instant;
+}
+
 export function withMilestone(progress: Progress | undefined, milestone: Milestone, from?: string): Progress {
   const implied: Milestone[] = from ? [{ version: from, phase: "applied", at: after(milestone.at, -0.001) }] : [];
   const known = progress ? [progress.latest, ...progress.applied] : [];
@@ -52,12 +57,14 @@ export function versionsOf({ latest, applied }: Progress): Versions | undefined 
  * The last few published versions before `version`. They count as evidence also on a cluster that ran them before it
  * was registered. Numbers give the order where both versions have them, and otherwise the time of publication does.
  */
-export function publishedBefore(version: string, releases: { version: string; publishedAt: Instant }[]): string[] {
-  const ordered = releases.toSorted(
-    (a, b) => compareNumbers(a.version, b.version) || a.publishedAt.localeCompare(b.publishedAt),
-  );
+export function publishedBefore(version: string, releases: Published[]): string[] {
+  const ordered = releases.toSorted(compareReleases);
   const position = ordered.findIndex((release) => release.version === version);
   return names(ordered.slice(0, Math.max(position, 0)).slice(-EARLIER_VERSIONS_ASSUMED));
+}
+
+export function compareReleases(a: Published, b: Published): number {
+  return compareNumbers(a.version, b.version) || a.publishedAt.localeCompare(b.publishedAt);
 }
 
 function compareNumbers(a: string, b: string): number {

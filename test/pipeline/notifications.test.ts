@@ -75,6 +75,15 @@ describe("phases", () => {
     expect(await orphansIn(actors, versions)).toEqual([]);
   });
 
+  test("a version that the cluster is going to skip is no evidence", async () => {
+    const [plain, flagged] = [config("settings", { kept: "yes" }), config("settings", { kept: "yes", flag: "on" })];
+    const actors = await registered("skipping", { "1": [plain], "2": [flagged], "3": [plain] });
+    await actors.apply(plain);
+    await actors.patch(plain, { data: { flag: "on" } }, "kubectl-patch");
+    await fleet.notify("skipping", "3", "planned", ["skipping"], { from: "1" });
+    expect((await actors.get(plain)).data).toEqual(flagged.data);
+  });
+
   test("an object that does not fit the version on record is left alone, and checked again", async () => {
     const versions = volumeDropped("web");
     const actors = await registered("early", versions);

@@ -3,7 +3,7 @@
 import { type Check, rolloutOf } from "../../../fleet/check.ts";
 import type { FleetPolicy } from "../../../fleet/fleet-policy.ts";
 import { keyPart } from "../../../fleet/names.ts";
-import { versionsOf } from "../../../fleet/progress.ts";
+import { compareReleases, versionsOf } from "../../../fleet/progress.ts";
 import type { Rollout } from "../../../fleet/rollout.ts";
 import { policyFor } from "../../../fleet/settings.ts";
 import { identityOf, type KubeObject, type ObjectRef } from "../../../ownership/object.ts";
@@ -42,11 +42,15 @@ export async function briefOf(visit: Visit, { check, policy }: Subject): Promise
 
   const { running, upcoming, target } = versions;
   const earlierVersions = [...new Set([...versions.earlier, ...check.publishedEarlier])];
-  const [current, upgradeTo, ...earlier] = await releasesOf(visit, check, [
+  const [current, upgradeTo, ...others] = await releasesOf(visit, check, [
     running,
     upcoming,
     ...earlierVersions.filter((version) => version !== running && version !== upcoming),
   ]);
+  // A version between the running and the coming one has left nothing behind: its fields here are somebody's own.
+  const isAhead = (release: Release): boolean =>
+    current !== undefined && compareReleases(release, current) > 0 && !versions.earlier.includes(release.version);
+  const earlier = others.filter((release) => release && !isAhead(release));
   const load = (release: Release | undefined): Promise<KubeObject[]> | undefined =>
     release && loadManifest(visit, release);
   const manifests = {
