@@ -5,7 +5,7 @@ import { type FleetPolicy, modeFor } from "./fleet-policy.ts";
 import { NO_MODULE } from "./names.ts";
 import { hasReached, type Rollout, waveName } from "./rollout.ts";
 import type { Setback } from "./setback.ts";
-import { policyFor, type Settings } from "./settings.ts";
+import { holdOn, policyFor, type Settings } from "./settings.ts";
 import { after, earliest, type Instant } from "./time.ts";
 import { waveOf } from "./waves.ts";
 import { nextOpening } from "./windows.ts";
@@ -44,9 +44,7 @@ const observing: Condition = (facts, policy) => {
 };
 
 const onHold: Condition = ({ settings, cluster, module, now }, { checks }) => {
-  const hold = [...cluster.holds, ...settings.holds].find(
-    (each) => now < each.until && (each.module ?? module) === module,
-  );
+  const hold = holdOn([...cluster.holds, ...settings.holds], module, now);
   if (!hold) return undefined;
   // Looks again sooner, since it may be released early.
   const retryAt = earliest(hold.until, after(now, checks.maxBackoffSeconds));

@@ -2,10 +2,15 @@ import * as z from "zod";
 import { type FleetPolicy, fleetPolicySchema } from "./fleet-policy.ts";
 import type { Labels } from "./names.ts";
 import { hasReached, type Rollout } from "./rollout.ts";
+import type { Instant } from "./time.ts";
 
 const holdSchema = z.object({ module: z.string().optional(), until: z.string(), reason: z.string() });
 /** Stops the repairs of one module, or of all, until it expires. */
 export type Hold = z.output<typeof holdSchema>;
+
+export function holdOn(holds: Hold[], module: string, now: Instant): Hold | undefined {
+  return holds.find((hold) => now < hold.until && (hold.module ?? module) === module);
+}
 
 /** Checked on every read: settings that cannot be understood must not open the gate. */
 export const settingsSchema = z.object({

@@ -180,6 +180,17 @@ describe("a silent canary blocks promotion", () => {
   });
 });
 
+test("a hold on every cluster does not let the waves open behind it", async () => {
+  const waves = [{ name: "early", selector: { ring: "early" } }];
+  const scene = await faultyFleet("frozen", { policy: { rollout: { waves } }, canaryLabels: { ring: "early" } });
+  await scene.notify(["prod"]);
+  await fleet.run("hold", "--module", "frozen", "--for", "30m");
+  await scene.notify(["canary"]);
+  await fleet.tick(2 * MINUTE);
+  await fleet.tick(HOUR);
+  expect(await scene.repaired()).toEqual(["canary"]);
+});
+
 describe("a policy that allows more", () => {
   /** The module's rollout passes while the rules only observe, so the policy's is all that protects production. */
   async function onTrial(module) {

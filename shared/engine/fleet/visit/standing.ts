@@ -1,7 +1,9 @@
 // Keeps a check's members, which are all that the scheduler knows of it, in step with how the check ended.
+
 import type { Check } from "../../../fleet/check.ts";
 import { hasReached, isAwaited, type Member, type Rollout } from "../../../fleet/rollout.ts";
 import { STANDING_BY_CAUSE } from "../../../fleet/setback.ts";
+import { holdOn } from "../../../fleet/settings.ts";
 import { isCanary, waveOf } from "../../../fleet/waves.ts";
 import type { Subject } from "./subject.ts";
 import type { Visit } from "./visit.ts";
@@ -47,7 +49,8 @@ export async function recordStanding(visit: Visit, subject: Subject, ended: Chec
   }
 }
 
-function standingIn(rollout: Rollout, { cluster, now }: Visit, check: Check, silence: string | undefined): Standing {
+function standingIn(rollout: Rollout, visit: Visit, check: Check, silence: string | undefined): Standing {
+  const { cluster, settings, now } = visit;
   const { soak, setback, cursor } = check;
   // A rollout that takes over would find nothing to repair here, and then make the same untried repairs elsewhere.
   if (soak && (soak.rollouts.includes(rollout.id) || isCanary(cluster) || now() < soak.until)) {
@@ -56,6 +59,9 @@ function standingIn(rollout: Rollout, { cluster, now }: Visit, check: Check, sil
   const isInForce = rollout.state === "complete" || (rollout.state === "running" && hasReached(rollout, cluster));
   // Under the earlier policy, a clean check says nothing of the new one.
   if (cursor || (rollout.of === "policy" && !isInForce)) return { state: "waiting" };
+  // A hold on every cluster is not one cluster's trouble: passed over, it would let all waves open behind it.
+  if (setback?.cause === "hold" && holdOn(settings.holds, check.module, now()))
+    return { state: "waiting", note: setback.reason };
   return setback ? { state: STANDING_BY_CAUSE[setback.cause], note: setback.reason } : { state: "passed" };
 }
 
