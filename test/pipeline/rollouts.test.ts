@@ -192,6 +192,8 @@ test("a hold on every cluster does not let the waves open behind it", async () =
 });
 
 describe("a policy that allows more", () => {
+  const enforcing = (policy) => ({ ...policy, mode: "enforce" });
+
   /** The module's rollout passes while the rules only observe, so the policy's is all that protects production. */
   async function onTrial(module) {
     const scene = await faultyFleet(module, {
@@ -213,6 +215,16 @@ describe("a policy that allows more", () => {
     await reportPods(prod, deployment, 1);
     await endSoak();
     expect((await rollout(id)).state).toBe("complete");
+  });
+
+  test("waits for a canary that does more than observe", async () => {
+    const { notify, rollout } = await faultyFleet("onlooker", { policy: { mode: "observe" } });
+    await fleet.operator.store.clusters.update({ name: "canary" }, (cluster) => ({ ...cluster, mode: "observe" }));
+    await notify();
+    const { rollout: begun } = await setPolicy(fleet.operator, enforcing);
+    await fleet.tick();
+    await fleet.tick(2 * MINUTE);
+    expect(await rollout(begun.id)).toMatchObject({ wave: 0, note: expect.stringContaining("a canary to pass") });
   });
 
   test("halts on a regression, stays halted if it is set again, and its undo brings back the earlier policy", async () => {

@@ -59,6 +59,8 @@ function standingIn(rollout: Rollout, visit: Visit, check: Check, silence: strin
   const isInForce = rollout.state === "complete" || (rollout.state === "running" && hasReached(rollout, cluster));
   // Under the earlier policy, a clean check says nothing of the new one.
   if (cursor || (rollout.of === "policy" && !isInForce)) return { state: "waiting" };
+  // A policy has a member for each module, and one with nothing to repair must not pass for the whole cluster.
+  if (rollout.of === "policy" && cluster.mode === "observe" && !setback) return { state: "observed" };
   // A hold on every cluster is not one cluster's trouble: passed over, it would let all waves open behind it.
   if (setback?.cause === "hold" && holdOn(settings.holds, check.module, now()))
     return { state: "waiting", note: setback.reason };
