@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
 import { promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
 import { publish } from "../../shared/engine/fleet/releases.ts";
@@ -225,6 +225,14 @@ describe("a policy that allows more", () => {
     await fleet.tick();
     await fleet.tick(2 * MINUTE);
     expect(await rollout(begun.id)).toMatchObject({ wave: 0, note: expect.stringContaining("a canary to pass") });
+  });
+
+  test("is not let past the waves by an earlier --at-once that failed", async () => {
+    await fleet.setPolicy({ mode: "observe" });
+    await fleet.register("canary", { labels: { canary: "true" } });
+    vi.spyOn(fleet.operator.store.settings, "replace").mockResolvedValueOnce(false);
+    await expect(setPolicy(fleet.operator, enforcing, { atOnce: true })).rejects.toThrow("try again");
+    expect((await setPolicy(fleet.operator, enforcing)).rollout).toMatchObject({ state: "running", wave: 0 });
   });
 
   test("halts on a regression, stays halted if it is set again, and its undo brings back the earlier policy", async () => {

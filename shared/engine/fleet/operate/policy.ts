@@ -35,9 +35,10 @@ export async function setPolicy(
   const id = unfinished && !atOnce && !allowsMore(current.policy, policy) ? unfinished.rollout : `policy-${revision}`;
   const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
 
-  if (transition && atOnce) await store.rollouts.put(everywhereAtOnce(id, policy, fleet.now()));
   const settings: Settings = { ...current, policy, revision, transition };
   if (!(await store.settings.replace(stored, settings))) throw new Error("the settings changed meanwhile: try again");
+  // Only now: if the settings were not stored, the next policy would get this id, and find its rollout complete.
+  if (transition && atOnce) await store.rollouts.put(everywhereAtOnce(id, policy, fleet.now()));
   return { settings, rollout: transition && !atOnce ? await ensureRollout(fleet, id, "policy") : undefined };
 }
 
