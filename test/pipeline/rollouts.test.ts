@@ -244,6 +244,9 @@ describe("a policy that allows more", () => {
     const tighter = { ...POLICY, budgets: { restartsPerHour: 1 } };
     const { rollout: same } = await setPolicy(fleet.operator, () => fleetPolicySchema.parse(tighter));
     expect(same).toMatchObject({ id, state: "halted" });
+    await expect(setPolicy(fleet.operator, (policy) => ({ ...policy, revertEdits: true }))).rejects.toThrow(
+      "is halted",
+    );
 
     await fleet.run("rollout", "undo", id, "--yes");
     await fleet.tick();

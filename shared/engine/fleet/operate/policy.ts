@@ -33,6 +33,10 @@ export async function setPolicy(
   const widens = allowsMore(inForce, policy) && (await writesAnywhere(fleet, policy));
   // A change that allows nothing beyond what is already on trial does not start the trial again, or end its halt.
   const id = unfinished && !atOnce && !allowsMore(current.policy, policy) ? unfinished.rollout : `policy-${revision}`;
+  // The canaries have had the harmful repairs already, so they would pass a new trial.
+  if (widens && !atOnce && earlier?.state === "halted" && id !== earlier.id) {
+    throw new Error(`rollout ${earlier.id} is halted: resume, abort or undo it before you allow more`);
+  }
   const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
 
   const settings: Settings = { ...current, policy, revision, transition };
