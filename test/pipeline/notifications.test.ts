@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { runTool } from "../../dev/cluster-access.ts";
 import { eventually } from "../../dev/processes.ts";
+import { announce } from "../../shared/engine/fleet/announce.ts";
 import { runSchedule } from "../../shared/engine/fleet/schedule.ts";
 import { MAX_RECEIVE_COUNT } from "../../shared/fleet/deployment.ts";
 import { after, DAY, HOUR, MINUTE } from "../../shared/fleet/time.ts";
@@ -97,6 +98,29 @@ describe("phases", () => {
     await fleet.tick(3 * MINUTE);
     expect(await orphansIn(actors, versions)).toEqual([]);
     expect(await fleet.obstacles("early", "early")).toEqual([]);
+  });
+
+  test("a repair is journalled under its own version's rollout, also if word of it came in mid-check", async () => {
+    const {
+      "1": [oldA, oldB],
+      "2": [a, b],
+    } = keyDropped("a", "b");
+    const actors = await registered("raced", { "1": [oldA, oldB], "2": [a, oldB], "3": [a, b] });
+    await actors.upgradeOverStaleOwner(oldA, a);
+    await fleet.notify("raced", "2", "applied", ["raced"]);
+    await actors.upgradeOverStaleOwner(oldB, b);
+    const { store, now } = fleet.operator;
+    const remove = fleet.stack.onCall(async ({ caller, input }) => {
+      if (caller !== "remediate" || input.Key?.pk?.S !== "rollout#raced@2") return;
+      remove();
+      const milestone = { version: "3", phase: "applied", at: now() };
+      await announce(fleet.operator, { module: "raced", milestone, publishedEarlier: ["1"] }, [
+        await store.clusters.get({ name: "raced" }),
+      ]);
+    });
+    await fleet.tick(12 * MINUTE);
+    await fleet.tick();
+    expect((await store.journalOf("raced")).map(({ rollouts }) => rollouts)).toEqual([["raced@2"], ["raced@3"]]);
   });
 
   test("removed closes the module's findings and ends its checks", async () => {

@@ -83,6 +83,8 @@ export function fleetGate(contact: Contact, subject: Subject, brief: Brief): Fle
       settings.transition?.rollout === contact.settings.transition?.rollout &&
       isDeepStrictEqual(policyFor(settings, policyRollout, cluster), subject.policy) &&
       isDeepStrictEqual(check.progress, planned.progress) &&
+      // The journal and the soak name the subject's rollout, which was read before the plan's versions were.
+      moduleRollout?.id === subject.moduleRollout?.id &&
       isSameCluster(cluster, contact.cluster)
     );
   }
