@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { announce } from "../../shared/engine/fleet/announce.ts";
 import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
 import { promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
 import { publish } from "../../shared/engine/fleet/releases.ts";
@@ -142,6 +143,25 @@ test("past the canaries, a rollout halts only when more regress than it tolerate
   await reportPods(other, deployment, 0);
   await fleet.tick(3 * MINUTE);
   expect(await rollout()).toMatchObject({ state: "halted", note: "workloads regressed on 2 clusters" });
+});
+
+test("a canary's check does not answer for a notification that came while it ran", async () => {
+  const { canary, notify, repaired } = await faultyFleet("overlap");
+  await canary.delete(deployment);
+  await notify(["prod"]);
+  const { store, now } = fleet.operator;
+  const remove = fleet.stack.onCall(async ({ caller, input }) => {
+    if (caller !== "remediate" || input.Item?.sk?.S !== "verified#overlap") return;
+    remove();
+    await leaveOrphans(canary, versions);
+    const milestone = { version: "2", phase: "applied", at: now() };
+    await announce(fleet.operator, { module: "overlap", milestone, publishedEarlier: ["1"] }, [
+      await store.clusters.get({ name: "canary" }),
+    ]);
+  });
+  await fleet.notify("overlap", "2", "failing", ["canary"]);
+  await fleet.tick(2 * MINUTE);
+  expect(await repaired()).toEqual(["canary"]);
 });
 
 describe("a silent canary blocks promotion", () => {

@@ -21,6 +21,8 @@ export async function recordStanding(visit: Visit, subject: Subject, ended: Chec
   const { store, cluster } = visit;
   const rollouts = [subject.moduleRollout, subject.policyRollout].filter((rollout) => rollout !== undefined);
   const members = await store.membersOf(cluster.name, ended.module);
+  // A member may be waiting for a run that was asked for during this one, and only that run can answer.
+  if (members.some(isAwaited) && (await store.checks.get(ended))?.wakes !== ended.ran?.wakes) return;
 
   for (const rollout of rollouts) {
     const known = members.find((member) => member.rollout === rollout.id);
