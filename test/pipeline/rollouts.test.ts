@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { announce } from "../../shared/engine/fleet/announce.ts";
 import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
-import { promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
+import { abortRollout, promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
 import { publish } from "../../shared/engine/fleet/releases.ts";
 import { fleetPolicySchema } from "../../shared/fleet/fleet-policy.ts";
 import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
@@ -253,6 +253,16 @@ describe("a policy that allows more", () => {
     vi.spyOn(fleet.operator.store.settings, "replace").mockResolvedValueOnce(false);
     await expect(setPolicy(fleet.operator, enforcing, { atOnce: true })).rejects.toThrow("try again");
     expect((await setPolicy(fleet.operator, enforcing)).rollout).toMatchObject({ state: "running", wave: 0 });
+  });
+
+  test("is not held up for ever by a module whose rollout was aborted", async () => {
+    const { notify, rollout } = await faultyFleet("shelved", { policy: { mode: "observe" }, canaryLabels: {} });
+    await notify();
+    await abortRollout(fleet.operator, "shelved@2");
+    const { rollout: begun } = await setPolicy(fleet.operator, enforcing);
+    await fleet.tick();
+    await fleet.tick(2 * MINUTE);
+    expect((await rollout(begun.id)).state).toBe("complete");
   });
 
   test("halts on a regression, stays halted if it is set again, and its undo brings back the earlier policy", async () => {

@@ -66,6 +66,8 @@ function standingIn(rollout: Rollout, visit: Visit, check: Check, silence: strin
   // A hold on every cluster is not one cluster's trouble: passed over, it would let all waves open behind it.
   if (setback?.cause === "hold" && holdOn(settings.holds, check.module, now()))
     return { state: "waiting", note: setback.reason };
+  // Another rollout's abort may be for good.
+  if (setback?.cause === "aborted" && rollout.state !== "aborted") return { state: "stuck", note: setback.reason };
   return setback ? { state: STANDING_BY_CAUSE[setback.cause], note: setback.reason } : { state: "passed" };
 }
 
