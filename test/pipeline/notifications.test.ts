@@ -123,6 +123,13 @@ describe("phases", () => {
     expect((await store.journalOf("raced")).map(({ rollouts }) => rollouts)).toEqual([["raced@2"], ["raced@3"]]);
   });
 
+  test("a plan to stay on a version that is known only from `from` begins that version's rollout", async () => {
+    await registered("retreat", keyDropped("settings"));
+    await fleet.notify("retreat", "2", "planned", ["retreat"], { from: "1" });
+    await fleet.notify("retreat", "1", "planned", ["retreat"]);
+    expect(await fleet.moduleStatus("retreat", "retreat")).toMatchObject({ running: "1", obstacles: [] });
+  });
+
   test("removed closes the module's findings and ends its checks", async () => {
     const versions = keyDropped("settings");
     await leaveOrphans(await registered("gone", versions), versions);

@@ -14,16 +14,19 @@ import type { Announcement } from "./store/records.ts";
 
 /** Resolves to the checks for which this was news. Each is due by then, so queueing them only saves time. */
 export async function announce(fleet: Fleet, announcement: Announcement, clusters: Cluster[]): Promise<Check[]> {
-  let rollout: Promise<Rollout> | undefined;
+  const rollouts = new Map<string, Promise<Rollout>>();
   const announceTo = async (cluster: Cluster): Promise<Check | undefined> => {
     const id = { cluster: cluster.name, module: announcement.module };
     const known = await fleet.store.checks.get(id);
     const next = withAnnouncement(known, announcement, cluster, fleet.now());
     if (!next) return undefined;
+    // Not always the announcement's own: a plan for the version that runs leads back to that version's rollout.
+    const rolloutId = rolloutOf(next);
     // Kyma repeats a phase whenever the status changes, and that must not take back a cluster's answer.
-    if (rolloutOf(next) === rolloutIdOf(announcement) && stageOf(next) !== stageOf(known)) {
-      rollout ??= ensureRollout(fleet, rolloutIdOf(announcement));
-      const { id: rolloutId, waves } = await rollout;
+    if (rolloutId && stageOf(next) !== stageOf(known)) {
+      const rollout = rollouts.get(rolloutId) ?? ensureRollout(fleet, rolloutId);
+      rollouts.set(rolloutId, rollout);
+      const { waves } = await rollout;
       await fleet.store.members.change({ ...id, rollout: rolloutId }, (member) => {
         if (member?.state === "regressed") return member;
         return { ...id, rollout: rolloutId, wave: waveOf(waves, cluster), state: "waiting", written: member?.written };
