@@ -3,7 +3,7 @@ import { type Progress, versionsOf } from "./progress.ts";
 import { moduleRolloutId } from "./rollout.ts";
 import type { Setback } from "./setback.ts";
 import type { Soak } from "./soak.ts";
-import { after, backoffSeconds, earliest, type Instant, spread } from "./time.ts";
+import { after, backoffSeconds, earliest, type Instant, MINUTE, spread } from "./time.ts";
 
 /** Names journal entries. With neither `entry` nor `rollout`, all those from `since` to `askedAt`. */
 export interface UndoRequest {
@@ -104,6 +104,7 @@ export function isUndoneBy(
 ): boolean {
   if (written.state === "abandoned" || written.state === "undone") return false;
   if (entry) return written.id === entry;
-  if (rollout) return written.rollouts.includes(rollout);
+  // A write may have been on its way. Later ones were made after a resume.
+  if (rollout) return written.rollouts.includes(rollout) && written.at <= after(askedAt, MINUTE);
   return since <= written.at && written.at <= askedAt;
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { undoRollout } from "../../shared/engine/fleet/operate/steer.ts";
 import { PARTITIONS } from "../../shared/fleet/deployment.ts";
 import { after, DAY, HOUR, MINUTE, startOfNextHour } from "../../shared/fleet/time.ts";
 import { useFleet } from "./support/fleet.ts";
@@ -151,6 +152,27 @@ test("one workload restarts at a time: the next waits until it has settled, or u
   expect(await orphans()).toHaveLength(1);
   await fleet.tick(16 * MINUTE);
   expect(await orphans()).toEqual([]);
+});
+
+test("an undo restarts one healthy workload at a time, and an ailing one at once, also while paused", async () => {
+  const versions = volumeDropped("a", "b", "c");
+  const [a, b, c] = versions["2"];
+  const policy = { checks: { restartSeconds: 0 }, load: { concurrency: 1 } };
+  const { actors, notify, orphans } = await broken("gentle", versions, policy);
+  await notify();
+  await Promise.all([reportPods(actors, a, 0), reportPods(actors, b, 1), reportPods(actors, c, 1)]);
+  await fleet.setPolicy();
+  await fleet.run("pause");
+  await undoRollout(fleet.operator, "gentle@2");
+  await fleet.tick();
+  expect(await orphans()).toEqual(["a", "c"]);
+  await fleet.tick(3 * MINUTE);
+  expect(await orphans()).toEqual(["a", "c"]);
+
+  await Promise.all([reportPods(actors, a, 1), reportPods(actors, c, 1)]);
+  await fleet.tick(3 * MINUTE);
+  expect(await orphans()).toEqual(["a", "b", "c"]);
+  expect(await fleet.moduleStatus("gentle", "gentle")).toMatchObject({ undoRequested: false });
 });
 
 test("the breaker stops a repair that an object keeps needing, until the repeats have aged", async () => {

@@ -132,6 +132,12 @@ test("the undo of a cluster leaves what was repaired after it was asked for", ()
   expect([-2 * HOUR, -1, 1].map((seconds) => isUndoneBy(writtenAt(seconds), request))).toEqual([false, true, false]);
 });
 
+test("the undo of a rollout takes a write that was on its way, and leaves those made after a resume", () => {
+  const writtenAt = (seconds) => ({ id: "e", at: later(NOW, seconds), state: "written", rollouts: ["shop@2"] });
+  const request = { askedAt: NOW, rollout: "shop@2" };
+  expect([-HOUR, 3, HOUR].map((seconds) => isUndoneBy(writtenAt(seconds), request))).toEqual([true, true, false]);
+});
+
 test.each([
   ["Kyma's, when it is due for rotation", DAY, 0.6 * DAY, false],
   ["Kyma's, when its rotation was missed", DAY, 0.8 * DAY, true],

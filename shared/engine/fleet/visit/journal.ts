@@ -1,10 +1,9 @@
 // The fleet's journal: what was written is in the table, and the objects before and after are in the bucket.
-import { isUndoneBy, type UndoRequest } from "../../../fleet/check.ts";
 import { BUCKET_PREFIXES } from "../../../fleet/deployment.ts";
 import { after, DAY, instantOf } from "../../../fleet/time.ts";
 import { describeRef } from "../../../ownership/object.ts";
 import type { Journal, JournalEntry } from "../../ports.ts";
-import { settleEntry, undoEntry } from "../../undo.ts";
+import { settleEntry } from "../../undo.ts";
 import { getPacked, putPacked } from "../packed.ts";
 import type { JournalRecord } from "../store/records.ts";
 import { countRepeat } from "./allowances.ts";
@@ -69,39 +68,12 @@ export async function settlePending(contact: Contact, subject: Subject): Promise
   }
 }
 
-/** An undo is a person's decision, so it does not ask the gate. Resolves to the requests that were done or refused. */
-export async function undoRequested(contact: Contact, subject: Subject): Promise<UndoRequest[]> {
-  const requests = subject.check.undo;
-  if (requests.length === 0) return [];
-  const { api, blobs, store } = contact;
-  const journal = fleetJournal(contact, subject);
-  const wanted = (await recordsOf(contact, subject)).filter((record) =>
-    requests.some((request) => isUndoneBy(record, request)),
-  );
-  const failed: JournalRecord[] = [];
-  for (const record of wanted.reverse()) {
-    if (contact.wrapUp.aborted) return [];
-    const entry = await getPacked<JournalEntry>(blobs, imagesKey(record));
-    const { outcome, message } = await undoEntry({ api, journal, entry });
-    if (outcome === "repaired") continue;
-    if (outcome === "failed") failed.push(record);
-    await store.journal.update({ cluster: record.cluster, id: record.id }, (known) => ({ ...known, refusal: message }));
-    contact.log("warn", "undo refused", {
-      entry: record.id,
-      object: describeRef(record.proposal.object),
-      reason: message,
-    });
-  }
-  contact.count("RepairsFailed", failed.length);
-  return requests.filter((request) => !failed.some((record) => isUndoneBy(record, request)));
-}
-
-async function recordsOf({ store, cluster, now }: Contact, { check }: Subject): Promise<JournalRecord[]> {
+export async function recordsOf({ store, cluster, now }: Contact, { check }: Subject): Promise<JournalRecord[]> {
   const records = await store.journalOf(cluster.name);
   // The table keeps an expired item for a while, and its images may be gone.
   return records.filter(({ module, expiresAt }) => module === check.module && now() < expiresAt);
 }
 
-function imagesKey({ cluster, id }: JournalRecord): string {
+export function imagesKey({ cluster, id }: JournalRecord): string {
   return `${BUCKET_PREFIXES.journal}${cluster}/${id}.json.gz`;
 }

@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { type Check, nextDue } from "../../../fleet/check.ts";
 import { earliest } from "../../../fleet/time.ts";
 import { withContact } from "./contact.ts";
-import { settlePending, undoRequested } from "./journal.ts";
+import { settlePending } from "./journal.ts";
 import { judgeSoak } from "./soak.ts";
 import { recordStanding } from "./standing.ts";
 import { subjectOf } from "./subject.ts";
 import { sweep } from "./sweep.ts";
+import { undoRequested } from "./undo.ts";
 import type { Visit } from "./visit.ts";
 
 /** Everything that can be due for one module on one cluster, and then the time of the next check. */

@@ -1,0 +1,74 @@
+// An undo is a person's decision, so it does not ask the gate. It only keeps to one restart at a time.
+import { isUndoneBy, type UndoRequest } from "../../../fleet/check.ts";
+import { healthOf } from "../../../fleet/health.ts";
+import { describeRef } from "../../../ownership/object.ts";
+import { ApiError } from "../../kube-api.ts";
+import type { Journal, JournalEntry } from "../../ports.ts";
+import { undoEntry } from "../../undo.ts";
+import { getPacked } from "../packed.ts";
+import type { JournalRecord } from "../store/records.ts";
+import { claimRestartSlot, restartInProgress } from "./allowances.ts";
+import { fleetJournal, imagesKey, recordsOf } from "./journal.ts";
+import type { Subject } from "./subject.ts";
+import { type Contact, readObject } from "./visit.ts";
+
+/** Resolves to the requests that were done or refused. */
+export async function undoRequested(contact: Contact, subject: Subject): Promise<UndoRequest[]> {
+  const requests = subject.check.undo;
+  if (requests.length === 0) return [];
+  const { api, blobs, store } = contact;
+  const wanted = (await recordsOf(contact, subject)).filter((record) =>
+    requests.some((request) => isUndoneBy(record, request)),
+  );
+  const failed: JournalRecord[] = [];
+  const waiting: JournalRecord[] = [];
+  for (const record of wanted.reverse()) {
+    if (contact.wrapUp.aborted) return [];
+    // One object's repairs are taken back in order.
+    const isBehindAnother = waiting.some(({ proposal }) => proposal.uid === record.proposal.uid);
+    const journal = isBehindAnother ? undefined : await takeTurn(contact, record, fleetJournal(contact, subject));
+    if (!journal) {
+      waiting.push(record);
+      continue;
+    }
+    const entry = await getPacked<JournalEntry>(blobs, imagesKey(record));
+    const { outcome, message } = await undoEntry({ api, journal, entry });
+    if (outcome === "repaired") continue;
+    if (outcome === "failed") failed.push(record);
+    await store.journal.update({ cluster: record.cluster, id: record.id }, (known) => ({ ...known, refusal: message }));
+    contact.log("warn", "undo refused", {
+      entry: record.id,
+      object: describeRef(record.proposal.object),
+      reason: message,
+    });
+  }
+  contact.count("RepairsFailed", failed.length);
+  return requests.filter((request) => ![...failed, ...waiting].some((record) => isUndoneBy(record, request)));
+}
+
+/** The journal to undo `record` with, or nothing if it has to wait for another workload's restart. */
+async function takeTurn(
+  contact: Contact,
+  { proposal, state }: JournalRecord,
+  journal: Journal,
+): Promise<Journal | undefined> {
+  // One that was cut off midway has had its turn.
+  if (!proposal.restartsPods || state === "undoing") return journal;
+  const cluster = (await contact.store.clusters.get({ name: contact.cluster.name })) ?? contact.cluster;
+  const live = await readObject(contact.api, proposal.object).catch((error: unknown) => {
+    // The undo meets the same refusal, and reports it.
+    if (error instanceof ApiError) return undefined;
+    throw error;
+  });
+  if (!live) return journal;
+  // A workload that is ailing is what the undo is for, and does not wait.
+  if (await restartInProgress(contact, cluster, proposal)) return (healthOf(live) ?? 1) < 1 ? journal : undefined;
+  return {
+    ...journal,
+    async mark(entry, next) {
+      // Not before the write is certain: an undo that is refused would keep the slot from the others.
+      if (next === "undoing") await claimRestartSlot(contact, cluster, proposal, live);
+      await journal.mark(entry, next);
+    },
+  };
+}
