@@ -12,6 +12,8 @@ import type { Fleet } from "./ports.ts";
 import { readSettings } from "./shared-state.ts";
 
 export const PAGE_SIZE = 100;
+/** A run begins no further page of an undo after this many clusters, so that a fleet's pods do not restart together. */
+const UNDOS_A_RUN = 100;
 
 export async function ensureRollout(fleet: Fleet, id: string, of: Rollout["of"] = "module"): Promise<Rollout> {
   const { store, now } = fleet;
@@ -74,11 +76,15 @@ async function nudge(fleet: Fleet, member: Member): Promise<void> {
 async function fanOut(fleet: Fleet, rollout: Rollout, stop: AbortSignal): Promise<void> {
   if (!rollout.fanOut) return;
   let rest: FanOut | undefined = rollout.fanOut;
-  while (rest && !stop.aborted) {
+  let undos = 0;
+  while (rest && !stop.aborted && undos < UNDOS_A_RUN) {
     const task: FanOut = rest;
     // Members are listed by state, so one that changed meanwhile could slip behind the cursor. Clusters stay put.
     const { docs, next } = await fleet.store.listClusters().page(task.cursor, PAGE_SIZE);
-    await pMap(docs, (cluster) => fanOutTo(fleet, rollout, task, cluster), { concurrency: WRITES_AT_ONCE });
+    const undoing = await pMap(docs, (cluster) => fanOutTo(fleet, rollout, task, cluster), {
+      concurrency: WRITES_AT_ONCE,
+    });
+    undos += undoing.filter(Boolean).length;
     rest = next ? { ...task, cursor: next } : undefined;
   }
   // If an operator has asked for another fan-out meanwhile, that one stands.
@@ -89,7 +95,13 @@ async function fanOut(fleet: Fleet, rollout: Rollout, stop: AbortSignal): Promis
   );
 }
 
-async function fanOutTo(fleet: Fleet, rollout: Rollout, { task, fromWave }: FanOut, cluster: Cluster): Promise<void> {
+/** Resolves to whether it has asked for writes to be undone. */
+async function fanOutTo(
+  fleet: Fleet,
+  rollout: Rollout,
+  { task, fromWave }: FanOut,
+  cluster: Cluster,
+): Promise<boolean> {
   const { store } = fleet;
   const wave = waveOf(rollout.waves, cluster);
   const isOpen = wave <= rollout.wave;
@@ -100,13 +112,14 @@ async function fanOutTo(fleet: Fleet, rollout: Rollout, { task, fromWave }: FanO
       await store.members.replace(undefined, { ...id, wave, state: "waiting" });
       if (isOpen) await wakeCheck(fleet, check);
     }
-    return;
+    return false;
   }
-  if (task === "wake" && !(isOpen && wave >= fromWave)) return;
-  for (const member of await store.membersOf(cluster.name)) {
-    if (member.rollout !== rollout.id) continue;
+  if (task === "wake" && !(isOpen && wave >= fromWave)) return false;
+  const members = (await store.membersOf(cluster.name)).filter((member) => member.rollout === rollout.id);
+  for (const member of members) {
     if (task === "wake") await wakeCheck(fleet, member);
     // In an open wave, a write may be on its way that the member does not show yet.
     else if (member.written || isOpen) await requestUndo(fleet, member, { rollout: rollout.id });
   }
+  return task === "undo" && members.some(({ written }) => written);
 }

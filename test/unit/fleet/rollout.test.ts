@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
+import { driveRollout } from "../../../shared/engine/fleet/rollouts.ts";
 import { compareHealth, hasSettled, healthOf } from "../../../shared/fleet/health.ts";
 import { advanced } from "../../../shared/fleet/promotion.ts";
 import { promoted, resumed, withRegression } from "../../../shared/fleet/rollout.ts";
 import { afterLook, dueBaselines, withWrite } from "../../../shared/fleet/soak.ts";
 import { HOUR, after as later, MINUTE } from "../../../shared/fleet/time.ts";
-import { NOW, rollout } from "./scenery.ts";
+import { cluster, NOW, rollout } from "./scenery.ts";
 
 const SOAK = 10 * MINUTE;
 
@@ -64,6 +65,26 @@ describe("promotion", () => {
     expect(twice).toMatchObject({ state: "complete", regressed: ["eu-1"] });
     expect(withRegression(twice, { cluster: "eu-2", wave: 1 }, 1).state).toBe("halted");
   });
+});
+
+test("one run of the scheduler begins a rollout's undo on only so many of the clusters that were written to", async () => {
+  let stored = rollout({ state: "aborted", wave: 1, fanOut: { task: "undo", fromWave: 0 } });
+  const asked = new Set();
+  const page = async (from = "0", limit) => ({
+    docs: Array.from({ length: limit }, (_, index) => cluster({ name: String(Number(from) + index) })),
+    next: Number(from) + limit < 400 ? String(Number(from) + limit) : undefined,
+  });
+  const store = {
+    rollouts: { get: async () => stored, update: async (_id, change) => (stored = change(stored)) },
+    listClusters: () => ({ page }),
+    membersOf: async (name) => [{ rollout: stored.id, cluster: name, written: Number(name) % 2 === 0 }],
+    checks: { update: async (member) => member.written && asked.add(member.cluster) },
+  };
+  const run = () => driveRollout({ store, now: () => NOW }, stored, { stop: new AbortController().signal });
+  await run();
+  expect(asked.size).toBe(100);
+  await run();
+  expect([asked.size, stored.fanOut]).toEqual([200, undefined]);
 });
 
 describe("health", () => {
