@@ -63,6 +63,9 @@ test("an event leads to a repair under one trace, and the repair's own events ca
   expect(fleet.logged("object repaired")).toMatchObject([
     { trace, cluster: "traced", object: "Deployment traced/web" },
   ]);
+  const [{ paths, ownersOnly }] = fleet.logged("object repaired");
+  expect(paths.sort()).toEqual([expect.stringContaining(".volumeMounts["), expect.stringContaining(".volumes[")]);
+  expect(ownersOnly).toContain(".spec.replicas");
   expect(await fleet.operator.store.journalOf("traced")).toMatchObject([{ trace, state: "written" }]);
   expect(fleet.stack.metricTotal("Repairs")).toBe(1);
 

@@ -1,7 +1,11 @@
 // The fleet's journal: what was written is in the table, and the objects before and after are in the bucket.
+
 import { BUCKET_PREFIXES } from "../../../fleet/deployment.ts";
 import { after, DAY, instantOf } from "../../../fleet/time.ts";
+import { effectOf } from "../../../ownership/effect.ts";
 import { describeRef } from "../../../ownership/object.ts";
+import { showChanges } from "../../../ownership/redaction.ts";
+import { shapeOf } from "../../../ownership/tree.ts";
 import type { Journal, JournalEntry } from "../../ports.ts";
 import { settleEntry } from "../../undo.ts";
 import { getPacked, putPacked } from "../packed.ts";
@@ -34,7 +38,8 @@ export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
       await store.journal.replace(undefined, record);
     },
 
-    async mark({ id, proposal }, state) {
+    async mark(entry, state) {
+      const { id, proposal } = entry;
       const begun = pending.get(id);
       const record = await store.journal.update(begun ?? { cluster, id }, (known) => ({
         ...known,
@@ -42,8 +47,8 @@ export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
         refusal: undefined,
       }));
       pending.delete(id);
-      const { rules, paths, restartsPods } = proposal;
-      const facts = { module, entry: id, object: describeRef(proposal.object), rules, paths, restartsPods };
+      const { rules, restartsPods } = proposal;
+      const facts = { module, entry: id, object: describeRef(proposal.object), rules, ...pathsOf(entry), restartsPods };
       if (state === "undone") {
         contact.count("RepairsUndone");
         contact.log("info", "repair undone", facts);
@@ -55,6 +60,16 @@ export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
       }
     },
   };
+}
+
+/** Tells the fields whose values were removed or set from those that only changed hands. */
+function pathsOf({ proposal, images: { before, after } }: JournalEntry): { paths: string[]; ownersOnly: string[] } {
+  // A migration's images do not show what it does.
+  if (proposal.irreversible) return { paths: proposal.paths, ownersOnly: [] };
+  const effect = effectOf(before, after);
+  const paths =
+    effect.length > 0 ? showChanges(before, [], shapeOf(before, after), effect).map(({ path }) => path) : [];
+  return { paths, ownersOnly: proposal.paths.filter((path) => !paths.includes(path)) };
 }
 
 /** Must come before any new write: once the same repair is made again, nobody can tell whether the first was. */
