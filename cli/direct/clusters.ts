@@ -1,3 +1,4 @@
+import { distinct } from "../../shared/basics/collections.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
 import { loadUserKubeconfig } from "../../shared/kube/credentials/user-kubeconfig.ts";
 import type { DirectOptions } from "./commands.ts";
@@ -13,9 +14,7 @@ export interface Cluster {
 export function openClusters(options: DirectOptions): Cluster[] {
   const kubeconfig = loadUserKubeconfig(options.kubeconfig);
   const { contexts, currentContext } = kubeconfig;
-  const names = options.allContexts
-    ? contexts
-    : [...new Set(options.context ?? (currentContext ? [currentContext] : []))];
+  const names = options.allContexts ? contexts : distinct(options.context ?? (currentContext ? [currentContext] : []));
   const choices = contexts.slice(0, 8).join(", ") || "none";
   if (names.length === 0) throw new Error(`the kubeconfig has no current context: pass --context (it has: ${choices})`);
 

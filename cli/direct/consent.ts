@@ -1,8 +1,8 @@
+import { counted } from "../../shared/basics/words.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
 import { identityOf } from "../../shared/ownership/object.ts";
 import { confirm } from "../terminal/confirm.ts";
 import { renderFindings } from "../terminal/findings.ts";
-import { counted } from "../terminal/style.ts";
 import type { DirectOptions } from "./commands.ts";
 
 /** Shows `findings`, and asks whether to make the planned ones. */

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
+import { targetOf } from "../../shared/engine/pass-request.ts";
 import type { Gate } from "../../shared/engine/ports.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
-import { describeRef, groupOf, identityOf } from "../../shared/ownership/object.ts";
+import { describeRef, identityOf } from "../../shared/ownership/object.ts";
 import { printable } from "../terminal/style.ts";
 import type { DirectOptions } from "./commands.ts";
 import { askToWrite } from "./consent.ts";
@@ -45,12 +46,7 @@ async function askFirst(job: Job): Promise<{ results: ClusterResult[]; isShown: 
           : { open: false, reason: "It is not the repair that was shown. Run fix again." },
       scopeFor: ({ name }) => ({
         of: "objects",
-        targets: plannedIn(name).map(({ object }) => ({
-          type: object.kind,
-          group: groupOf(object.apiVersion),
-          namespace: object.namespace,
-          name: object.name,
-        })),
+        targets: plannedIn(name).map(({ object }) => targetOf(object)),
       }),
     },
   );

@@ -5,8 +5,8 @@ import { open, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
+import { parseJson, stringifyJson } from "../../shared/basics/json.ts";
 import type { Journal, JournalEntry, JournalState } from "../../shared/engine/ports.ts";
-import { parseJson, stringifyJson } from "../../shared/ownership/json.ts";
 
 const FORMAT = 1;
 const RUN_ID = /^\d{8}-\d{6}-[0-9a-f]{6}$/;

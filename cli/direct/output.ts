@@ -1,6 +1,7 @@
+import { counted } from "../../shared/basics/words.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
 import { renderFindings, summariseFindings } from "../terminal/findings.ts";
-import { colours, counted, printable } from "../terminal/style.ts";
+import { colours, printable } from "../terminal/style.ts";
 import type { DirectOptions } from "./commands.ts";
 import type { ClusterResult } from "./run.ts";
 

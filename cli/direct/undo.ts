@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { distinct, groupBy } from "../../shared/basics/collections.ts";
 import type { KubeApi } from "../../shared/engine/kube-api.ts";
 import { settleEntry, undoEntry } from "../../shared/engine/undo.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
@@ -39,7 +40,7 @@ async function undoAll(
   options: DirectOptions,
   dryRun: boolean,
 ): Promise<ClusterResult[]> {
-  const context = [...new Set(entries.map(({ entry }) => entry.proposal.cluster))];
+  const context = distinct(entries.map(({ entry }) => entry.proposal.cluster));
   const clusters = openClusters({ ...options, context, kubeconfig: options.kubeconfig ?? entries[0]?.kubeconfig });
   const progress = startProgress("Undoing");
   let done = 0;
@@ -56,10 +57,8 @@ async function undoAll(
   };
 
   const results = clusters.map(async (cluster): Promise<ClusterResult> => {
-    const histories = new Map<string, Journalled[]>();
-    for (const each of entries.filter(({ entry }) => entry.proposal.cluster === cluster.name)) {
-      histories.set(each.entry.proposal.uid, [...(histories.get(each.entry.proposal.uid) ?? []), each]);
-    }
+    const own = entries.filter(({ entry }) => entry.proposal.cluster === cluster.name);
+    const histories = groupBy(own, ({ entry }) => entry.proposal.uid);
     const findings: Finding[] = [];
     const errors = new Set<string>();
     const note = (error: Error): void => void errors.add(error.message);

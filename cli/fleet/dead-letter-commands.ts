@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { type DeadLetter, listDeadLetters, redriveDeadLetters } from "../../shared/aws/dead-letters.ts";
-import { counted, printable, shortTime } from "../terminal/style.ts";
+import { counted } from "../../shared/basics/words.ts";
+import { printable, shortTime } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { positiveNumber } from "./arguments.ts";
 import { fleetCommand, openFleet, print, type QueueName } from "./context.ts";

@@ -1,9 +1,10 @@
 import { type Command, Option } from "commander";
+import { counted } from "../../shared/basics/words.ts";
 import { requireCluster } from "../../shared/engine/fleet/operate/clusters.ts";
 import { undoable, undoRepairs } from "../../shared/engine/fleet/operate/steer.ts";
 import type { JournalRecord } from "../../shared/engine/fleet/store/records.ts";
 import { describeRef } from "../../shared/ownership/object.ts";
-import { counted, printable, shortTime } from "../terminal/style.ts";
+import { printable, shortTime } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { time } from "./arguments.ts";
 import { fleetCommand, openFleet, print, requireConsent } from "./context.ts";

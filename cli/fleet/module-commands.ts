@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import pMap from "p-map";
+import { chunksOf } from "../../shared/basics/chunks.ts";
+import { counted } from "../../shared/basics/words.ts";
 import { requireCluster } from "../../shared/engine/fleet/operate/clusters.ts";
 import { publish, requireRelease } from "../../shared/engine/fleet/releases.ts";
-import { batchesOf } from "../../shared/fleet/batches.ts";
 import { type Labels, moduleName, versionName } from "../../shared/fleet/names.ts";
 import {
   MAX_NAMED_CLUSTERS,
@@ -16,7 +17,6 @@ import { PHASES } from "../../shared/fleet/progress.ts";
 import { moduleRolloutId } from "../../shared/fleet/rollout.ts";
 import { validated } from "../../shared/formats/input-error.ts";
 import { helmRelease } from "../input/helm-release.ts";
-import { counted } from "../terminal/style.ts";
 import { labels, time } from "./arguments.ts";
 import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
 
@@ -107,7 +107,7 @@ async function notifyAction(module: string, version: string, options: NotifyOpti
   await pMap(names ?? [], (name) => requireCluster(fleet, name), { concurrency: 8 });
 
   const common = { version: 1, module, moduleVersion: version, phase, from, at: options.at ?? fleet.now() } as const;
-  const lists = batchesOf(names ?? [], { count: MAX_NAMED_CLUSTERS, bytes: Number.POSITIVE_INFINITY }, String);
+  const lists = chunksOf(names ?? [], { count: MAX_NAMED_CLUSTERS, bytes: Number.POSITIVE_INFINITY }, String);
   await send(fleet, selector ? [{ ...common, selector }] : lists.map((clusters) => ({ ...common, clusters })));
   const rollout = phase === "removed" ? undefined : moduleRolloutId(module, version, phase);
   print(command, { notified: { ...common, clusters: names, selector }, rollout }, () =>

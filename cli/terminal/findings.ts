@@ -1,6 +1,8 @@
+import { groupBy } from "../../shared/basics/collections.ts";
+import { counted } from "../../shared/basics/words.ts";
 import { type FieldChange, type Finding, OUTCOMES, type Outcome } from "../../shared/ownership/finding.ts";
 import { describeRef, identityOf } from "../../shared/ownership/object.ts";
-import { colours, counted, printable, wrap } from "./style.ts";
+import { colours, printable, wrap } from "./style.ts";
 
 const MAX_LINES = 20;
 
@@ -14,11 +16,7 @@ const PAINT: Record<Outcome, (text: string) => string> = {
 
 /** Findings by object, each with its diff. */
 export function renderFindings(findings: readonly Finding[]): string {
-  const byObject = new Map<string, Finding[]>();
-  for (const finding of findings) {
-    const key = `${finding.cluster} ${identityOf(finding.object)}`;
-    byObject.set(key, [...(byObject.get(key) ?? []), finding]);
-  }
+  const byObject = groupBy(findings, ({ cluster, object }) => `${cluster} ${identityOf(object)}`);
   return [...byObject.values()].map(renderObject).join("\n\n");
 }
 
@@ -30,8 +28,8 @@ export function summariseFindings(findings: readonly Finding[]): string {
   return findings.length === 0 ? "no findings" : `${counted(findings.length, "finding")}: ${parts.join(", ")}`;
 }
 
-function renderObject(findings: Finding[]): string {
-  const { cluster, object } = findings[0] as Finding;
+function renderObject(findings: [Finding, ...Finding[]]): string {
+  const { cluster, object } = findings[0];
   const title = `${colours.bold(printable(describeRef(object)))} ${colours.dim(`in ${printable(cluster)}`)}`;
   return [title, ...findings.flatMap(renderFinding)].join("\n");
 }

@@ -1,4 +1,5 @@
 import picocolors from "picocolors";
+import { escaped } from "../../shared/basics/words.ts";
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
 const isForced = Boolean(FORCE_COLOR) && FORCE_COLOR !== "0";
@@ -10,14 +11,7 @@ export const colours = picocolors.createColors(
 
 /** Names and values come from clusters, so none may move the cursor, start a line or reorder the text. */
 export function printable(text: string): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, escaped);
-}
-
-export function counted(count: number, noun: string): string {
-  // Loading the locale data would take longer than a small scan's own work.
-  const digits = count < 1000 ? count : count.toLocaleString("en");
-  return `${digits} ${noun}${count === 1 ? "" : "s"}`;
+  return escaped(text, /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu);
 }
 
 /** An RFC 3339 time in UTC, to the second. */

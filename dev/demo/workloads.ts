@@ -1,5 +1,5 @@
 // The modules' objects, and how the demo reads them back.
-import { dig, type JsonObject } from "../../shared/ownership/json.ts";
+import { dig, type JsonObject } from "../../shared/basics/json.ts";
 import type { KubeObject } from "../../shared/ownership/object.ts";
 import type { Actors } from "../actors.ts";
 

@@ -10,8 +10,9 @@ import {
   SQSClient,
   type SQSClientConfig,
 } from "@aws-sdk/client-sqs";
+import { chunksOf } from "../basics/chunks.ts";
+import { escaped } from "../basics/words.ts";
 import type { WorkQueue } from "../engine/fleet/ports.ts";
-import { batchesOf } from "../fleet/batches.ts";
 import { clientConfig } from "./client-config.ts";
 
 const BATCH_ENTRIES = 10;
@@ -44,7 +45,7 @@ export class SqsQueue {
   }
 
   async send(messages: Outgoing[]): Promise<void> {
-    for (const batch of batchesOf(messages, { count: BATCH_ENTRIES, bytes: BATCH_BYTES }, ({ body }) => body))
+    for (const batch of chunksOf(messages, { count: BATCH_ENTRIES, bytes: BATCH_BYTES }, ({ body }) => body))
       await this.#sendBatch(batch.map((message, index) => this.#entryOf(message, index)));
   }
 
@@ -115,7 +116,7 @@ export function workQueue(queue: SqsQueue): WorkQueue {
 
 /** JSON leaves two characters raw that SQS refuses. */
 export function messageBody(value: unknown): string {
-  return JSON.stringify(value).replace(/[\ufffe\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16)}`);
+  return escaped(JSON.stringify(value), /[\ufffe\uffff]/g);
 }
 
 function incomingOf(message: Message): Incoming {

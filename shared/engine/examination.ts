@@ -1,7 +1,8 @@
 // Takes one object through as many rounds as it needs: after a conflict, and after a repair that uncovers more.
+
+import { type Json, sameJson } from "../basics/json.ts";
 import { isDefinition, schemaOf, versionsOf } from "../ownership/definition.ts";
 import type { Finding } from "../ownership/finding.ts";
-import { type Json, sameJson } from "../ownership/json.ts";
 import { groupOf, type KubeObject } from "../ownership/object.ts";
 import { subjectOf } from "../ownership/subject.ts";
 import { migrateDefinition } from "./crd/migration.ts";

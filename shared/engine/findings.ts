@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { distinct, groupBy } from "../basics/collections.ts";
 import { restartsPods } from "../ownership/effect.ts";
 import type { Finding } from "../ownership/finding.ts";
 import { type KubeObject, refOf } from "../ownership/object.ts";
@@ -6,25 +7,21 @@ import { formatPath } from "../ownership/path.ts";
 import { showChanges } from "../ownership/redaction.ts";
 import type { Subject } from "../ownership/subject.ts";
 import { shapeOf } from "../ownership/tree.ts";
-import type { Assessed, Assessment } from "./assessment.ts";
+import type { Assessment } from "./assessment.ts";
 import type { Proposal } from "./ports.ts";
-
-const distinct = <T>(items: T[]): T[] => [...new Set(items)];
 
 /** Diagnoses that say the same of one object make one finding. */
 export function findingsOf(cluster: string, subject: Subject, { items, preview }: Assessment): Finding[] {
   const { object, owners } = subject;
-  const groups = new Map<string, Assessed[]>();
-  for (const item of items.filter(({ diagnosis }) => !diagnosis.silent)) {
-    const { rule, message, evidence } = item.diagnosis;
-    const key = [rule, item.outcome, evidence, message, item.note].join("\n");
-    groups.set(key, [...(groups.get(key) ?? []), item]);
-  }
+  const groups = groupBy(
+    items.filter(({ diagnosis }) => !diagnosis.silent),
+    ({ diagnosis: { rule, evidence, message }, outcome, note }) => [rule, outcome, evidence, message, note].join("\n"),
+  );
   const isAddition = items.some(({ effect }) => effect.some(({ before }) => before === undefined));
   const shape = preview && isAddition ? shapeOf(object, preview.after) : subject.root.shape;
 
   return [...groups.values()].map((group): Finding => {
-    const { diagnosis, outcome, note } = group[0] as Assessed;
+    const { diagnosis, outcome, note } = group[0];
     const { rule, message, evidence, advice } = diagnosis;
     const effect = distinct(group.flatMap((item) => item.effect));
     const changes = showChanges(object, owners, shape, effect);

@@ -1,7 +1,7 @@
 // Which objects Helm's live releases list. Uninstalling a release deletes all that it lists, whatever their marks say.
 import { gunzipSync } from "node:zlib";
+import { dig } from "../basics/json.ts";
 import { type HelmRelease, RELEASE_NAME, RELEASE_NAMESPACE } from "../ownership/helm-marks.ts";
-import { dig } from "../ownership/json.ts";
 import { identityOf, type KubeObject, refOf } from "../ownership/object.ts";
 import { valueAt } from "../ownership/path.ts";
 import { ApiError, type KubeApi, type Resource } from "./kube-api.ts";

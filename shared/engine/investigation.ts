@@ -1,8 +1,9 @@
 // Asks the cluster what the rules need to know about one object.
+
+import { sameJson } from "../basics/json.ts";
 import { hasLanded, signsOfAnotherVersion } from "../ownership/comparison.ts";
 import type { Answers, Rehearsal } from "../ownership/diagnosis.ts";
 import { type FieldSet, NO_FIELDS, setOf } from "../ownership/field-set.ts";
-import { sameJson } from "../ownership/json.ts";
 import { surveyLeftovers } from "../ownership/leftovers.ts";
 import { describeRef, type KubeObject, refOf } from "../ownership/object.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";

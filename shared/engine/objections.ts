@@ -1,9 +1,10 @@
 // A refusal, taken apart into the fields that the server objects to.
+
+import { dig, type Json } from "../basics/json.ts";
+import { shorten } from "../basics/words.ts";
 import type { Objection } from "../ownership/diagnosis.ts";
-import { dig, type Json } from "../ownership/json.ts";
 import { isSecret, type KubeObject } from "../ownership/object.ts";
 import { field, isItem, keyStep, nameOf, type Path, type Step } from "../ownership/path.ts";
-import { shorten } from "../ownership/redaction.ts";
 import type { ApiError } from "./kube-api.ts";
 import { withoutDump, wordsOf } from "./refusal.ts";
 

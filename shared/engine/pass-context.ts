@@ -1,3 +1,4 @@
+import { remember } from "../basics/collections.ts";
 import { isDefinition, type Version, versionsOf } from "../ownership/definition.ts";
 import { groupOf, type KubeObject, versionOf } from "../ownership/object.ts";
 import { hasOptedOut, IGNORE_ANNOTATION, reasonToSkip } from "../ownership/skips.ts";
@@ -79,9 +80,4 @@ export class PassContext {
       return undefined;
     }
   }
-}
-
-export function remember<T>(memory: Map<string, T>, key: string, learn: () => T): T {
-  if (!memory.has(key)) memory.set(key, learn());
-  return memory.get(key) as T;
 }

@@ -1,6 +1,6 @@
 import type { Finding } from "../ownership/finding.ts";
 import type { HelmRelease } from "../ownership/helm-marks.ts";
-import type { KubeObject, ObjectRef } from "../ownership/object.ts";
+import { groupOf, type KubeObject, type ObjectRef } from "../ownership/object.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
 import type { Policy } from "../ownership/policy.ts";
 import type { KubeApi } from "./kube-api.ts";
@@ -14,6 +14,10 @@ export interface Target {
   group?: string | undefined;
   namespace?: string | undefined;
   name: string;
+}
+
+export function targetOf({ apiVersion, kind, namespace, name }: ObjectRef): Target {
+  return { type: kind, group: groupOf(apiVersion), namespace, name };
 }
 
 export type Scope =

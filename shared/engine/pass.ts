@@ -1,13 +1,15 @@
 import pMap from "p-map";
+import { distinct, groupBy } from "../basics/collections.ts";
 import { isDefinition } from "../ownership/definition.ts";
 import type { Finding } from "../ownership/finding.ts";
-import { describeRef, groupOf, identityOf, type KubeObject, type ObjectRef } from "../ownership/object.ts";
+import { describeRef, identityOf, type KubeObject, type ObjectRef } from "../ownership/object.ts";
 import { applierNames } from "../ownership/owners.ts";
 import { UNDECLARED } from "../ownership/subject.ts";
 import { examine } from "./examination.ts";
 import { type Address, ApiError } from "./kube-api.ts";
 import { PassContext } from "./pass-context.ts";
 import type { PassRequest, PassResult } from "./pass-request.ts";
+import { targetOf } from "./pass-request.ts";
 import { isStale, wordsOf } from "./refusal.ts";
 import { Roster } from "./roster.ts";
 import { batchesOf, type Cursor, type Entry, entriesOf } from "./scope.ts";
@@ -32,15 +34,13 @@ export async function runPass(request: PassRequest): Promise<PassResult> {
   if (batches.length > 0 && context.unlisted.size >= batches.length)
     result.failures.push(...[...context.warnings].slice(-1));
   // Objects are worked on several at a time, and finish in any order.
-  const byObject = (a: Finding, b: Finding): number => compare(identityOf(a.object), identityOf(b.object));
+  const byObject = groupBy(result.findings, ({ object }) => identityOf(object));
   return {
     ...result,
-    findings: result.findings.sort(byObject),
-    warnings: [...new Set([...context.warnings, ...result.failures])],
+    findings: [...byObject.keys()].sort().flatMap((identity) => byObject.get(identity) ?? []),
+    warnings: distinct([...context.warnings, ...result.failures]),
   };
 }
-
-const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
 function refAt({ resource: { apiVersion, kind }, namespace, name }: Address): ObjectRef {
   return { apiVersion, kind, ...(namespace ? { namespace } : {}), name };
@@ -125,13 +125,7 @@ class Pass {
       if (bookmark) return void this.#unfinished.push({ order, cursor: { ...cursor, bookmark } });
       if (isMisfit) this.result.misfits.push(refAt(address));
       const isExpected = this.#context.request.scope.of === "objects" || patient.declarations.current;
-      if (!object && isExpected)
-        this.result.missing.push({
-          type: address.resource.kind,
-          group: groupOf(address.resource.apiVersion),
-          namespace: address.namespace,
-          name: address.name,
-        });
+      if (!object && isExpected) this.result.missing.push(targetOf(refAt(address)));
       this.#settle(address, object, isClean && !isSkipped);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;

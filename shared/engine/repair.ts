@@ -1,4 +1,5 @@
 // One object, from its diagnosis to its checked write.
+import { distinct } from "../basics/collections.ts";
 import type { Diagnosis } from "../ownership/diagnosis.ts";
 import { diff } from "../ownership/diff.ts";
 import { departures, effectOf, ownersIgnored } from "../ownership/effect.ts";
@@ -122,7 +123,7 @@ async function write(
     const strays = departures(plan, preview.effect, effect).map(({ path }) => formatPath(path));
     const fault =
       strays.length > 0
-        ? `it differs from its preview at ${[...new Set(strays)].join(", ")}`
+        ? `it differs from its preview at ${distinct(strays).join(", ")}`
         : ownersIgnored(plan, response);
     if (fault) return failed(`The write was made, but ${fault}.`);
     return { verdict: (finding) => ({ ...finding, outcome: "repaired", journalEntry: entry.id }), written };

@@ -1,15 +1,18 @@
 // What a pass's manifests and audit events say of each object, once discovery has said which kinds have namespaces.
+
+import { remember } from "../basics/collections.ts";
 import { asDeclared } from "../ownership/manifest.ts";
-import { describeRef, groupOf, type KubeObject, refOf, versionOf } from "../ownership/object.ts";
+import { describeRef, type KubeObject, refOf, versionOf } from "../ownership/object.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
 import { type Declarations, UNDECLARED } from "../ownership/subject.ts";
 import type { Address, Resource } from "./kube-api.ts";
-import { type PassContext, remember } from "./pass-context.ts";
+import type { PassContext } from "./pass-context.ts";
 import type { Target } from "./pass-request.ts";
+import { targetOf } from "./pass-request.ts";
 import type { Patient } from "./repair.ts";
 import { resourceKey } from "./resources.ts";
 
-export const addressKey = ({ resource, namespace = "", name }: Address): string =>
+const addressKey = ({ resource, namespace = "", name }: Address): string =>
   `${resourceKey(resource)}/${namespace}/${name}`;
 
 export class Roster {
@@ -56,8 +59,7 @@ export class Roster {
   }
 
   async #declare(object: KubeObject, role: keyof Declarations): Promise<void> {
-    const { name, namespace } = object.metadata;
-    const target = { type: object.kind, group: groupOf(object.apiVersion), namespace, name };
+    const target = targetOf(refOf(object));
     const address = await this.addressOf(target, versionOf(object.apiVersion));
     if (!address) {
       if (role === "current") this.unserved.push(target);

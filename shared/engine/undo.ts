@@ -1,4 +1,4 @@
-import { listed } from "../ownership/diagnosis.ts";
+import { listed } from "../basics/words.ts";
 import { effectOf, restartsPods } from "../ownership/effect.ts";
 import type { Finding } from "../ownership/finding.ts";
 import { groupOf, versionOf } from "../ownership/object.ts";
@@ -15,7 +15,7 @@ import { isRefusal, isStale, MAX_CONFLICTS, wordsOf } from "./refusal.ts";
 import { Resources } from "./resources.ts";
 import { settleOwners } from "./writing.ts";
 
-export interface UndoRequest {
+export interface Undoing {
   api: KubeApi;
   journal: Journal;
   entry: JournalEntry;
@@ -23,7 +23,7 @@ export interface UndoRequest {
 }
 
 /** Restores the values and owners that one write changed. Safe to repeat, also after a crash midway. */
-export async function undoEntry(request: UndoRequest): Promise<Finding> {
+export async function undoEntry(request: Undoing): Promise<Finding> {
   const { entry } = request;
   if (entry.proposal.irreversible)
     return findingOf(entry, "blocked", "A migration of stored objects or their owners cannot be undone.");
@@ -48,7 +48,7 @@ export async function settleEntry(api: KubeApi, entry: JournalEntry): Promise<"w
   return live && showsWrite(entry.images, live) ? "written" : "abandoned";
 }
 
-async function undoOnce({ api, journal, entry, dryRun }: UndoRequest): Promise<Finding> {
+async function undoOnce({ api, journal, entry, dryRun }: Undoing): Promise<Finding> {
   const { images, proposal } = entry;
   const address = await addressOf(api, entry);
   if (!address) return findingOf(entry, "blocked", `${proposal.object.apiVersion} is no longer served.`);

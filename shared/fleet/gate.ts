@@ -1,5 +1,5 @@
 // The conditions of the gate that follow from stored state alone. Budgets, the breaker and the restart slot are
-// spent by asking, so `engine/fleet/gate.ts` asks for those last.
+// spent by asking, so `engine/fleet/visit/gate.ts` asks for those last.
 import type { Cluster } from "./cluster.ts";
 import { type FleetPolicy, modeFor } from "./fleet-policy.ts";
 import { NO_MODULE } from "./names.ts";

@@ -1,4 +1,4 @@
-import { dig, type Json } from "../ownership/json.ts";
+import { dig, type Json } from "../basics/json.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../ownership/object.ts";
 
 const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet"];

@@ -1,3 +1,4 @@
+import { groupBy } from "../basics/collections.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
 import type { Hint } from "./work.ts";
 
@@ -7,14 +8,10 @@ const OWNERS_BYTES_KEPT = 96 * 1024;
 
 /** One hint for each object, however many writes there are to it. */
 export function toHints(events: Iterable<{ target: Hint["target"]; write: ObservedWrite }>): Hint[] {
-  const hints = new Map<string, Hint>();
-  for (const { target, write } of events) {
-    const key = targetKey(target);
-    const hint = hints.get(key) ?? { target, writes: [] };
-    hint.writes.push(write);
-    hints.set(key, hint);
-  }
-  return [...hints.values()].map(({ target, writes }) => ({ target, writes: recentWrites(writes) }));
+  return [...groupBy(events, ({ target }) => targetKey(target)).values()].map((group) => ({
+    target: group[0].target,
+    writes: recentWrites(group.map(({ write }) => write)),
+  }));
 }
 
 export function targetKey({ group, type, namespace = "", name }: Hint["target"]): string {

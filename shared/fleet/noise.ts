@@ -1,6 +1,7 @@
 // Which audit events deserve a look. Nearly none do: appliers re-apply everything every few minutes.
+import { distinct } from "../basics/collections.ts";
+import type { JsonObject } from "../basics/json.ts";
 import type { OwnerClass } from "../ownership/finding.ts";
-import type { JsonObject } from "../ownership/json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../ownership/object.ts";
 import { applierNames, classifyOwners, OWN_MANAGER, ofClass } from "../ownership/owners.ts";
 import type { Policy } from "../ownership/policy.ts";
@@ -22,7 +23,7 @@ const CHURNING_TYPES = new Set([
 export type Writer = "applier" | "person" | "controller";
 
 /** A write as its event tells of it, before anything has been validated. */
-export interface Sighting extends Named {
+export interface UncheckedWrite extends Named {
   user: string;
   manager: string;
   group: string;
@@ -39,7 +40,7 @@ export interface Knowledge {
 
 /** `policy`, where the appliers that published modules name count too. */
 export function withAppliers(policy: Policy, appliers: readonly string[]): Policy {
-  return { ...policy, appliers: [...new Set([...applierNames(policy), ...appliers])] };
+  return { ...policy, appliers: distinct([...applierNames(policy), ...appliers]) };
 }
 
 /** Remembers its answers: a batch has few managers. */
@@ -57,13 +58,16 @@ export function writerClassifier(policy: Policy): (manager: string) => Writer {
 }
 
 /** Whether to keep an event. Make one for each batch: it remembers the objects that others have written. */
-export function eventFilter({ policy, ownUser, attention }: Knowledge, now: Instant): (event: Sighting) => boolean {
+export function eventFilter(
+  { policy, ownUser, attention }: Knowledge,
+  now: Instant,
+): (event: UncheckedWrite) => boolean {
   const writerOf = writerClassifier(policy);
   const isMuted = lookupIn(attention?.muted, now);
   const isWatched = lookupIn(attention?.watched, now);
   const contested = new Set<string>();
 
-  function matters(event: Sighting): boolean {
+  function matters(event: UncheckedWrite): boolean {
     const writer = writerOf(event.manager);
     if (writer === "person") return true;
     if (writer === "controller") return !isMuted(event);

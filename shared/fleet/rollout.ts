@@ -1,3 +1,4 @@
+import { distinct } from "../basics/collections.ts";
 import type { Labels } from "./names.ts";
 import type { Phase } from "./progress.ts";
 import type { Instant } from "./time.ts";
@@ -78,7 +79,7 @@ export function withRegression(rollout: Rollout, member: Pick<Member, "cluster" 
   if (rollout.state === "halted" || rollout.state === "aborted") return rollout;
   // A policy that has reached every cluster is simply the policy: there is nothing left to halt.
   if (rollout.state === "complete" && rollout.of === "policy") return rollout;
-  const regressed = [...new Set([...rollout.regressed, member.cluster])];
+  const regressed = distinct([...rollout.regressed, member.cluster]);
   const onCanary = member.wave === CANARY_WAVE;
   if (!onCanary && regressed.length <= tolerated) return { ...rollout, regressed };
   const where = onCanary ? `canary ${member.cluster}` : `${regressed.length} clusters`;

@@ -1,3 +1,4 @@
+import { distinct } from "../basics/collections.ts";
 import { identityOf, type KubeObject, type ObjectRef, refOf } from "../ownership/object.ts";
 import { healthOf } from "./health.ts";
 import { after, earliest, type Instant } from "./time.ts";
@@ -40,7 +41,7 @@ export function withWrite(soak: Soak | undefined, write: ComingWrite, soakSecond
   const before = withBaselines(soak?.before ?? [], [write.object, ...write.neighbours]).map((baseline) =>
     identityOf(baseline.object) === restarted ? { ...baseline, restartingUntil: until } : baseline,
   );
-  const rollouts = [...new Set([...(soak?.rollouts ?? []), ...write.rollouts])];
+  const rollouts = distinct([...(soak?.rollouts ?? []), ...write.rollouts]);
   return { judgeAt: soak?.judgeAt ?? until, until, rollouts, before };
 }
 

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { batchesOf } from "./batches.ts";
+import { chunksOf } from "../basics/chunks.ts";
 import type { workItemSchema } from "./work-schema.ts";
 
 export const MAX_HINTS_PER_ITEM = 200;
@@ -17,6 +17,6 @@ export function checkItem({ cluster, module }: { cluster: string; module: string
 
 /** As few items as hold all of `hints`. */
 export function hintItems(cluster: string, hints: Hint[], origin: Origin, module?: string): HintsItem[] {
-  const chunks = batchesOf(hints, { count: MAX_HINTS_PER_ITEM, bytes: MAX_ITEM_BYTES }, JSON.stringify);
+  const chunks = chunksOf(hints, { count: MAX_HINTS_PER_ITEM, bytes: MAX_ITEM_BYTES }, JSON.stringify);
   return chunks.map((chunk) => ({ version: 1, kind: "hints", cluster, hints: chunk, module, ...origin }));
 }

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../ownership/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../basics/json.ts";
 import type { KubeObject } from "../ownership/object.ts";
 import { InputError, tooLarge } from "./input-error.ts";
 import { LIMITS } from "./limits.ts";

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../ownership/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../basics/json.ts";
 import { describeSize, LIMITS } from "./limits.ts";
 import { MERGE_MARK } from "./yaml-scalars.ts";
 

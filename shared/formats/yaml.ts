@@ -1,5 +1,5 @@
 import { loadAll, YAMLException } from "js-yaml";
-import { type Json, parseJson } from "../ownership/json.ts";
+import { type Json, parseJson } from "../basics/json.ts";
 import { malformedAt } from "./input-error.ts";
 import { endOfJsonValue } from "./json-text.ts";
 import { LIMITS } from "./limits.ts";

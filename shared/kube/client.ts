@@ -1,3 +1,5 @@
+import { type Json, parseJson, stringifyJson } from "../basics/json.ts";
+import { escaped } from "../basics/words.ts";
 import {
   type Address,
   ApiError,
@@ -10,10 +12,9 @@ import {
   type Resource,
 } from "../engine/kube-api.ts";
 import type { JsonPatch } from "../ownership/edit.ts";
-import { type Json, parseJson, stringifyJson } from "../ownership/json.ts";
 import type { KubeObject } from "../ownership/object.ts";
 import type { Connection } from "./connection.ts";
-import { discover, rootOf } from "./discovery.ts";
+import { apiPathOf, discover } from "./discovery.ts";
 import { apiErrorOf, type Request } from "./http.ts";
 import { exchangeWithRetries, pacer } from "./http-retry.ts";
 
@@ -127,8 +128,7 @@ export class KubeClient implements KubeApi {
 
 /** The server reads an apply as YAML, which refuses or folds some characters that JSON leaves raw. */
 function yamlSafeJson(object: KubeObject): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return stringifyJson(object).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  return escaped(stringifyJson(object), /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g);
 }
 
 function queryOf(parameters: Record<string, string | undefined>): string {
@@ -145,7 +145,7 @@ function segment(name: string): string {
 
 function collectionOf({ apiVersion, plural, namespaced }: Resource, namespace: string | undefined): string {
   const scope = namespaced && namespace !== undefined ? `/namespaces/${segment(namespace)}` : "";
-  return `${rootOf(apiVersion)}${scope}/${segment(plural)}`;
+  return `${apiPathOf(apiVersion)}${scope}/${segment(plural)}`;
 }
 
 function pathOf({ resource, namespace = "", name }: Address): string {

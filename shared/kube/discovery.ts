@@ -40,7 +40,7 @@ interface ResourceList {
 
 type Fetch = (path: string, accept?: string) => Promise<unknown>;
 
-export function rootOf(apiVersion: string): string {
+export function apiPathOf(apiVersion: string): string {
   return `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion.split("/").map(encodeURIComponent).join("/")}`;
 }
 
@@ -79,7 +79,7 @@ function fromAggregated(
 
 async function askVersion(fetch: Fetch, apiVersion: string): Promise<Catalogue> {
   try {
-    const { resources = [] } = (await fetch(rootOf(apiVersion))) as ResourceList;
+    const { resources = [] } = (await fetch(apiPathOf(apiVersion))) as ResourceList;
     const served = resources.map(
       ({ name, kind, namespaced, singularName = "", shortNames = [], verbs = [] }): Resource => ({
         apiVersion,

@@ -1,8 +1,9 @@
 // Configuration that makes each deployer leave a contested field to its controller. Every value is written as JSON,
 // which is valid YAML whatever the name.
+
+import { type Json, stringifyJson } from "../basics/json.ts";
 import { pointerToken } from "./edit.ts";
 import type { Advice } from "./finding.ts";
-import { type Json, stringifyJson } from "./json.ts";
 import { groupOf, type KubeObject } from "./object.ts";
 import { childAt, isItem, keyOf, nameOf, type Path, positionsOf } from "./path.ts";
 import { escapeRegExp } from "./path-pattern.ts";

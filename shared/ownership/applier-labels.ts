@@ -1,5 +1,5 @@
+import { isJsonObject } from "../basics/json.ts";
 import { applyEdits, type Edit } from "./edit.ts";
-import { isJsonObject } from "./json.ts";
 import { declares } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { replacesWholeObjects } from "./owners.ts";

@@ -1,7 +1,8 @@
 // Who has a claim on one field that the module has no use for.
+
+import { isJsonObject, sameJson } from "../basics/json.ts";
 import { leavesOf } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
-import { isJsonObject, sameJson } from "./json.ts";
 import { contains, declaredAt, isSecretData, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { holdersOf, holdersWithin, type Owner, ofClass, usesApply } from "./owners.ts";
@@ -86,13 +87,19 @@ export function reasonToKeep(subject: Subject, claim: Claim, path: Path): string
   return undefined;
 }
 
-/** A whole manifest seldom leaves out one of these. */
-const ESSENTIALS = [fields("spec"), fields("spec", "selector"), fields("data")];
+/** A whole manifest seldom leaves out one of these, unless it has what is named beside it. */
+const ESSENTIALS: [Path, ...Path[]][] = [
+  [fields("spec")],
+  [fields("spec", "selector"), fields("spec", "externalName")],
+  [fields("data"), fields("binaryData")],
+];
 
 /** An apply can be a mere patch, such as one annotation on a Service. The installer's fields are then no orphans. */
 export function mayOnlyPatch(subject: Subject): boolean {
   const stale = ofClass(subject.owners, "stale");
-  return ESSENTIALS.some((path) => holdersWithin(stale, path).length > 0 && !isWanted(subject, path));
+  return ESSENTIALS.some(
+    (paths) => holdersWithin(stale, paths[0]).length > 0 && !paths.some((path) => isWanted(subject, path)),
+  );
 }
 
 /** The fields of an owner who wrote in another API version, which have other names in this one. */

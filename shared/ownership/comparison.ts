@@ -1,9 +1,10 @@
 // The live object beside what a manifest would make of it.
+
+import { dig, isJsonObject, type Json, sameJson } from "../basics/json.ts";
 import { isBookkeeping } from "./claims.ts";
 import type { Rehearsal, Remedy } from "./diagnosis.ts";
 import { type Difference, diff, editToMatch } from "./diff.ts";
 import { fromFieldsV1, isEmpty, within } from "./field-set.ts";
-import { dig, isJsonObject, type Json, sameJson } from "./json.ts";
 import { asStored, contains, declaredAt, declaredChild, declares, isSecretData, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { holdersOf, type Owner, usesApply } from "./owners.ts";

@@ -1,5 +1,5 @@
 // What it takes for a CustomResourceDefinition to drop a version.
-import { dig, isJsonObject, type Json, type JsonObject } from "./json.ts";
+import { dig, isJsonObject, type Json, type JsonObject } from "../basics/json.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "./object.ts";
 
 export type Version = JsonObject & { name: string; served?: boolean; storage?: boolean };

@@ -79,7 +79,3 @@ export interface Answers {
 }
 
 export type Rule = (subject: Subject, answers: Answers) => Diagnosis[];
-
-export function listed(names: readonly string[]): string {
-  return [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ") || "nobody";
-}

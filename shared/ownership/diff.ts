@@ -1,6 +1,7 @@
+import { distinct } from "../basics/collections.ts";
+import { isJsonObject, type Json, sameJson } from "../basics/json.ts";
 import type { Edit } from "./edit.ts";
 import { type FieldSet, subsetAt } from "./field-set.ts";
-import { isJsonObject, type Json, sameJson } from "./json.ts";
 import type { KubeObject } from "./object.ts";
 import { isItem, type Path, type Step } from "./path.ts";
 import { childrenOf, type FieldNode, isAtomic, isStringMap, rootOf, shapeOf } from "./tree.ts";
@@ -26,7 +27,7 @@ function diffNodes(before: FieldNode, after: FieldNode): Difference[] {
   const byStep = (node: FieldNode): Map<Step | undefined, FieldNode> =>
     new Map(childrenOf(node).map((child) => [child.path.at(-1), child]));
   const [olds, news] = [byStep(before), byStep(after)];
-  return [...new Set([...olds.keys(), ...news.keys()])].flatMap((step) => {
+  return distinct([...olds.keys(), ...news.keys()]).flatMap((step) => {
     const [old, fresh] = [olds.get(step), news.get(step)];
     const present = (old ?? fresh) as FieldNode;
     // A map of labels that comes or goes is no change in itself; its keys are.

@@ -1,5 +1,5 @@
 import { memoised } from "../basics/collections.ts";
-import type { Json, JsonObject } from "./json.ts";
+import type { Json, JsonObject } from "../basics/json.ts";
 import { childAt, isItem, nameOf, type Path, positionsOf, type Step, valueAt } from "./path.ts";
 
 export type JsonPatch = ({ op: "remove"; path: string } | { op: "add" | "replace"; path: string; value: Json })[];

@@ -1,10 +1,11 @@
 // What a write did, or its dry run would do, held against its plan.
+
+import { dig, sameJson } from "../basics/json.ts";
+import { listed } from "../basics/words.ts";
 import { isBookkeeping } from "./claims.ts";
-import { listed } from "./diagnosis.ts";
 import { type Difference, diff } from "./diff.ts";
 import { difference, fromFieldsV1, intersection, isEmpty, leavesOf, touches } from "./field-set.ts";
 import { isHelmMark } from "./helm-marks.ts";
-import { dig, sameJson } from "./json.ts";
 import { contains } from "./manifest.ts";
 import { groupOf, type KubeObject } from "./object.ts";
 import { entryKey, holdersWithin, namesOf, OWN_MANAGER, ofClass, usesApply } from "./owners.ts";

@@ -1,6 +1,6 @@
 // Who owns what in one object, and what the next upgrade will do with it.
+import { listed } from "../basics/words.ts";
 import { isBookkeeping } from "./claims.ts";
-import { listed } from "./diagnosis.ts";
 import type { OwnerClass } from "./finding.ts";
 import { type ObjectRef, refOf } from "./object.ts";
 import { holdersOf, namesOf, type Owner, ofClass } from "./owners.ts";

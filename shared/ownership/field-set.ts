@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from "./json.ts";
+import { isJsonObject, type JsonObject } from "../basics/json.ts";
 import { canonicalStep, type Path, type Step } from "./path.ts";
 
 /** A set of paths, as a tree. A field can have members beneath it without being one itself. No branch is empty. */

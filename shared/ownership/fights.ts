@@ -1,5 +1,6 @@
 // Fights in a stream of writes. A forced apply gets no 409, and the loser may vanish from managedFields, so taking
 // turns proves nothing: a field must be seen to change hands, or the live object must bear it out.
+import { distinct } from "../basics/collections.ts";
 import {
   difference,
   type FieldSet,
@@ -31,7 +32,7 @@ export interface Fight {
   isExact: boolean;
 }
 
-type Sighting = Pick<Fight, "paths" | "isExact"> & Partial<Pick<Fight, "opponents">>;
+type Trace = Pick<Fight, "paths" | "isExact"> & Partial<Pick<Fight, "opponents">>;
 
 /** One rival's side of an object's recent history. */
 interface Exchange {
@@ -73,7 +74,7 @@ function heldBy(entries: readonly ManagedFieldsEntry[] | undefined, manager: str
 }
 
 /** With bodies, each write shows what its predecessor lost by it. No paths means peace; nothing, too few bodies. */
-function changingHands({ writes, rival }: Exchange): Sighting | undefined {
+function changingHands({ writes, rival }: Exchange): Trace | undefined {
   const seen = writes.filter((write) => write.managedFields && !write.subresource);
   const turns = seen.slice(1).flatMap((write, index) => {
     const earlier = seen[index] as ObservedWrite;
@@ -94,11 +95,11 @@ function changingHands({ writes, rival }: Exchange): Sighting | undefined {
     .filter(isLostOften);
   if (contested.length === 0 && turns.length < MIN_ROUNDS) return undefined;
   const paths = leavesOf(setOf(contested));
-  return { paths, opponents: [...new Set(paths.flatMap(lossesAt).map(({ opponent }) => opponent))], isExact: true };
+  return { paths, opponents: distinct(paths.flatMap(lossesAt).map(({ opponent }) => opponent)), isExact: true };
 }
 
 /** For events with no bodies, and for a stream that drops the applier's re-applies as noise. */
-function inferred(exchange: Exchange): Sighting | undefined {
+function inferred(exchange: Exchange): Trace | undefined {
   const { subject, rival, writes, own, answers } = exchange;
   const turns = writes.filter((write) => own.includes(write) || answers.includes(write));
   const comebacks = turns.filter(
@@ -123,9 +124,9 @@ function inferred(exchange: Exchange): Sighting | undefined {
   return lostNow.length > 0 ? { paths: wholeItems(lostNow), isExact: true } : borneOut(exchange, held);
 }
 
-function borneOut(exchange: Exchange, held: FieldSet): Sighting | undefined {
+function borneOut(exchange: Exchange, held: FieldSet): Trace | undefined {
   const { applier, applied, current } = exchange.subject;
-  const among = (set: FieldSet): Sighting => ({
+  const among = (set: FieldSet): Trace => ({
     paths: wholeItems(leavesOf(set).filter((path) => path[0] !== "f:status")),
     isExact: false,
   });

@@ -1,6 +1,6 @@
 // The fields that the module has no use for, cut into the largest pieces that may go as one.
+import { listed } from "../basics/words.ts";
 import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
-import { listed } from "./diagnosis.ts";
 import { type FieldSet, has } from "./field-set.ts";
 import { declares } from "./manifest.ts";
 import { holdersOf, namesOf, ofClass, usesApply } from "./owners.ts";

@@ -1,5 +1,5 @@
 // What a manifest says. It is not yet defaulted, so it is read more leniently than a live object.
-import { dig, isJsonObject, type Json, sameJson } from "./json.ts";
+import { dig, isJsonObject, type Json, sameJson } from "../basics/json.ts";
 import { isSecret, type KubeObject } from "./object.ts";
 import { childAt, keyOf, type Path, type Step } from "./path.ts";
 

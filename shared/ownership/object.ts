@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import type { JsonObject } from "../basics/json.ts";
 
 export type ManagedFieldsEntry = {
   manager?: string;

@@ -1,10 +1,11 @@
 // A dry run cannot follow another, so the server cannot say whether an apply would pass after a repair. Instead we
 // lay the manifest over the fields that the owners would keep alive, and ask whether that whole object is valid. It
 // is only ever a question: the real apply is rehearsed again after the repair.
+
+import { isJsonObject, type Json } from "../basics/json.ts";
+import { listed } from "../basics/words.ts";
 import { type Claim, claimOn } from "./claims.ts";
 import { isRewrittenByAppliers } from "./comparison.ts";
-import { listed } from "./diagnosis.ts";
-import { isJsonObject, type Json } from "./json.ts";
 import { asStored, declaredChild, declares, isSecretData } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { holdersOf, holdersWithin, namesOf, ofClass, replacesWholeObjects, usesApply } from "./owners.ts";

@@ -1,3 +1,4 @@
+import { distinct } from "../basics/collections.ts";
 import { type FieldSet, fromFieldsV1, has, leavesOf, touches } from "./field-set.ts";
 import type { OwnerClass } from "./finding.ts";
 import { helmStandIn, holdsOnlyHelmMarks } from "./helm-marks.ts";
@@ -134,5 +135,5 @@ export function holdersWithin(owners: readonly Owner[], path: Path): Owner[] {
 }
 
 export function namesOf(owners: readonly Owner[]): string[] {
-  return [...new Set(owners.map((owner) => owner.manager))];
+  return distinct(owners.map((owner) => owner.manager));
 }

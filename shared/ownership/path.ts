@@ -1,5 +1,14 @@
 import { memoised } from "../basics/collections.ts";
-import { dig, isJsonObject, type Json, type JsonObject, own, parseJson, sameJson, stringifyJson } from "./json.ts";
+import {
+  dig,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  own,
+  parseJson,
+  sameJson,
+  stringifyJson,
+} from "../basics/json.ts";
 
 /** One step, spelled as in managedFields: `f:name`, `k:{"name":"app"}` or `v:"finalizer"`. */
 export type Step = string;

@@ -1,8 +1,9 @@
 // From remedies to the one write that makes them.
+
+import { isJsonObject, type Json } from "../basics/json.ts";
 import type { Remedy } from "./diagnosis.ts";
 import { applyEdits, type Edit, type JsonPatch } from "./edit.ts";
 import { difference, type FieldSet, fromFieldsV1, isEmpty, toFieldsV1, unionOf } from "./field-set.ts";
-import { isJsonObject, type Json } from "./json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
 import { entryKey, OWN_MANAGER } from "./owners.ts";
 import { fields, type Path, valueAt } from "./path.ts";

@@ -1,4 +1,4 @@
-import { dig, isJsonObject, type Json } from "./json.ts";
+import { dig, isJsonObject, type Json } from "../basics/json.ts";
 import type { KubeObject } from "./object.ts";
 import { field, keyStep, type Path } from "./path.ts";
 import { matchesAny, type PathPattern, parsePattern } from "./path-pattern.ts";

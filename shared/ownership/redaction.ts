@@ -1,21 +1,18 @@
 // The one way in which a value gets into a finding.
+
+import { type Json, stringifyJson } from "../basics/json.ts";
+import { shorten } from "../basics/words.ts";
 import { type Difference, itemised } from "./diff.ts";
 import type { FieldSet } from "./field-set.ts";
 import type { FieldChange } from "./finding.ts";
 import { isHelmMark } from "./helm-marks.ts";
-import { type Json, stringifyJson } from "./json.ts";
 import { isSecret, type KubeObject } from "./object.ts";
 import { holdersWithin, type Owner } from "./owners.ts";
 import { fields, formatPath, type Path, startsWith } from "./path.ts";
 
 const LABELS = fields("metadata", "labels");
 const MAX_VALUE_LENGTH = 300;
-const MAX_MESSAGE_LENGTH = 600;
-export const WITHHELD = "(secret)";
-
-export function shorten(text: string, length = MAX_MESSAGE_LENGTH): string {
-  return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
-}
+const WITHHELD = "(secret)";
 
 /** Of a Secret, only labels and the type are shown: tools copy its data into annotations. */
 export function showValue(object: KubeObject, path: Path, value: Json): string {

@@ -1,4 +1,4 @@
-import { dig, isJsonObject, type Json } from "./json.ts";
+import { dig, isJsonObject, type Json } from "../basics/json.ts";
 import { nameOf, type Path, valueAt } from "./path.ts";
 
 type Mention = (name: string, key: string, value: Json | undefined) => boolean;

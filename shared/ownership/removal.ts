@@ -1,6 +1,7 @@
 // What the rules that remove leftovers have in common.
+import { listed } from "../basics/words.ts";
 import { evidenceOf, unreadableOwners } from "./claims.ts";
-import { type Diagnosis, listed, type Remedy } from "./diagnosis.ts";
+import type { Diagnosis, Remedy } from "./diagnosis.ts";
 import { unionOf, within } from "./field-set.ts";
 import type { Leftover } from "./leftovers.ts";
 import { holdersWithin, namesOf, type Owner, ofClass } from "./owners.ts";

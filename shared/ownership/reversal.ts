@@ -1,4 +1,6 @@
 // From a write's two images and the live object to the write that takes it back.
+
+import { isJsonObject, type Json, sameJson } from "../basics/json.ts";
 import { TEMPLATE_GENERATION } from "./claims.ts";
 import { type Difference, diff, editToMatch, itemised } from "./diff.ts";
 import type { Edit } from "./edit.ts";
@@ -16,7 +18,6 @@ import {
   unionOf,
 } from "./field-set.ts";
 import { isHelmMark } from "./helm-marks.ts";
-import { isJsonObject, type Json, sameJson } from "./json.ts";
 import type { KubeObject, ManagedFieldsEntry } from "./object.ts";
 import { entryKey, OWN_MANAGER } from "./owners.ts";
 import { fields, isItem, nameOf, type Path, positionsOf, samePath, valueAt } from "./path.ts";
@@ -24,7 +25,7 @@ import { mergeTwins, withFields } from "./plan.ts";
 import { IGNORE_ANNOTATION } from "./skips.ts";
 import { rootOf, shapeOf } from "./tree.ts";
 
-export const UNDO_MARK = fields("metadata", "annotations", IGNORE_ANNOTATION);
+const UNDO_MARK = fields("metadata", "annotations", IGNORE_ANNOTATION);
 
 export interface Images {
   before: KubeObject;

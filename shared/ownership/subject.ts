@@ -1,8 +1,8 @@
+import { sameJson } from "../basics/json.ts";
 import { hasMarkOf } from "./applier-marks.ts";
 import { difference, type FieldSet, isEmpty, leavesOf, subsetAt, touches, unionOf, within } from "./field-set.ts";
 import type { Evidence } from "./finding.ts";
 import type { HelmRelease } from "./helm-marks.ts";
-import { sameJson } from "./json.ts";
 import { declaredAt, declares, spellingsOf } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
 import { classifyOwners, type Owner, ofClass, timeOf, usesApply } from "./owners.ts";

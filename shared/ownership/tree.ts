@@ -1,8 +1,8 @@
 // An object seen as the fields that can be owned. managedFields tells which lists are keyed, and which values are
 // owned whole, so no schema is needed.
 import { distinct } from "../basics/collections.ts";
+import { isJsonObject, type Json } from "../basics/json.ts";
 import { type FieldSet, fromFieldsV1, NO_FIELDS, rootedAt, subsetAt, unionOf } from "./field-set.ts";
-import { isJsonObject, type Json } from "./json.ts";
 import type { KubeObject } from "./object.ts";
 import { field, isItem, keyOf, keyStep, nameOf, type Path, type Step, valueAt, valueStep } from "./path.ts";
 

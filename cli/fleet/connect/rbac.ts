@@ -1,6 +1,7 @@
 import type { RbacV1Subject, V1ClusterRole, V1ClusterRoleBinding, V1PolicyRule } from "@kubernetes/client-node";
+import { distinct } from "../../../shared/basics/collections.ts";
+import { dig } from "../../../shared/basics/json.ts";
 import type { Resource } from "../../../shared/engine/kube-api.ts";
-import { dig } from "../../../shared/ownership/json.ts";
 import { groupOf, type KubeObject } from "../../../shared/ownership/object.ts";
 
 const NAME = "fieldwarden";
@@ -46,11 +47,13 @@ function moduleRules(objects: KubeObject[], served: Resource[]): RbacRule[] {
   });
   // A CRD's migration rewrites its objects, whether or not the module ships any.
   const types = [...used, ...defined];
-  const rules: RbacRule[] = [...new Set(types.map(({ group }) => group))].sort().map((group) => ({
-    apiGroups: [group],
-    resources: [...new Set(types.filter((type) => type.group === group).map(({ plural }) => plural))].sort(),
-    verbs: REPAIR_VERBS,
-  }));
+  const rules: RbacRule[] = distinct(types.map(({ group }) => group))
+    .sort()
+    .map((group) => ({
+      apiGroups: [group],
+      resources: distinct(types.filter((type) => type.group === group).map(({ plural }) => plural)).sort(),
+      verbs: REPAIR_VERBS,
+    }));
   if (defined.length > 0) {
     rules.push({ apiGroups: [CRD_GROUP], resources: ["customresourcedefinitions/status"], verbs: ["patch"] });
   }

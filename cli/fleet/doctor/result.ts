@@ -7,8 +7,3 @@ export interface Result {
 export const ok = (detail: string): Result => ({ verdict: "ok", detail });
 export const warning = (detail: string): Result => ({ verdict: "warning", detail });
 export const failed = (detail: string): Result => ({ verdict: "failed", detail });
-
-export function firstFew(items: string[], most = 5): string {
-  const rest = items.length > most ? `; and ${items.length - most} more` : "";
-  return items.slice(0, most).join("; ") + rest;
-}

@@ -1,14 +1,16 @@
 import pMap from "p-map";
+import { distinct } from "../../../shared/basics/collections.ts";
+import { dig } from "../../../shared/basics/json.ts";
+import { firstFew } from "../../../shared/basics/words.ts";
 import { identify, whoAmI } from "../../../shared/engine/fleet/identity.ts";
 import type { Cluster } from "../../../shared/fleet/cluster.ts";
 import { NO_MODULE } from "../../../shared/fleet/names.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { loadUserKubeconfig } from "../../../shared/kube/credentials/user-kubeconfig.ts";
-import { dig } from "../../../shared/ownership/json.ts";
 import { type RbacRule, rulesFor } from "../connect/rbac.ts";
 import { scopeOfModules } from "../connect/scope.ts";
 import type { FleetContext } from "../context.ts";
-import { failed, firstFew, ok, type Result, warning } from "./result.ts";
+import { failed, ok, type Result, warning } from "./result.ts";
 
 const FORBIDDEN = /\bforbidden\b/i;
 const GRANT_THEM = '"fieldwarden fleet connect --only rbac" prints the role';
@@ -23,7 +25,7 @@ export async function examineRefusals({ store }: FleetContext, { name, unreachab
     ...findings.flatMap(({ module, open }) => open.map(({ message }) => ({ module, message }))),
   ].filter(({ message }) => FORBIDDEN.test(message));
   const inModules = refusals.filter(({ module }) => module !== NO_MODULE).map(({ message }) => message);
-  if (inModules.length > 0) return failed(`${firstFew([...new Set(inModules)], 2)}. ${GRANT_THEM}`);
+  if (inModules.length > 0) return failed(`${firstFew(distinct(inModules), 2, "; ")}. ${GRANT_THEM}`);
   if (refusals.length > 0) {
     const remedy = "grant the role for every kind, or set outsideModules: false in the policy";
     return warning(`some objects outside modules are forbidden to it: ${remedy}`);
@@ -65,7 +67,7 @@ async function reviewOn(api: KubeClient, fleet: FleetContext, { name, uid, ownUs
   const needer = modules.length > 0 ? modules.join(", ") : "every kind";
   if (lacking.length === 0) return ok(`${ownUser} has all that it needs for ${needer}`);
 
-  const detail = `for ${needer}, ${ownUser} may not ${firstFew(lacking)}. ${GRANT_THEM}`;
+  const detail = `for ${needer}, ${ownUser} may not ${firstFew(lacking, 5, "; ")}. ${GRANT_THEM}`;
   if (!isSelf && !accountNamespace(ownUser)) return warning(`${detail}. Rights through its groups were not counted`);
   return modules.length > 0 ? failed(detail) : warning(detail);
 }

@@ -1,7 +1,8 @@
+import { counted } from "../../../shared/basics/words.ts";
 import { readSettings } from "../../../shared/engine/fleet/shared-state.ts";
 import type { Check } from "../../../shared/fleet/check.ts";
 import { after, MINUTE } from "../../../shared/fleet/time.ts";
-import { counted, shortTime } from "../../terminal/style.ts";
+import { shortTime } from "../../terminal/style.ts";
 import type { FleetContext } from "../context.ts";
 import { queueDepths } from "../context.ts";
 import { failed, ok, type Result, warning } from "./result.ts";

@@ -1,5 +1,6 @@
 import { Argument, type Command, Option } from "commander";
 import pMap from "p-map";
+import { groupBy } from "../../../shared/basics/collections.ts";
 import { clusterName, type Labels } from "../../../shared/fleet/names.ts";
 import { validated } from "../../../shared/formats/input-error.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
@@ -69,15 +70,14 @@ async function importAction(source: ImportSource, options: ImportOptions, comman
   if (candidates.length === 0)
     throw new Error(`found no cluster's Secret of ${source}: check --namespace and --selector`);
   const fleet = options.dryRun ? undefined : await openFleet(command);
-  const originsByName = new Map<string, string[]>();
-  for (const { name, origin } of candidates) originsByName.set(name, [...(originsByName.get(name) ?? []), origin]);
+  const byName = groupBy(candidates, ({ name }) => name);
 
   const progress = startProgress("Importing");
   let done = 0;
   const importOne = async (candidate: Candidate): Promise<Imported> => {
     const { name, origin } = candidate;
     try {
-      const origins = originsByName.get(name) ?? [];
+      const origins = byName.get(name)?.map((each) => each.origin) ?? [];
       // Whichever came first would take the name, and then get the other's notifications.
       if (origins.length > 1)
         throw new Error(`${origins.join(" and ")} share the name: import them apart, with --prefix`);

@@ -1,3 +1,4 @@
+import { counted } from "../../../shared/basics/words.ts";
 import { findFindings } from "../../../shared/engine/fleet/operate/findings.ts";
 import { clusterViews, type RolloutView, rolloutViews } from "../../../shared/engine/fleet/operate/status.ts";
 import { readSettings } from "../../../shared/engine/fleet/shared-state.ts";
@@ -5,7 +6,6 @@ import type { Check } from "../../../shared/fleet/check.ts";
 import { DEFAULT_STACK_NAME } from "../../../shared/fleet/deployment.ts";
 import { NO_MODULE } from "../../../shared/fleet/names.ts";
 import type { ReportInput, ReportRollout } from "../../report/input.ts";
-import { counted } from "../../terminal/style.ts";
 import type { FleetContext } from "../context.ts";
 
 const ROLLOUTS_SHOWN = 10;

@@ -1,8 +1,9 @@
+import { counted, formatCount } from "../../../shared/basics/words.ts";
 import { badge, bar, type Child, disclosure, element, paged } from "./dom.ts";
 import { renderFinding } from "./finding.ts";
 import { outcomeShares } from "./glance.ts";
 import { groupByCause, type Report, type Row, urgency } from "./model.ts";
-import { counted, formatCount, RULE_TITLES } from "./words.ts";
+import { RULE_TITLES } from "./words.ts";
 
 function renderSummary(rows: [Row, ...Row[]]): Child[] {
   const [{ object, diagnosis }] = rows;

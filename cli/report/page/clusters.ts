@@ -1,7 +1,8 @@
+import { formatCount } from "../../../shared/basics/words.ts";
 import { badge, button, type Child, element, paged } from "./dom.ts";
 import { changeFilter } from "./filter.ts";
 import { CLUSTER_STATES, type Cluster } from "./model.ts";
-import { CLUSTER_STATE_NAMES, formatCount, formatTime } from "./words.ts";
+import { CLUSTER_STATE_NAMES, formatTime } from "./words.ts";
 
 const COLUMNS = ["Cluster", "State", "Open", "Repaired", "Wave", "Last checked", "Labels"];
 

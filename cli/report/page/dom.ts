@@ -1,19 +1,15 @@
-import { formatCount } from "./words.ts";
+import { escaped, formatCount } from "../../../shared/basics/words.ts";
 
 export type Child = Node | string | false | undefined;
 
 /** Controls and direction marks could hide or reorder the text around them. */
 const DECEPTIVE = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 
-function textNode(text: string): Text {
-  return new Text(
-    text.replace(DECEPTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
-}
-
 export function fill(parent: Element, ...children: Child[]): void {
   const present = children.filter((child) => child !== false && child !== undefined);
-  parent.replaceChildren(...present.map((child) => (typeof child === "string" ? textNode(child) : child)));
+  parent.replaceChildren(
+    ...present.map((child) => (typeof child === "string" ? new Text(escaped(child, DECEPTIVE)) : child)),
+  );
 }
 
 /** The only way that the page makes elements. A string child is always text. */

@@ -1,7 +1,8 @@
+import { counted, formatCount } from "../../../shared/basics/words.ts";
 import { bar, button, element, type Share } from "./dom.ts";
 import { changeFilter, currentFilter, watchFilter } from "./filter.ts";
 import { CLUSTER_STATES, countBy, OUTCOME_ORDER, type Report, type Row } from "./model.ts";
-import { CLUSTER_STATE_NAMES, counted, formatCount } from "./words.ts";
+import { CLUSTER_STATE_NAMES } from "./words.ts";
 
 export function outcomeShares(rows: Row[]): Share[] {
   const counts = countBy(rows, (row) => row.diagnosis.outcome);

@@ -1,3 +1,4 @@
+import { counted, formatCount } from "../../../shared/basics/words.ts";
 import { renderCauses } from "./causes.ts";
 import { renderClusters } from "./clusters.ts";
 import { button, element, fill, section } from "./dom.ts";
@@ -7,7 +8,7 @@ import { listenForShortcuts, renderShortcuts, toggleTheme } from "./keyboard.ts"
 import { type Report, unpack } from "./model.ts";
 import { renderRollouts } from "./rollouts.ts";
 import { renderToolbar } from "./toolbar.ts";
-import { counted, formatCount, formatTime, headline } from "./words.ts";
+import { formatTime, headline } from "./words.ts";
 
 function renderHeader(report: Report): HTMLElement {
   return element(

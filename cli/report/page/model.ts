@@ -1,3 +1,4 @@
+import { groupBy } from "../../../shared/basics/collections.ts";
 import type { Outcome } from "../../../shared/ownership/finding.ts";
 import { describeRef, groupOf, type ObjectRef } from "../../../shared/ownership/object.ts";
 import type { ReportCluster } from "../input.ts";
@@ -102,16 +103,9 @@ export const urgency = (row: Row): number => OUTCOME_ORDER.indexOf(row.diagnosis
 
 /** The rows of each cause. The cause with the most open findings comes first. */
 export function groupByCause(rows: Row[]): [Row, ...Row[]][] {
-  const causes = new Map<string, { rows: [Row, ...Row[]]; open: number }>();
-  for (const row of rows) {
-    const open = Number(row.diagnosis.outcome !== "repaired");
-    const cause = causes.get(row.cause);
-    if (cause) {
-      cause.rows.push(row);
-      cause.open += open;
-    } else {
-      causes.set(row.cause, { rows: [row], open });
-    }
-  }
-  return [...causes.values()].sort((a, b) => b.open - a.open || b.rows.length - a.rows.length).map(({ rows }) => rows);
+  const causes = [...groupBy(rows, (row) => row.cause).values()].map((own) => ({
+    own,
+    open: own.filter((row) => row.diagnosis.outcome !== "repaired").length,
+  }));
+  return causes.sort((a, b) => b.open - a.open || b.own.length - a.own.length).map(({ own }) => own);
 }

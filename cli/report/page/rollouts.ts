@@ -1,9 +1,9 @@
+import { formatCount } from "../../../shared/basics/words.ts";
 import type { ReportRollout, ReportWave } from "../input.ts";
 import { stepsForRollout } from "./commands.ts";
 import { badge, bar, element, paged, type Share, section } from "./dom.ts";
 import type { Report } from "./model.ts";
 import { snippet } from "./snippet.ts";
-import { formatCount } from "./words.ts";
 
 const PROGRESS = ["done", "soaking", "regressed", "stuck", "unreachable", "observed", "waiting"] as const;
 const STATE_ORDER: ReportRollout["state"][] = ["halted", "undoing", "running", "aborted", "complete"];

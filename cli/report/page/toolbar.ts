@@ -1,3 +1,4 @@
+import { distinct } from "../../../shared/basics/collections.ts";
 import { button, element, fill } from "./dom.ts";
 import { changeFilter, clearFilter, type Filter, watchFilter } from "./filter.ts";
 import { OUTCOME_ORDER, type Report } from "./model.ts";
@@ -44,8 +45,8 @@ function chip(field: "cluster" | "state", label: string): HTMLElement {
 const asOptions = (values: readonly string[]): [string, string][] => values.map((value) => [value, value]);
 
 export function renderToolbar({ rows }: Report): HTMLElement {
-  const rules = [...new Set(rows.map((row) => row.diagnosis.rule))].sort();
-  const modules = [...new Set(rows.flatMap((row) => row.diagnosis.module ?? []))].sort();
+  const rules = distinct(rows.map((row) => row.diagnosis.rule)).sort();
+  const modules = distinct(rows.flatMap((row) => row.diagnosis.module ?? [])).sort();
   const clear = button({ class: "link" }, clearFilter, "Clear");
   watchFilter((filter) => {
     clear.hidden = !Object.values(filter).some(Boolean);

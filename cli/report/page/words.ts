@@ -1,3 +1,4 @@
+import { counted, formatCount } from "../../../shared/basics/words.ts";
 import type { Evidence, OwnerClass, RuleName } from "../../../shared/ownership/finding.ts";
 import type { ClusterState, Report } from "./model.ts";
 
@@ -33,11 +34,6 @@ export const CLUSTER_STATE_NAMES: Record<ClusterState, string> = {
   unchecked: "not checked",
   clean: "clean",
 };
-
-export const formatCount = (count: number): string => count.toLocaleString("en-US");
-
-export const counted = (count: number, noun: string): string =>
-  `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Always UTC, so that everyone who is sent the page reads the same time. */
 export function formatTime(time: string): string {

@@ -1,7 +1,7 @@
 // Batches made from the events that a real API server logged.
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { dig, type JsonObject } from "../../../shared/ownership/json.ts";
+import { dig, type JsonObject } from "../../../shared/basics/json.ts";
 import type { Actors } from "../../actors.ts";
 import { eventually } from "../../processes.ts";
 import { NAMESPACE, versionTwo } from "./sample-module.ts";

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import type { JsonObject } from "../../../shared/ownership/json.ts";
+import type { JsonObject } from "../../../shared/basics/json.ts";
 import { runProgram } from "../../run-program.ts";
 import type { Row } from "../row.ts";
 import { whole } from "../statistics.ts";

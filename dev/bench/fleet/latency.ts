@@ -1,7 +1,7 @@
 // From the moment that an audit batch is posted until the API server has stored the repair.
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
-import type { JsonObject } from "../../../shared/ownership/json.ts";
+import type { JsonObject } from "../../../shared/basics/json.ts";
 import { eventually } from "../../processes.ts";
 import type { Row } from "../row.ts";
 import { percentile, whole } from "../statistics.ts";

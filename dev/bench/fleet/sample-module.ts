@@ -1,5 +1,5 @@
 // The module that the fleet's benchmarks ship. Version 2 drops a volume, which a stale owner can keep alive.
-import { dig, type JsonObject } from "../../../shared/ownership/json.ts";
+import { dig, type JsonObject } from "../../../shared/basics/json.ts";
 import type { KubeObject } from "../../../shared/ownership/object.ts";
 import type { Actors } from "../../actors.ts";
 

@@ -1,13 +1,11 @@
 // `crd-version` for a definition that drops a version: serve both and store the new, rewrite every object and its
 // owners, and only then trim `storedVersions`.
 
-import { type Migration, planMigration, storedVersionsOf, versionsOf } from "../../ownership/definition.ts";
-import { listed } from "../../ownership/diagnosis.ts";
+import { type Migration, planMigration, versionsOf } from "../../ownership/definition.ts";
 import { applyEdits } from "../../ownership/edit.ts";
-import type { Finding, Outcome } from "../../ownership/finding.ts";
-import { type KubeObject, refOf } from "../../ownership/object.ts";
+import type { Finding } from "../../ownership/finding.ts";
+import type { KubeObject } from "../../ownership/object.ts";
 import { OWN_MANAGER } from "../../ownership/owners.ts";
-import { formatPath } from "../../ownership/path.ts";
 import { guardedWrite } from "../../ownership/plan.ts";
 import { modeOf } from "../../ownership/policy.ts";
 import type { Declarations } from "../../ownership/subject.ts";
@@ -17,7 +15,8 @@ import type { PassContext } from "../pass-context.ts";
 import { isRefusal, isStale, wordsOf } from "../refusal.ts";
 import { rehearse } from "../rehearsal.ts";
 import { clearToWrite } from "../writing.ts";
-import { bridge, STORED_VERSIONS, trimStoredVersions, VERSIONS } from "./definition-writes.ts";
+import { bridge, trimStoredVersions, VERSIONS } from "./definition-writes.ts";
+import { findingOf } from "./finding.ts";
 import { type Bookmark, type Ending, walkObjects } from "./stored-objects.ts";
 import { resourceOf, rewrites, surveys, unreadableLoss } from "./walks.ts";
 
@@ -156,35 +155,4 @@ function ended(job: Job, definition: KubeObject, ending: NonNullable<Ending>): M
     return { findings: [], bookmark: { generation: definition.metadata.generation, ...ending.pausedAt } };
   const finding = findingOf(job, "blocked", `That is refused: ${ending.stop.reason}.`);
   return { findings: [{ ...finding, paths: [...finding.paths, ...(ending.stop.paths ?? [])] }], definition };
-}
-
-function findingOf({ context, live, migration }: Job, outcome: Outcome, note = ""): Finding {
-  const { droppedStored, target, bridge: bridged } = migration;
-  const stored = storedVersionsOf(live);
-  const message =
-    droppedStored.length > 0
-      ? `The coming definition drops ${listed(droppedStored)}, in which objects may still be stored. ${bridged ? `The definition has to serve and store ${target.name} first, and every` : "Every"} object has to be stored again as ${target.name}.`
-      : "Some of its objects have owners recorded under a version that is gone or about to go, which makes every apply fail. They have to be relabelled.";
-  const remaining = [...new Set([...stored.filter((name) => !droppedStored.includes(name)), target.name])];
-  const trim = {
-    path: formatPath(STORED_VERSIONS),
-    before: JSON.stringify(stored),
-    after: JSON.stringify(remaining),
-    owners: [],
-  };
-  return {
-    cluster: context.request.cluster,
-    object: refOf(live),
-    rule: "crd-version",
-    outcome,
-    paths: [
-      ...(bridged || droppedStored.length === 0 ? [VERSIONS] : []),
-      ...(droppedStored.length > 0 ? [STORED_VERSIONS] : []),
-    ].map(formatPath),
-    managers: [],
-    restartsPods: false,
-    message: `${message} ${note}`.trim(),
-    ...(droppedStored.length > 0 ? { evidence: "blocker", changes: [trim] } : {}),
-    ...(outcome === "blocked" ? {} : { irreversible: true }),
-  };
 }

@@ -1,4 +1,7 @@
 // What a migration does to each stored object: survey it, rehearse its rewrite, rewrite it.
+import { distinct } from "../../basics/collections.ts";
+import { dig } from "../../basics/json.ts";
+import { listed } from "../../basics/words.ts";
 import {
   convertsByWebhook,
   fieldsLostTo,
@@ -7,9 +10,7 @@ import {
   schemaOf,
   versionsOf,
 } from "../../ownership/definition.ts";
-import { listed } from "../../ownership/diagnosis.ts";
 import { effectOf, ownersIgnored } from "../../ownership/effect.ts";
-import { dig } from "../../ownership/json.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../ownership/object.ts";
 import { OWN_MANAGER } from "../../ownership/owners.ts";
 import { formatPath } from "../../ownership/path.ts";
@@ -27,7 +28,7 @@ export function resourceOf(definition: KubeObject, version: string): Resource {
 
 function doomedVersions({ metadata }: KubeObject, { kept }: Migration): string[] {
   const recorded = metadata.managedFields?.flatMap(({ apiVersion }) => apiVersion ?? []) ?? [];
-  return [...new Set(recorded)].filter((apiVersion) => !kept.includes(versionOf(apiVersion)));
+  return distinct(recorded).filter((apiVersion) => !kept.includes(versionOf(apiVersion)));
 }
 
 const needsRewrite = (object: KubeObject, migration: Migration): boolean =>
@@ -55,8 +56,7 @@ export function surveys(
     count(object.metadata.uid ?? "");
     const skip = await context.reasonToSkip(object);
     if (skip) return { reason: `${describeRef(refOf(object))} may not be rewritten: ${skip}` };
-    const paths =
-      droppedStored.length > 0 ? [...new Set(schemas.flatMap((schema) => fieldsLostTo(schema, object)))] : [];
+    const paths = droppedStored.length > 0 ? distinct(schemas.flatMap((schema) => fieldsLostTo(schema, object))) : [];
     const reason = `${describeRef(refOf(object))} would lose ${listed(paths.slice(0, 10))}, for which ${target.name} has no place`;
     return paths.length > 0 ? { reason, paths: paths.slice(0, 10) } : undefined;
   };

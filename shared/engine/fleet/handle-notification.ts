@@ -1,4 +1,6 @@
 import pMap from "p-map";
+import { distinct } from "../../basics/collections.ts";
+import { firstFew } from "../../basics/words.ts";
 import { keyPart } from "../../fleet/names.ts";
 import type { Notification } from "../../fleet/notification.ts";
 import { publishedBefore } from "../../fleet/progress.ts";
@@ -54,18 +56,20 @@ async function ensurePublished(fleet: Notifier, notification: Notification): Pro
   const objects = await fleet.fetchObjects({ url, digest });
   const release = await publish(fleet, { module, version, applier, helmRelease, namespace }, objects);
   await fleet.store.releases.update(release, (each) => {
-    return { ...each, sources: [...new Set([...each.sources, source])].slice(-SOURCES_REMEMBERED) };
+    return { ...each, sources: distinct([...each.sources, source]).slice(-SOURCES_REMEMBERED) };
   });
 }
 
 async function announceByName(fleet: Fleet, announcement: Announcement, names: string[], trace: string): Promise<void> {
-  const distinct = [...new Set(names)];
-  const found = await pMap(distinct, (name) => fleet.store.clusters.get({ name }), { concurrency: WRITES_AT_ONCE });
+  const wanted = distinct(names);
+  const found = await pMap(wanted, (name) => fleet.store.clusters.get({ name }), { concurrency: WRITES_AT_ONCE });
   const clusters = found.filter((cluster) => cluster !== undefined);
   await queueChecks(fleet, await announce(fleet, announcement, clusters), { trace, cause: "notification" });
-  const unknown = distinct.filter((_, index) => !found[index]);
+  const unknown = wanted.filter((_, index) => !found[index]);
   if (unknown.length === 0) return;
   // The dead letter can be redriven once they are registered: the others will take it as a duplicate.
-  const some = unknown.slice(0, 10).join(", ") + (unknown.length > 10 ? ` and ${unknown.length - 10} more` : "");
-  throw new InputError("refused", `not registered: ${some}; ${clusters.length} other clusters were notified`);
+  throw new InputError(
+    "refused",
+    `not registered: ${firstFew(unknown, 10)}; ${clusters.length} other clusters were notified`,
+  );
 }

@@ -1,15 +1,7 @@
-import { dig } from "../../ownership/json.ts";
-import { ApiError, type KubeApi, type Resource } from "../kube-api.ts";
+import { dig } from "../../basics/json.ts";
+import { ApiError, type KubeApi } from "../kube-api.ts";
+import { NAMESPACES } from "../resources.ts";
 import type { ReviewingApi } from "./ports.ts";
-
-const NAMESPACES: Resource = {
-  apiVersion: "v1",
-  kind: "Namespace",
-  plural: "namespaces",
-  namespaced: false,
-  aliases: [],
-  verbs: ["get"],
-};
 
 /** The credential works, but it does not lead to the cluster that was registered. */
 export class WrongClusterError extends Error {

@@ -1,6 +1,6 @@
 // How documents are kept in the bucket: gzipped JSON, with large integers intact.
 import { gunzipSync, gzipSync } from "node:zlib";
-import { parseJson, stringifyJson } from "../../ownership/json.ts";
+import { parseJson, stringifyJson } from "../../basics/json.ts";
 import type { Blobs } from "./ports.ts";
 
 export function putPacked(blobs: Blobs, key: string, document: { version: 1 }): Promise<void> {

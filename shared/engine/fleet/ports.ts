@@ -1,10 +1,11 @@
 // What the fleet needs from the world.
+
+import type { Json } from "../../basics/json.ts";
 import type { Cluster } from "../../fleet/cluster.ts";
 import type { Metric } from "../../fleet/deployment.ts";
 import type { FleetPolicy } from "../../fleet/fleet-policy.ts";
 import type { Instant } from "../../fleet/time.ts";
 import type { WorkItem } from "../../fleet/work.ts";
-import type { Json } from "../../ownership/json.ts";
 import type { KubeApi } from "../kube-api.ts";
 import type { Store } from "./store/store.ts";
 

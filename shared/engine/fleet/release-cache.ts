@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { stringifyJson } from "../../ownership/json.ts";
+import { stringifyJson } from "../../basics/json.ts";
 import type { KubeObject } from "../../ownership/object.ts";
 import { getPacked } from "./packed.ts";
 import type { FleetWithBlobs } from "./ports.ts";

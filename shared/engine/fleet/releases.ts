@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { distinct } from "../../basics/collections.ts";
+import { isJsonObject, type Json, stringifyJson } from "../../basics/json.ts";
 import { BUCKET_PREFIXES } from "../../fleet/deployment.ts";
 import { sha256 } from "../../fleet/names.ts";
 import type { ReleaseTraits } from "../../fleet/notification.ts";
 import { InputError } from "../../formats/input-error.ts";
-import { isJsonObject, type Json, stringifyJson } from "../../ownership/json.ts";
 import type { KubeObject } from "../../ownership/object.ts";
 import { putPacked } from "./packed.ts";
 import type { FleetWithBlobs } from "./ports.ts";
@@ -54,8 +55,7 @@ export async function requireRelease(
 }
 
 async function rememberApplier({ store }: FleetWithBlobs, applier: string | undefined): Promise<void> {
-  if (applier)
-    await store.appliers.change({}, (known) => ({ names: [...new Set([...(known?.names ?? []), applier])] }));
+  if (applier) await store.appliers.change({}, (known) => ({ names: distinct([...(known?.names ?? []), applier]) }));
 }
 
 export function manifestKey({ digest }: Release): string {

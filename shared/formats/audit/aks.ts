@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../../ownership/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../basics/json.ts";
 import { parseUntrustedJson } from "../json-text.ts";
 import { textOf } from "./native-event.ts";
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../ownership/json.ts";
+import type { JsonObject } from "../../basics/json.ts";
 import type { ObservedWrite } from "../../ownership/observed-write.ts";
 
 export const WRITE_VERBS = ["create", "update", "patch", "delete"] as const;

@@ -1,4 +1,4 @@
-import { dig } from "../../ownership/json.ts";
+import { dig } from "../../basics/json.ts";
 import { inflated } from "../gzip.ts";
 import { InputError, tooLarge } from "../input-error.ts";
 import { LIMITS } from "../limits.ts";

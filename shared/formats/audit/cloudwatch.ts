@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { dig, type Json } from "../../ownership/json.ts";
+import { dig, type Json } from "../../basics/json.ts";
 import { inflated } from "../gzip.ts";
 import { validated } from "../input-error.ts";
 import { parseUntrustedJson } from "../json-text.ts";

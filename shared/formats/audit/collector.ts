@@ -1,4 +1,4 @@
-import { dig, isJsonObject, type JsonObject } from "../../ownership/json.ts";
+import { dig, isJsonObject, type JsonObject } from "../../basics/json.ts";
 import { InputError } from "../input-error.ts";
 import { isDeeperThan } from "../json-text.ts";
 import { LIMITS } from "../limits.ts";

@@ -1,4 +1,4 @@
-import { dig, type JsonObject } from "../../ownership/json.ts";
+import { dig, type JsonObject } from "../../basics/json.ts";
 import { textOf } from "./native-event.ts";
 
 /** A Cloud Audit Logs entry as the native event that it was made from. Nothing if it is not from Kubernetes. */

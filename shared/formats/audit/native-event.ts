@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { dig, isJsonObject, type Json, type JsonObject } from "../../ownership/json.ts";
+import { dig, isJsonObject, type Json, type JsonObject } from "../../basics/json.ts";
 import type { ManagedFieldsEntry } from "../../ownership/object.ts";
 import { LIMITS } from "../limits.ts";
 import { type AuditFilter, type AuditWrite, type Glance, WRITE_VERBS } from "./audit-write.ts";

@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../ownership/json.ts";
+import { isJsonObject } from "../../basics/json.ts";
 import { InputError } from "../input-error.ts";
 import { LIMITS } from "../limits.ts";
 import { parseYamlDocuments } from "../yaml.ts";

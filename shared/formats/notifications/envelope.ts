@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../ownership/json.ts";
+import { isJsonObject } from "../../basics/json.ts";
 import { InputError, tooLarge } from "../input-error.ts";
 import { parseUntrustedJson } from "../json-text.ts";
 import { LIMITS } from "../limits.ts";

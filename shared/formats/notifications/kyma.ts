@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { dig, isJsonObject } from "../../ownership/json.ts";
+import { dig, isJsonObject } from "../../basics/json.ts";
 import { InputError, validated } from "../input-error.ts";
 
 const API_GROUP = "operator.kyma-project.io";

@@ -1,7 +1,8 @@
+import { listed } from "../../basics/words.ts";
 import { adviceFor } from "../advice.ts";
 import { isBookkeeping } from "../claims.ts";
 import { driftFrom } from "../comparison.ts";
-import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import type { Answers, Diagnosis, Rule } from "../diagnosis.ts";
 import { leavesOf } from "../field-set.ts";
 import { findFights } from "../fights.ts";
 import { declares } from "../manifest.ts";

@@ -1,4 +1,5 @@
-import { listed, type Rule } from "../diagnosis.ts";
+import { listed } from "../../basics/words.ts";
+import type { Rule } from "../diagnosis.ts";
 import { namesOf } from "../owners.ts";
 import { MANAGED_FIELDS } from "../plan.ts";
 

@@ -1,5 +1,6 @@
+import { listed } from "../../basics/words.ts";
 import { driftFrom } from "../comparison.ts";
-import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import type { Answers, Diagnosis, Rule } from "../diagnosis.ts";
 import { has, setOf } from "../field-set.ts";
 import { formerOwners, handover } from "../helm-handover.ts";
 import { HELM_MANAGER, helmMarks, MANAGED_BY, RELEASE_NAME } from "../helm-marks.ts";

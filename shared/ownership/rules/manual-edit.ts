@@ -1,6 +1,7 @@
+import { listed } from "../../basics/words.ts";
 import { LAST_APPLIED, ONLY_ON_REQUEST } from "../claims.ts";
 import { driftFrom, restoreDeclared } from "../comparison.ts";
-import { type Answers, type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import type { Answers, Diagnosis, Rule } from "../diagnosis.ts";
 import { isEmpty, leavesOf, subsetAt, touches } from "../field-set.ts";
 import { type Leftover, surveyLeftovers } from "../leftovers.ts";
 import { namesOf, type Owner, ofClass } from "../owners.ts";

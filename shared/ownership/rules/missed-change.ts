@@ -1,5 +1,6 @@
+import { listed } from "../../basics/words.ts";
 import { type Drift, driftFrom, isRewrittenByAppliers, restoreDeclared } from "../comparison.ts";
-import { type Answers, type Diagnosis, listed, type Rehearsal, type Rule } from "../diagnosis.ts";
+import type { Answers, Diagnosis, Rehearsal, Rule } from "../diagnosis.ts";
 import { findFights } from "../fights.ts";
 import { isSecretData } from "../manifest.ts";
 import { namesOf, type Owner, ofClass, usesApply } from "../owners.ts";

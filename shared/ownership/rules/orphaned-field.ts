@@ -1,4 +1,5 @@
-import { listed, type Rule } from "../diagnosis.ts";
+import { listed } from "../../basics/words.ts";
+import type { Rule } from "../diagnosis.ts";
 import { surveyLeftovers } from "../leftovers.ts";
 import { namesOf, ofClass } from "../owners.ts";
 import { removalOf } from "../removal.ts";

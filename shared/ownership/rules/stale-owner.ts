@@ -1,5 +1,6 @@
+import { listed } from "../../basics/words.ts";
 import { LAST_APPLIED, mayOnlyPatch, untranslated } from "../claims.ts";
-import { type Diagnosis, listed, type Rule } from "../diagnosis.ts";
+import type { Diagnosis, Rule } from "../diagnosis.ts";
 import { isEmpty, touches, unionOf } from "../field-set.ts";
 import { surveyLeftovers } from "../leftovers.ts";
 import { holdersOf, namesOf, OWN_MANAGER, type Owner, ofClass } from "../owners.ts";

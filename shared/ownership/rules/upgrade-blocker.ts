@@ -1,5 +1,6 @@
+import { listed } from "../../basics/words.ts";
 import { driftFrom } from "../comparison.ts";
-import { type Diagnosis, listed, type Obstacle, type Rehearsal, type Rule } from "../diagnosis.ts";
+import type { Diagnosis, Obstacle, Rehearsal, Rule } from "../diagnosis.ts";
 import { setOf } from "../field-set.ts";
 import { HELM_MANAGER } from "../helm-marks.ts";
 import { isSecretData } from "../manifest.ts";

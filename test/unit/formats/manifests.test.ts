@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
+import { parseJson } from "../../../shared/basics/json.ts";
 import { LIMITS } from "../../../shared/formats/limits.ts";
 import { parseManifest } from "../../../shared/formats/manifests.ts";
-import { parseJson } from "../../../shared/ownership/json.ts";
 
 const parse = (content) => parseManifest(Buffer.from(content), "app.yaml");
 const object = (name) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data: { city: "Zürich" } });

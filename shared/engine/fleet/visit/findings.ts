@@ -1,5 +1,7 @@
 // Findings are stored by object, written only when they change, and closed when a pass no longer has them.
+
 import pMap from "p-map";
+import { groupBy } from "../../../basics/collections.ts";
 import type { Finding } from "../../../ownership/finding.ts";
 import { identityOf, type ObjectRef } from "../../../ownership/object.ts";
 import { WRITES_AT_ONCE } from "../checks.ts";
@@ -21,11 +23,7 @@ export interface Verdicts {
 
 export async function recordFindings(visit: Visit, { module, findings, settled, known }: Verdicts): Promise<void> {
   const stored = new Map(known.map((record) => [identityOf(record.object), record]));
-  const found = new Map<string, Finding[]>();
-  for (const finding of findings) {
-    const identity = identityOf(finding.object);
-    found.set(identity, [...(found.get(identity) ?? []), finding]);
-  }
+  const found = groupBy(findings, ({ object }) => identityOf(object));
   const objects = new Map([...settled, ...findings.map(({ object }) => object)].map((ref) => [identityOf(ref), ref]));
 
   const record = async ([identity, object]: [string, ObjectRef]): Promise<void> => {

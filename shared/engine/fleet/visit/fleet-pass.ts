@@ -1,5 +1,6 @@
 // One pass of the engine, behind the fleet's gate and journal.
 
+import { firstFew } from "../../../basics/words.ts";
 import { retryTime } from "../../../fleet/check.ts";
 import { combined, type Setback } from "../../../fleet/setback.ts";
 import type { Finding } from "../../../ownership/finding.ts";
@@ -8,11 +9,11 @@ import { runPass } from "../../pass.ts";
 import type { PassRequest, PassResult } from "../../pass-request.ts";
 import type { Gate } from "../../ports.ts";
 import type { ObjectFindings } from "../store/records.ts";
+import type { Assignment, Brief } from "./assignment.ts";
 import { recordFindings } from "./findings.ts";
 import { fleetGate } from "./gate.ts";
 import { fleetJournal } from "./journal.ts";
 import { watchfulJournal } from "./late-writes.ts";
-import type { Brief, Subject } from "./subject.ts";
 import type { Contact } from "./visit.ts";
 
 export interface FleetPass extends Pick<PassRequest, "scope" | "writes" | "verified" | "cursor"> {
@@ -30,16 +31,16 @@ export interface FleetPassResult extends PassResult {
 
 export async function fleetPass(
   contact: Contact,
-  subject: Subject,
+  assignment: Assignment,
   brief: Brief,
   pass: FleetPass,
 ): Promise<FleetPassResult> {
   const { isForeign = () => false, storedFindings, ...scope } = pass;
-  const { module } = subject.check;
+  const { module } = assignment.check;
   const findings: Finding[] = [];
   let held: Setback | undefined;
-  const journal = fleetJournal(contact, subject);
-  const gate = fleetGate(contact, subject, brief);
+  const journal = fleetJournal(contact, assignment);
+  const gate = fleetGate(contact, assignment, brief);
   const watchful = watchfulJournal(journal, gate);
   const ask: Gate = async (proposal, live) => {
     if (isForeign(proposal.object)) return { open: false, reason: "it is another module's" };
@@ -61,7 +62,7 @@ export async function fleetPass(
     cluster: contact.cluster.name,
     api: contact.api,
     attended: false,
-    concurrency: subject.policy.load.concurrency,
+    concurrency: assignment.policy.load.concurrency,
     wrapUp: AbortSignal.any([contact.wrapUp, watchful.closed]),
     journal: watchful,
     gate: ask,
@@ -77,10 +78,10 @@ export async function fleetPass(
     });
   await record(result.settled);
 
-  const setback = [misfitOf(contact, subject, result), failureOf(contact, subject, findings, result.failures)].reduce(
-    combined,
-    held,
-  );
+  const setback = [
+    misfitOf(contact, assignment, result),
+    failureOf(contact, assignment, findings, result.failures),
+  ].reduce(combined, held);
   const { examined, warnings } = result;
   contact.count("Passes");
   contact.log("info", "pass ended", {
@@ -93,15 +94,19 @@ export async function fleetPass(
   return { ...result, findings, setback, unsettled: journal.hasPending() };
 }
 
-function misfitOf(contact: Contact, subject: Subject, { misfits }: PassResult): Setback | undefined {
+function misfitOf(contact: Contact, assignment: Assignment, { misfits }: PassResult): Setback | undefined {
   if (misfits.length === 0) return undefined;
-  const names =
-    misfits.slice(0, 3).map(describeRef).join(", ") + (misfits.length > 3 ? ` and ${misfits.length - 3} more` : "");
+  const names = firstFew(misfits.map(describeRef), 3);
   const reason = `the applier's last apply of ${names} was not of the version on record`;
-  return { cause: "misfit", reason, retryAt: retryTime(subject.check, subject.policy, contact.now()) };
+  return { cause: "misfit", reason, retryAt: retryTime(assignment.check, assignment.policy, contact.now()) };
 }
 
-function failureOf(contact: Contact, subject: Subject, findings: Finding[], unexamined: string[]): Setback | undefined {
+function failureOf(
+  contact: Contact,
+  assignment: Assignment,
+  findings: Finding[],
+  unexamined: string[],
+): Setback | undefined {
   const failed = findings.filter(({ outcome }) => outcome === "failed");
   const reasons = [
     ...failed.map(({ object, message }) => `the repair of ${describeRef(object)} failed: ${message}`),
@@ -110,6 +115,6 @@ function failureOf(contact: Contact, subject: Subject, findings: Finding[], unex
   const [reason] = reasons;
   if (!reason) return undefined;
   contact.count("RepairsFailed", reasons.length);
-  contact.log("error", "repair failed", { module: subject.check.module, reason, others: reasons.slice(1, 20) });
-  return { cause: "failed", reason, retryAt: retryTime(subject.check, subject.policy, contact.now()) };
+  contact.log("error", "repair failed", { module: assignment.check.module, reason, others: reasons.slice(1, 20) });
+  return { cause: "failed", reason, retryAt: retryTime(assignment.check, assignment.policy, contact.now()) };
 }

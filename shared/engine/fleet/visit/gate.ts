@@ -11,8 +11,8 @@ import type { KubeObject } from "../../../ownership/object.ts";
 import type { Proposal } from "../../ports.ts";
 import { readSettings } from "../shared-state.ts";
 import { budgetOf, claimRestartSlot, restartInProgress, trippedBreaker } from "./allowances.ts";
+import type { Assignment, Brief } from "./assignment.ts";
 import { soakStarter } from "./soak.ts";
-import type { Brief, Subject } from "./subject.ts";
 import type { Contact } from "./visit.ts";
 
 export interface FleetGate {
@@ -24,11 +24,11 @@ export interface FleetGate {
   ageOfAnswer(proposal: Proposal): number;
 }
 
-export function fleetGate(contact: Contact, subject: Subject, brief: Brief): FleetGate {
-  const spendBudget = budgetOf(contact, subject.policy);
-  const startSoak = soakStarter(contact, subject, brief);
+export function fleetGate(contact: Contact, assignment: Assignment, brief: Brief): FleetGate {
+  const spendBudget = budgetOf(contact, assignment.policy);
+  const startSoak = soakStarter(contact, assignment, brief);
   const { cluster, settings } = contact;
-  const { check: planned, policyRollout, moduleRollout } = subject;
+  const { check: planned, policyRollout, moduleRollout } = assignment;
   let facts: Omit<GateFacts, "now" | "restartsPods"> = {
     settings,
     cluster,
@@ -54,7 +54,7 @@ export function fleetGate(contact: Contact, subject: Subject, brief: Brief): Fle
       // What was read earlier may close the gate, since a later check makes up for that. Only a fresh read opens it.
       standingObstacle(proposal) ??
       (await freshObstacle(proposal)) ??
-      (await trippedBreaker(contact, subject.policy, proposal)) ??
+      (await trippedBreaker(contact, assignment.policy, proposal)) ??
       (await restartInProgress(contact, facts.cluster, proposal)) ??
       (await spendBudget(proposal));
     if (obstacle) return obstacle;
@@ -78,13 +78,13 @@ export function fleetGate(contact: Contact, subject: Subject, brief: Brief): Fle
     ]);
     if (!cluster || !check) return false;
     facts = { ...facts, settings, cluster, policyRollout, moduleRollout, outgoingRollout };
-    subject.check = check;
+    assignment.check = check;
     return (
       settings.transition?.rollout === contact.settings.transition?.rollout &&
-      isDeepStrictEqual(policyFor(settings, policyRollout, cluster), subject.policy) &&
+      isDeepStrictEqual(policyFor(settings, policyRollout, cluster), assignment.policy) &&
       isDeepStrictEqual(check.progress, planned.progress) &&
-      // The journal and the soak name the subject's rollout, which was read before the plan's versions were.
-      moduleRollout?.id === subject.moduleRollout?.id &&
+      // The journal and the soak name the assignment's rollout, which was read before the plan's versions were.
+      moduleRollout?.id === assignment.moduleRollout?.id &&
       isSameCluster(cluster, contact.cluster)
     );
   }

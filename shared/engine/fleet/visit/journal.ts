@@ -11,18 +11,18 @@ import { settleEntry } from "../../undo.ts";
 import { getPacked, putPacked } from "../packed.ts";
 import type { JournalRecord } from "../store/records.ts";
 import { countRepeat } from "./allowances.ts";
+import type { Assignment } from "./assignment.ts";
 import { governingRollouts } from "./standing.ts";
-import type { Subject } from "./subject.ts";
 import type { Contact } from "./visit.ts";
 
 export interface FleetJournal extends Journal {
   hasPending(): boolean;
 }
 
-export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
+export function fleetJournal(contact: Contact, assignment: Assignment): FleetJournal {
   const { store, blobs, trace, journalDays } = contact;
   const cluster = contact.cluster.name;
-  const { module } = subject.check;
+  const { module } = assignment.check;
   const pending = new Map<string, JournalRecord>();
   return {
     hasPending: () => pending.size > 0,
@@ -30,7 +30,7 @@ export function fleetJournal(contact: Contact, subject: Subject): FleetJournal {
     async begin(entry) {
       const { id, proposal } = entry;
       const at = instantOf(entry.at);
-      const rollouts = governingRollouts(contact, subject).map((rollout) => rollout.id);
+      const rollouts = governingRollouts(contact, assignment).map((rollout) => rollout.id);
       const expiresAt = after(at, journalDays * DAY);
       const record: JournalRecord = { cluster, module, id, at, trace, state: "pending", proposal, rollouts, expiresAt };
       pending.set(id, record);
@@ -73,17 +73,17 @@ function pathsOf({ proposal, images: { before, after } }: JournalEntry): { paths
 }
 
 /** Must come before any new write: once the same repair is made again, nobody can tell whether the first was. */
-export async function settlePending(contact: Contact, subject: Subject): Promise<void> {
-  if (!subject.check.unsettled) return;
-  const journal = fleetJournal(contact, subject);
-  for (const record of await recordsOf(contact, subject)) {
+export async function settlePending(contact: Contact, assignment: Assignment): Promise<void> {
+  if (!assignment.check.unsettled) return;
+  const journal = fleetJournal(contact, assignment);
+  for (const record of await recordsOf(contact, assignment)) {
     if (record.state !== "pending") continue;
     const entry = await getPacked<JournalEntry>(contact.blobs, imagesKey(record));
     await journal.mark(entry, await settleEntry(contact.api, entry));
   }
 }
 
-export async function recordsOf({ store, cluster, now }: Contact, { check }: Subject): Promise<JournalRecord[]> {
+export async function recordsOf({ store, cluster, now }: Contact, { check }: Assignment): Promise<JournalRecord[]> {
   const records = await store.journalOf(cluster.name);
   // The table keeps an expired item for a while, and its images may be gone.
   return records.filter(({ module, expiresAt }) => module === check.module && now() < expiresAt);

@@ -10,12 +10,12 @@ import { groupOf, identityOf, type ObjectRef } from "../../../ownership/object.t
 import type { Resource } from "../../kube-api.ts";
 import { WRITES_AT_ONCE } from "../checks.ts";
 import type { ObjectFindings } from "../store/records.ts";
+import { assignmentOf, briefOf, claimsOf } from "./assignment.ts";
 import { attentionTo, changeAttention } from "./attention.ts";
 import { withContact } from "./contact.ts";
 import { fleetPass } from "./fleet-pass.ts";
 import { settlePending } from "./journal.ts";
 import { judgeSoak } from "./soak.ts";
-import { briefOf, claimsOf, subjectOf } from "./subject.ts";
 import type { Contact, Visit } from "./visit.ts";
 
 const HISTORY_SECONDS = DAY;
@@ -87,11 +87,11 @@ async function byModule(contact: Contact, checks: Check[], hints: Hint[]): Promi
 
 async function lookAt(contact: Contact, check: Check, hints: Hint[]): Promise<void> {
   const { store, now } = contact;
-  const subject = await subjectOf(contact, check);
-  if (check.module === NO_MODULE && !subject.policy.outsideModules) return;
-  await settlePending(contact, subject);
-  await judgeSoak(contact, subject);
-  const result = await fleetPass(contact, subject, await briefOf(contact, subject), {
+  const assignment = await assignmentOf(contact, check);
+  if (check.module === NO_MODULE && !assignment.policy.outsideModules) return;
+  await settlePending(contact, assignment);
+  await judgeSoak(contact, assignment);
+  const result = await fleetPass(contact, assignment, await briefOf(contact, assignment), {
     scope: { of: "objects", targets: hints.map(({ target }) => target) },
     writes: hints,
     storedFindings: (objects) => storedFindings(contact, check, objects),
@@ -99,7 +99,7 @@ async function lookAt(contact: Contact, check: Check, hints: Hint[]): Promise<vo
   await changeAttention(contact, attentionTo(result.findings));
 
   const { setback, cursor, unsettled } = result;
-  await store.checks.update(subject.check, (current) => {
+  await store.checks.update(assignment.check, (current) => {
     const next = { ...current, unsettled: unsettled || undefined };
     // What is left to do passes to the check, which also tells the rollout of anything that it does not know yet.
     if (cursor !== undefined || (setback && !current.setback)) return woken(next, now());

@@ -1,5 +1,7 @@
 // Workload health, noted before the first write and compared some time after the last.
+
 import pMap from "p-map";
+import { distinct } from "../../../basics/collections.ts";
 import { type Check, dueBy } from "../../../fleet/check.ts";
 import { compareHealth, type HealthVerdict, isWorkload } from "../../../fleet/health.ts";
 import { withRegression } from "../../../fleet/rollout.ts";
@@ -7,8 +9,8 @@ import { afterLook, type Baseline, dueBaselines, MAX_BASELINES, type Soak, withW
 import { waveOf } from "../../../fleet/waves.ts";
 import { describeRef, identityOf, type KubeObject, refOf } from "../../../ownership/object.ts";
 import { ApiError } from "../../kube-api.ts";
+import type { Assignment, Brief } from "./assignment.ts";
 import { governingRollouts } from "./standing.ts";
-import type { Brief, Subject } from "./subject.ts";
 import { type Contact, readObject } from "./visit.ts";
 
 const MAX_WORKLOADS_WATCHED = MAX_BASELINES / 2;
@@ -16,24 +18,24 @@ const MAX_WORKLOADS_WATCHED = MAX_BASELINES / 2;
 /** The result must be called before each write: what it stores is what finds the write again after a crash. */
 export function soakStarter(
   contact: Contact,
-  subject: Subject,
+  assignment: Assignment,
   brief: Brief,
 ): (live: KubeObject, restartsPods: boolean) => Promise<void> {
   const { store, cluster, now } = contact;
-  const { soakSeconds } = subject.policy.rollout;
-  const rollouts = governingRollouts(contact, subject);
+  const { soakSeconds } = assignment.policy.rollout;
+  const rollouts = governingRollouts(contact, assignment);
   let isEnrolled = false;
 
   return async (live, restartsPods) => {
-    const neighbours = subject.check.soak ? [] : await workloadsOf(contact, brief, live);
+    const neighbours = assignment.check.soak ? [] : await workloadsOf(contact, brief, live);
     const write = { object: live, restartsPods, neighbours, rollouts: rollouts.map(({ id }) => id) };
     const extended = (check: Check): Check => {
       const soak = withWrite(check.soak, write, soakSeconds, now());
       return dueBy({ ...check, unsettled: true, soak }, soak.judgeAt);
     };
-    const stored = await store.checks.update(subject.check, extended);
+    const stored = await store.checks.update(assignment.check, extended);
     if (!stored) throw new Error(`${cluster.name} was removed during the pass`);
-    subject.check = stored;
+    assignment.check = stored;
 
     for (const rollout of isEnrolled ? [] : rollouts) {
       const id = { rollout: rollout.id, cluster: cluster.name, module: stored.module };
@@ -47,14 +49,14 @@ export function soakStarter(
 }
 
 /** Looks for regressions, if it is time. Resolves to what the soak waits for, if a controller has not yet answered. */
-export async function judgeSoak(contact: Contact, subject: Subject): Promise<string | undefined> {
-  const { soak } = subject.check;
+export async function judgeSoak(contact: Contact, assignment: Assignment): Promise<string | undefined> {
+  const { soak } = assignment.check;
   const now = contact.now();
   if (!soak || now < soak.judgeAt) return undefined;
   const verdicts = await pMap(
     dueBaselines(soak, now),
     async (baseline) => ({ name: describeRef(baseline.object), verdict: await verdictOn(contact, baseline) }),
-    { concurrency: subject.policy.load.concurrency },
+    { concurrency: assignment.policy.load.concurrency },
   );
   const named = (wanted: HealthVerdict): string =>
     verdicts
@@ -64,10 +66,10 @@ export async function judgeSoak(contact: Contact, subject: Subject): Promise<str
       .join(", ");
 
   const [regressed, silent] = [named("regressed"), named("silent")];
-  if (regressed) await recordRegression(contact, subject, soak, `${regressed} lost health`);
-  const rest = regressed ? undefined : afterLook(soak, silent !== "", subject.policy.rollout.soakSeconds, now);
-  subject.check =
-    (await contact.store.checks.update(subject.check, (check) => ({ ...check, soak: rest }))) ?? subject.check;
+  if (regressed) await recordRegression(contact, assignment, soak, `${regressed} lost health`);
+  const rest = regressed ? undefined : afterLook(soak, silent !== "", assignment.policy.rollout.soakSeconds, now);
+  assignment.check =
+    (await contact.store.checks.update(assignment.check, (check) => ({ ...check, soak: rest }))) ?? assignment.check;
   return silent ? `the status of ${silent} has not caught up with the repair` : undefined;
 }
 
@@ -83,15 +85,15 @@ async function verdictOn({ api }: Contact, { object, health }: Baseline): Promis
   }
 }
 
-async function recordRegression(contact: Contact, subject: Subject, soak: Soak, note: string): Promise<void> {
+async function recordRegression(contact: Contact, assignment: Assignment, soak: Soak, note: string): Promise<void> {
   const { store, cluster } = contact;
-  const { module } = subject.check;
+  const { module } = assignment.check;
   // A rollout that has taken over since the write would spread the same repair.
-  const rollouts = [...new Set([...soak.rollouts, ...governingRollouts(contact, subject).map(({ id }) => id)])];
+  const rollouts = distinct([...soak.rollouts, ...governingRollouts(contact, assignment).map(({ id }) => id)]);
   for (const id of rollouts) {
     const rollout = await store.rollouts.update({ id }, (current) => {
       const member = { cluster: cluster.name, wave: waveOf(current.waves, cluster) };
-      return withRegression(current, member, subject.policy.rollout.toleratedRegressions);
+      return withRegression(current, member, assignment.policy.rollout.toleratedRegressions);
     });
     if (!rollout) continue;
     const wave = waveOf(rollout.waves, cluster);

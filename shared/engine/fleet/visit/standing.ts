@@ -5,21 +5,26 @@ import { hasReached, isAwaited, type Member, type Rollout } from "../../../fleet
 import { STANDING_BY_CAUSE } from "../../../fleet/setback.ts";
 import { holdOn } from "../../../fleet/settings.ts";
 import { isCanary, waveOf } from "../../../fleet/waves.ts";
-import type { Subject } from "./subject.ts";
+import type { Assignment } from "./assignment.ts";
 import type { Visit } from "./visit.ts";
 
 type Standing = Pick<Member, "state" | "note">;
 
 /** The rollouts that a write would be made under. */
-export function governingRollouts({ cluster }: Visit, { policyRollout, moduleRollout }: Subject): Rollout[] {
+export function governingRollouts({ cluster }: Visit, { policyRollout, moduleRollout }: Assignment): Rollout[] {
   const isOnTrial = policyRollout?.state === "running" && hasReached(policyRollout, cluster);
   return [moduleRollout, isOnTrial ? policyRollout : undefined].filter((rollout) => rollout !== undefined);
 }
 
 /** `ended` is the check as it is about to be stored, and `silence` what its soak waits for. */
-export async function recordStanding(visit: Visit, subject: Subject, ended: Check, silence?: string): Promise<void> {
+export async function recordStanding(
+  visit: Visit,
+  assignment: Assignment,
+  ended: Check,
+  silence?: string,
+): Promise<void> {
   const { store, cluster } = visit;
-  const rollouts = [subject.moduleRollout, subject.policyRollout].filter((rollout) => rollout !== undefined);
+  const rollouts = [assignment.moduleRollout, assignment.policyRollout].filter((rollout) => rollout !== undefined);
   const members = await store.membersOf(cluster.name, ended.module);
   // A member may be waiting for a run that was asked for during this one, and only that run can answer.
   if (members.some(isAwaited) && (await store.checks.get(ended))?.wakes !== ended.ran?.wakes) return;

@@ -1,14 +1,16 @@
 // A pass over everything that a check covers: a module's objects, or the objects that no module declares.
+
 import type { Check } from "../../../fleet/check.ts";
 import { NO_MODULE } from "../../../fleet/names.ts";
 import { combined, type Setback } from "../../../fleet/setback.ts";
-import { groupOf, identityOf, type ObjectRef } from "../../../ownership/object.ts";
+import { identityOf, type ObjectRef } from "../../../ownership/object.ts";
 import type { PassRequest } from "../../pass-request.ts";
+import { targetOf } from "../../pass-request.ts";
 import type { ObjectFindings } from "../store/records.ts";
+import { type Assignment, type Brief, briefOf, claimsOf } from "./assignment.ts";
 import { attentionTo, changeAttention } from "./attention.ts";
 import { recordFindings } from "./findings.ts";
 import { type FleetPassResult, fleetPass } from "./fleet-pass.ts";
-import { type Brief, briefOf, claimsOf, type Subject } from "./subject.ts";
 import type { Contact } from "./visit.ts";
 
 /** Keeps the item under DynamoDB's 400 kB. The objects beyond it cost a dry run in every sweep. */
@@ -25,10 +27,13 @@ interface Ground {
   writes: NonNullable<PassRequest["writes"]>;
 }
 
-export async function sweep(contact: Contact, subject: Subject): Promise<Swept> {
+export async function sweep(contact: Contact, assignment: Assignment): Promise<Swept> {
   const { store, cluster } = contact;
-  const { check, policy } = subject;
-  const [brief, known] = await Promise.all([briefOf(contact, subject), store.findingsOf(cluster.name, check.module)]);
+  const { check, policy } = assignment;
+  const [brief, known] = await Promise.all([
+    briefOf(contact, assignment),
+    store.findingsOf(cluster.name, check.module),
+  ]);
   const isOutside = check.module === NO_MODULE;
   if (isOutside ? !policy.outsideModules : brief.declared.length === 0) {
     await close(contact, check.module, known);
@@ -37,7 +42,7 @@ export async function sweep(contact: Contact, subject: Subject): Promise<Swept> 
 
   const earlier = check.cursor?.basis === brief.basis ? check.cursor : undefined;
   const ground = { brief, known, cursor: earlier?.position, writes: await fightsOf(contact, known) };
-  const result = await (isOutside ? sweepOutside : sweepModule)(contact, subject, ground);
+  const result = await (isOutside ? sweepOutside : sweepModule)(contact, assignment, ground);
   await changeAttention(contact, { ...attentionTo(result.findings), surveyed: !result.cursor });
   const setback = combined(earlier?.setback, result.setback);
   return {
@@ -48,13 +53,13 @@ export async function sweep(contact: Contact, subject: Subject): Promise<Swept> 
   };
 }
 
-async function sweepModule(contact: Contact, subject: Subject, ground: Ground): Promise<FleetPassResult> {
+async function sweepModule(contact: Contact, assignment: Assignment, ground: Ground): Promise<FleetPassResult> {
   const { store } = contact;
   const { brief, known, cursor, writes } = ground;
-  const { cluster, module } = subject.check;
+  const { cluster, module } = assignment.check;
   const stored = await store.verified.get({ cluster, module });
   const verified = stored?.basis === brief.basis ? stored.objects : undefined;
-  const result = await fleetPass(contact, subject, brief, {
+  const result = await fleetPass(contact, assignment, brief, {
     scope: { of: "manifests" },
     verified: verified ?? {},
     cursor,
@@ -64,7 +69,7 @@ async function sweepModule(contact: Contact, subject: Subject, ground: Ground): 
 
   if (!verified) {
     // The manifests have changed, so objects may have left the module, or joined it from outside.
-    const claimOn = await claimsOf(contact, [subject.check]);
+    const claimOn = await claimsOf(contact, [assignment.check]);
     const reported = new Set(result.findings.map(({ object }) => identityOf(object)));
     await close(
       contact,
@@ -85,7 +90,7 @@ async function sweepModule(contact: Contact, subject: Subject, ground: Ground): 
   return result;
 }
 
-async function sweepOutside(contact: Contact, subject: Subject, ground: Ground): Promise<FleetPassResult> {
+async function sweepOutside(contact: Contact, assignment: Assignment, ground: Ground): Promise<FleetPassResult> {
   const { brief, known, cursor, writes } = ground;
   const claimOn = await claimsOf(contact, await contact.store.checksOf(contact.cluster.name));
   const common = {
@@ -93,20 +98,15 @@ async function sweepOutside(contact: Contact, subject: Subject, ground: Ground):
     isForeign: (object: ObjectRef) => claimOn(object) !== undefined,
     storedFindings: async () => known,
   };
-  const result = await fleetPass(contact, subject, brief, { ...common, scope: { of: "cluster" }, cursor });
+  const result = await fleetPass(contact, assignment, brief, { ...common, scope: { of: "cluster" }, cursor });
   if (result.cursor !== undefined) return result;
 
   // A list does not say which objects were clean or are gone, so those that had findings are asked for by name.
   const reported = new Set(result.findings.map(({ object }) => identityOf(object)));
   const unseen = known.filter(({ object, open }) => open.length > 0 && !reported.has(identityOf(object)));
   if (unseen.length === 0) return result;
-  const targets = unseen.map(({ object }) => ({
-    group: groupOf(object.apiVersion),
-    type: object.kind,
-    namespace: object.namespace,
-    name: object.name,
-  }));
-  const second = await fleetPass(contact, subject, brief, { ...common, scope: { of: "objects", targets } });
+  const targets = unseen.map(({ object }) => targetOf(object));
+  const second = await fleetPass(contact, assignment, brief, { ...common, scope: { of: "objects", targets } });
   const isGone = ({ object }: ObjectFindings): boolean =>
     second.missing.some(
       ({ type, namespace, name }) => type === object.kind && namespace === object.namespace && name === object.name,

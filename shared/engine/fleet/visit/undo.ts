@@ -8,16 +8,16 @@ import { undoEntry } from "../../undo.ts";
 import { getPacked } from "../packed.ts";
 import type { JournalRecord } from "../store/records.ts";
 import { claimRestartSlot, restartInProgress } from "./allowances.ts";
+import type { Assignment } from "./assignment.ts";
 import { fleetJournal, imagesKey, recordsOf } from "./journal.ts";
-import type { Subject } from "./subject.ts";
 import { type Contact, readObject } from "./visit.ts";
 
 /** Resolves to the requests that were done or refused. */
-export async function undoRequested(contact: Contact, subject: Subject): Promise<UndoRequest[]> {
-  const requests = subject.check.undo;
+export async function undoRequested(contact: Contact, assignment: Assignment): Promise<UndoRequest[]> {
+  const requests = assignment.check.undo;
   if (requests.length === 0) return [];
   const { api, blobs, store } = contact;
-  const wanted = (await recordsOf(contact, subject)).filter((record) =>
+  const wanted = (await recordsOf(contact, assignment)).filter((record) =>
     requests.some((request) => isUndoneBy(record, request)),
   );
   const failed: JournalRecord[] = [];
@@ -26,7 +26,7 @@ export async function undoRequested(contact: Contact, subject: Subject): Promise
     if (contact.wrapUp.aborted) return [];
     // One object's repairs are taken back in order.
     const isBehindAnother = waiting.some(({ proposal }) => proposal.uid === record.proposal.uid);
-    const journal = isBehindAnother ? undefined : await takeTurn(contact, record, fleetJournal(contact, subject));
+    const journal = isBehindAnother ? undefined : await takeTurn(contact, record, fleetJournal(contact, assignment));
     if (!journal) {
       waiting.push(record);
       continue;

@@ -1,5 +1,6 @@
 // What a pass over one module on one cluster is told.
 
+import { distinct } from "../../../basics/collections.ts";
 import { type Check, rolloutOf } from "../../../fleet/check.ts";
 import type { FleetPolicy } from "../../../fleet/fleet-policy.ts";
 import { keyPart } from "../../../fleet/names.ts";
@@ -12,7 +13,7 @@ import { loadManifest, recallRelease } from "../release-cache.ts";
 import type { Release } from "../store/records.ts";
 import type { Visit } from "./visit.ts";
 
-export interface Subject {
+export interface Assignment {
   /** The latest that this visit has read or written. */
   check: Check;
   policy: FleetPolicy;
@@ -28,7 +29,7 @@ export interface Brief {
   declared: KubeObject[];
 }
 
-export async function subjectOf({ cluster, settings, shared }: Visit, check: Check): Promise<Subject> {
+export async function assignmentOf({ cluster, settings, shared }: Visit, check: Check): Promise<Assignment> {
   const [policyRollout, moduleRollout] = await Promise.all([
     shared.rollout(settings.transition?.rollout),
     shared.rollout(rolloutOf(check)),
@@ -36,12 +37,12 @@ export async function subjectOf({ cluster, settings, shared }: Visit, check: Che
   return { check, policy: policyFor(settings, policyRollout, cluster), policyRollout, moduleRollout };
 }
 
-export async function briefOf(visit: Visit, { check, policy }: Subject): Promise<Brief> {
+export async function briefOf(visit: Visit, { check, policy }: Assignment): Promise<Brief> {
   const versions = check.progress && versionsOf(check.progress);
   if (!versions) return { request: { policy, defaultNamespace: "default" }, basis: basisOf([policy]), declared: [] };
 
   const { running, upcoming, target } = versions;
-  const earlierVersions = [...new Set([...versions.earlier, ...check.publishedEarlier])];
+  const earlierVersions = distinct([...versions.earlier, ...check.publishedEarlier]);
   const [current, upgradeTo, ...others] = await releasesOf(visit, check, [
     running,
     upcoming,
@@ -59,7 +60,7 @@ export async function briefOf(visit: Visit, { check, policy }: Subject): Promise
     previous: (await Promise.all(earlier.map(load))).flatMap((objects) => objects ?? []),
   };
   const { applier, helmRelease, namespace = "default" } = upgradeTo ?? current ?? {};
-  const appliers = [...new Set([applier ?? [], current?.applier ?? [], policy.appliers].flat())];
+  const appliers = distinct([applier ?? [], current?.applier ?? [], policy.appliers].flat());
   const digests = [current, upgradeTo, ...earlier].map((release) => release?.digest);
   return {
     request: {

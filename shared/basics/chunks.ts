@@ -1,5 +1,5 @@
 /** Splits `items`, in order, so that no batch passes either limit. An item that is too large alone gets its own. */
-export function batchesOf<Item>(
+export function chunksOf<Item>(
   items: Iterable<Item>,
   limits: { count: number; bytes: number },
   textOf: (item: Item) => string,
