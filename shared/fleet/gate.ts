@@ -10,17 +10,20 @@ import { after, earliest, type Instant } from "./time.ts";
 import { waveOf } from "./waves.ts";
 import { nextOpening } from "./windows.ts";
 
-export interface GateFacts {
-  now: Instant;
-  settings: Settings;
-  /** The rollout that `settings.transition` names. */
+export interface GateRollouts {
+  /** The one that `settings.transition` names. */
   policyRollout: Rollout | undefined;
-  cluster: Cluster;
-  module: string;
-  /** The rollout of the module's version on this cluster. */
+  /** That of the module's version on this cluster. */
   moduleRollout: Rollout | undefined;
   /** See `outgoingRolloutOf`. */
   outgoingRollout?: Rollout | undefined;
+}
+
+export interface GateFacts extends GateRollouts {
+  now: Instant;
+  settings: Settings;
+  cluster: Cluster;
+  module: string;
   restartsPods: boolean;
 }
 

@@ -45,9 +45,26 @@ export interface Member {
   written?: boolean | undefined;
 }
 
+const PLANNED = ":planned";
+
 /** The planned phase writes little, so passing it says nothing about the repairs that follow the upgrade. */
 export function moduleRolloutId(module: string, version: string, phase: Phase): string {
-  return `${module}@${version}${phase === "planned" ? ":planned" : ""}`;
+  return `${module}@${version}${phase === "planned" ? PLANNED : ""}`;
+}
+
+/**
+ * The canaries of a rollout that regressed have had its repairs, or ignore those objects since its undo. They would pass
+ * the module's next version with nothing to repair, and the same harm would reach everyone else.
+ */
+export function afterPredecessors(rollout: Rollout, others: Rollout[]): Rollout {
+  const [module] = rollout.id.split("@");
+  if (rollout.of !== "module" || rollout.id.endsWith(PLANNED)) return rollout;
+  const earlier = others.filter(({ id }) => id.startsWith(`${module}@`) && !id.endsWith(PLANNED));
+  const [latest] = earlier.toSorted((a, b) => b.startedAt.localeCompare(a.startedAt));
+  const isStopped = latest?.state === "halted" || latest?.state === "aborted";
+  if (!isStopped || latest.regressed.length === 0) return rollout;
+  const note = `${latest.id} regressed, and its canaries cannot show whether this version has the same fault`;
+  return { ...rollout, state: "halted", regressed: latest.regressed, note };
 }
 
 export function newRollout(

@@ -252,6 +252,13 @@ test("a list that is owned whole stays for a protected field inside it", async (
   expect((await scene.get(tolerant)).spec).toEqual(spec);
 });
 
+test("a Service that becomes an alias is no mere patch, and loses its selector", async ({ scene }) => {
+  const alias = plain("Service", { spec: { type: "ExternalName", externalName: "shop.test" } });
+  await scene.upgradeOverStaleOwner(service({ ports: [{ port: 80 }] }), alias);
+  await scene.fix();
+  expect((await scene.get(alias)).spec.selector).toBeUndefined();
+});
+
 test("an applier that only patches an object makes no orphans of the installer's fields", async ({ scene }) => {
   await scene.clientSideApply(service({ ports: [{ port: 80 }] }), configMap({ a: "1" }));
   const patches = [plain("Service", { spec: { type: "NodePort" } }), plain("ConfigMap", {}, { labels: { a: "b" } })];

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { announce } from "../../shared/engine/fleet/announce.ts";
 import { setPolicy } from "../../shared/engine/fleet/operate/policy.ts";
-import { abortRollout, promoteRollout } from "../../shared/engine/fleet/operate/steer.ts";
+import { abortRollout, promoteRollout, resumeRollout, undoRollout } from "../../shared/engine/fleet/operate/steer.ts";
 import { publish } from "../../shared/engine/fleet/releases.ts";
 import { fleetPolicySchema } from "../../shared/fleet/fleet-policy.ts";
 import { HOUR, MINUTE } from "../../shared/fleet/time.ts";
@@ -98,6 +98,21 @@ describe("a repair that harms the canary", () => {
     expect([await repaired(), await fleet.obstacles("prod", "overtaken")]).toEqual([["canary"], ["halted"]]);
   });
 
+  test("stays out when the next version is applied after an undo, until an operator resumes that one", async () => {
+    const { repaired, rollout } = await halted("repeated");
+    await undoRollout(fleet.operator, "repeated@2");
+    await fleet.tick();
+    await publish(fleet.operator, { module: "repeated", version: "3", namespace: "repeated" }, versions["2"]);
+    await fleet.notify("repeated", "3", "applied", ["canary", "prod"]);
+    await endSoak();
+    expect([(await rollout("repeated@3")).state, await repaired()]).toEqual(["halted", []]);
+
+    await resumeRollout(fleet.operator, "repeated@3");
+    await fleet.tick();
+    await fleet.tick();
+    expect(await repaired()).toEqual(["prod"]);
+  });
+
   test("stays out after an abort, and goes on when an operator resumes", async () => {
     const { repaired } = await halted("forgiven");
     await fleet.run("rollout", "abort", "forgiven@2");
@@ -122,6 +137,19 @@ test("a rollout that takes over during a soak waits for it, and shares its verdi
   await reportPods(canary, deployment, 0);
   await endSoak();
   expect([(await rollout("hasty@3")).state, await repaired()]).toEqual(["halted", ["canary"]]);
+});
+
+test("a canary opens no wave while its applier is failing, since the upgrade brings repairs of its own", async () => {
+  const { canary, notify, rollout, repaired } = await faultyFleet("late");
+  await canary.delete(deployment);
+  await fleet.notify("late", "2", "failing", ["canary"]);
+  await notify(["prod"]);
+  await endSoak();
+  expect(await rollout()).toMatchObject({ wave: 0, note: expect.stringContaining("has yet to apply") });
+
+  await leaveOrphans(canary, versions);
+  await notify(["canary"]);
+  expect(await repaired()).toEqual(["canary"]);
 });
 
 test("a workload that was broken before the repair is no regression", async () => {

@@ -1,10 +1,19 @@
 // The scheduler's part in a rollout: finish its fan-out, ask its members, and take the next step.
+
 import { isDeepStrictEqual } from "node:util";
 import pMap from "p-map";
 import { isAtRest } from "../../fleet/check.ts";
 import type { Cluster } from "../../fleet/cluster.ts";
 import { advanced, type Poll } from "../../fleet/promotion.ts";
-import { aborted, type FanOut, type Member, newRollout, type Rollout, waveName } from "../../fleet/rollout.ts";
+import {
+  aborted,
+  afterPredecessors,
+  type FanOut,
+  type Member,
+  newRollout,
+  type Rollout,
+  waveName,
+} from "../../fleet/rollout.ts";
 import type { Settings } from "../../fleet/settings.ts";
 import { CANARY_WAVE, lastWave, waveOf } from "../../fleet/waves.ts";
 import { requestUndo, WRITES_AT_ONCE, wakeCheck } from "./checks.ts";
@@ -19,9 +28,13 @@ export async function ensureRollout(fleet: Fleet, id: string, of: Rollout["of"] 
   const { store, now } = fleet;
   const known = await store.rollouts.get({ id });
   if (known) return known;
-  const [{ policy }, canary] = await Promise.all([readSettings(store), store.listClusters("canary").first()]);
+  const [{ policy }, canary, others] = await Promise.all([
+    readSettings(store),
+    store.listClusters("canary").first(),
+    store.allRollouts(),
+  ]);
   const fresh = newRollout({ id, of, waves: policy.rollout.waves }, canary !== undefined, now());
-  return store.rollouts.change({ id }, (rollout) => rollout ?? fresh);
+  return store.rollouts.change({ id }, (rollout) => rollout ?? afterPredecessors(fresh, others));
 }
 
 export async function driveRollout(
@@ -69,7 +82,7 @@ async function pollMembers({ store }: Fleet, rollout: Rollout): Promise<Omit<Pol
 async function nudge(fleet: Fleet, member: Member): Promise<void> {
   const { store } = fleet;
   const check = await store.checks.get(member);
-  if (check && isAtRest(check)) await wakeCheck(fleet, check);
+  if (check && isAtRest(check) && member.state !== "stuck") await wakeCheck(fleet, check);
   if (!check && !(await store.clusters.get({ name: member.cluster }))) await store.members.delete(member);
 }
 

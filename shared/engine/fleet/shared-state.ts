@@ -1,4 +1,7 @@
 // Settings and rollouts are read for every piece of work, which would make each a hot key.
+
+import { type Check, outgoingRolloutOf, rolloutOf } from "../../fleet/check.ts";
+import type { GateRollouts } from "../../fleet/gate.ts";
 import type { Rollout } from "../../fleet/rollout.ts";
 import { type Settings, settingsSchema } from "../../fleet/settings.ts";
 import { after, type Instant } from "../../fleet/time.ts";
@@ -42,6 +45,15 @@ export function sharedState({ store, now }: Pick<Fleet, "store" | "now">, notBef
 
 export async function readSettings(store: Store): Promise<Settings> {
   return settingsSchema.parse((await store.settings.get({})) ?? {});
+}
+
+/** The rollouts that the gate asks about, read afresh. */
+export async function readRollouts(store: Store, settings: Settings, check: Check): Promise<GateRollouts> {
+  const ids = [settings.transition?.rollout, rolloutOf(check), outgoingRolloutOf(check)];
+  const [policyRollout, moduleRollout, outgoingRollout] = await Promise.all(
+    ids.map((id) => (id ? store.rollouts.get({ id }) : undefined)),
+  );
+  return { policyRollout, moduleRollout, outgoingRollout };
 }
 
 export function changeSettings(store: Store, change: (settings: Settings) => Settings): Promise<Settings> {

@@ -1,6 +1,7 @@
 // What the fleet is doing, and why a cluster is not being repaired. Nothing here writes.
+
 import pMap from "p-map";
-import { type Check, outgoingRolloutOf, rolloutOf } from "../../../fleet/check.ts";
+import type { Check } from "../../../fleet/check.ts";
 import { type Cluster, expiresSoon } from "../../../fleet/cluster.ts";
 import { type Mode, modeFor } from "../../../fleet/fleet-policy.ts";
 import { obstacles, STANDING_CAUSES } from "../../../fleet/gate.ts";
@@ -11,7 +12,7 @@ import { type Hold, policyFor, type Settings } from "../../../fleet/settings.ts"
 import type { Instant } from "../../../fleet/time.ts";
 import { isCanary, waveNames, waveOf } from "../../../fleet/waves.ts";
 import type { Fleet } from "../ports.ts";
-import { readSettings } from "../shared-state.ts";
+import { readRollouts, readSettings } from "../shared-state.ts";
 import { requireCluster } from "./clusters.ts";
 
 /** A cluster with several modules in a rollout is counted under the first of these that any of them has. */
@@ -117,15 +118,10 @@ export async function clusterStatus(
     store.checksOf(name),
     store.findingsOf(name),
   ]);
-  const rolloutNamed = async (id: string | undefined): Promise<Rollout | undefined> =>
-    id ? store.rollouts.get({ id }) : undefined;
-  const policyRollout = await rolloutNamed(settings.transition?.rollout);
 
   const statusOf = async (check: Check): Promise<ModuleStatus> => {
     const { module, checkedAt, dueAt, warnings, progress, setback } = check;
-    const moduleRollout = await rolloutNamed(rolloutOf(check));
-    const outgoingRollout = await rolloutNamed(outgoingRolloutOf(check));
-    const rollouts = { policyRollout, moduleRollout, outgoingRollout };
+    const rollouts = await readRollouts(store, settings, check);
     const closed = obstacles({ now, settings, cluster, module, ...rollouts, restartsPods: true });
     const found = setback && !STANDING_CAUSES.includes(setback.cause) ? [setback] : [];
     const versions = progress && versionsOf(progress);
@@ -134,7 +130,7 @@ export async function clusterStatus(
       running: versions?.running,
       upcoming: versions?.upcoming,
       phase: versions?.target.phase,
-      mode: modeFor(policyFor(settings, policyRollout, cluster), module, cluster.mode),
+      mode: modeFor(policyFor(settings, rollouts.policyRollout, cluster), module, cluster.mode),
       checkedAt,
       dueAt,
       warnings,

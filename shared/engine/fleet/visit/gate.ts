@@ -1,15 +1,14 @@
 // The one gate before every repair in a fleet. Any read or write that fails here ends the pass with nothing written.
+
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import { outgoingRolloutOf, rolloutOf } from "../../../fleet/check.ts";
 import type { Cluster } from "../../../fleet/cluster.ts";
 import { type GateFacts, obstacles } from "../../../fleet/gate.ts";
-import type { Rollout } from "../../../fleet/rollout.ts";
 import type { Setback } from "../../../fleet/setback.ts";
 import { policyFor } from "../../../fleet/settings.ts";
 import type { KubeObject } from "../../../ownership/object.ts";
 import type { Proposal } from "../../ports.ts";
-import { readSettings } from "../shared-state.ts";
+import { readRollouts, readSettings } from "../shared-state.ts";
 import { budgetOf, claimRestartSlot, restartInProgress, trippedBreaker } from "./allowances.ts";
 import type { Assignment, Brief } from "./assignment.ts";
 import { soakStarter } from "./soak.ts";
@@ -66,25 +65,21 @@ export function fleetGate(contact: Contact, assignment: Assignment, brief: Brief
   /** Resolves to whether the plan was made from what still holds. */
   async function refresh(): Promise<boolean> {
     const { store } = contact;
-    const rolloutNamed = (id: string | undefined): Promise<Rollout | undefined> | undefined =>
-      id ? store.rollouts.get({ id }) : undefined;
-    const [settings, cluster, check, policyRollout, moduleRollout, outgoingRollout] = await Promise.all([
+    const [settings, cluster, check, rollouts] = await Promise.all([
       readSettings(store),
       store.clusters.get(contact.cluster),
       store.checks.get(planned),
-      rolloutNamed(contact.settings.transition?.rollout),
-      rolloutNamed(rolloutOf(planned)),
-      rolloutNamed(outgoingRolloutOf(planned)),
+      readRollouts(store, contact.settings, planned),
     ]);
     if (!cluster || !check) return false;
-    facts = { ...facts, settings, cluster, policyRollout, moduleRollout, outgoingRollout };
+    facts = { ...facts, settings, cluster, ...rollouts };
     assignment.check = check;
     return (
       settings.transition?.rollout === contact.settings.transition?.rollout &&
-      isDeepStrictEqual(policyFor(settings, policyRollout, cluster), assignment.policy) &&
+      isDeepStrictEqual(policyFor(settings, rollouts.policyRollout, cluster), assignment.policy) &&
       isDeepStrictEqual(check.progress, planned.progress) &&
       // The journal and the soak name the assignment's rollout, which was read before the plan's versions were.
-      moduleRollout?.id === assignment.moduleRollout?.id &&
+      rollouts.moduleRollout?.id === assignment.moduleRollout?.id &&
       isSameCluster(cluster, contact.cluster)
     );
   }
