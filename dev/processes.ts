@@ -1,7 +1,8 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -48,12 +49,27 @@ export function removeScratchFolder(folder: string): void {
   folders.delete(folder);
 }
 
-export async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, LOOPBACK));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
+/** Below the range from which the system hands out ports, so that nobody is given one before its server listens. */
+const OWN_PORTS = [10_240, 32_768] as const;
+const takenPorts = new Set<number>();
+
+export function freePorts(count: number): Promise<number[]> {
+  return Promise.all(Array.from({ length: count }, freePort));
+}
+
+async function freePort(): Promise<number> {
+  const port = randomInt(...OWN_PORTS);
+  if (takenPorts.has(port)) return freePort();
+  takenPorts.add(port);
+  const probe = createServer().listen(port, LOOPBACK);
+  try {
+    await once(probe, "listening");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
+    throw error;
+  }
+  await once(probe.close(), "close");
+  return port;
 }
 
 /** Repeats `check` until it stops throwing, and gives up with its last error. */
