@@ -11,7 +11,7 @@ import { bodiesIn, queuesWithMessages } from "./queue-contents.ts";
 import type { InvocationRecord, LogLine, MetricValue, Telemetry } from "./telemetry.ts";
 import type { ResolvedTemplate } from "./template.ts";
 import { postTo, type Webhook, type WebhookPost } from "./webhook.ts";
-import { functionAt } from "./wiring.ts";
+import { functionAt, NODE_COMPILE_CACHE } from "./wiring.ts";
 
 export const CLI = join(ROOT, "dist/cli/fieldwarden.js");
 
@@ -75,7 +75,13 @@ export class LocalStack {
     const { shiftMs } = this.#parts.clock;
     const preload = shiftMs === 0 ? [] : ["--import", new URL("shifted-clock.ts", import.meta.url).href];
     const clock = { LOCAL_STACK_CLOCK_SHIFT_MS: String(shiftMs) };
-    const env = { PATH: process.env.PATH, ...clock, ...this.#parts.environmentFor(as), ...environment };
+    const env = {
+      PATH: process.env.PATH,
+      NODE_COMPILE_CACHE,
+      ...clock,
+      ...this.#parts.environmentFor(as),
+      ...environment,
+    };
     return runProgram(process.execPath, [...preload, CLI, "fleet", ...args], { env, input });
   }
 

@@ -1,6 +1,8 @@
 // Reads from the template which functions there are, and what invokes each.
+
 import { join } from "node:path";
 import type { SQSClient } from "@aws-sdk/client-sqs";
+import { ROOT } from "../root.mjs";
 import { accessKeyOf } from "./aws-call.ts";
 import { Delivery, type MappingProperties } from "./delivery.ts";
 import { awsEnvironmentFor } from "./emulators.ts";
@@ -8,6 +10,9 @@ import type { FunctionDefinition, LocalFunction } from "./local-function.ts";
 import type { LocalStackOptions } from "./options.ts";
 import type { ResolvedTemplate } from "./template.ts";
 import type { Route } from "./webhook.ts";
+
+/** Tests start the functions and the command line hundreds of times. */
+export const NODE_COMPILE_CACHE = join(ROOT, "node_modules/.cache/fieldwarden-compiled");
 
 interface FunctionProperties {
   Description: string;
@@ -47,6 +52,7 @@ export function functionsOf(
         AWS_LAMBDA_FUNCTION_NAME: name,
         AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(properties.MemorySize),
         TZ: "UTC",
+        NODE_COMPILE_CACHE,
         ...options.environment,
       }),
     };

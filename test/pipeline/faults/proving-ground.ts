@@ -6,7 +6,7 @@ import { startControlPlane } from "../../../dev/control-plane.ts";
 import { startDynalite } from "../../../dev/dynalite.ts";
 import { operatorOf } from "../../../dev/fleet-operator.ts";
 import { startLocalStack } from "../../../dev/local-stack/stack.ts";
-import { eventually, scratchFolder } from "../../../dev/processes.ts";
+import { eventually } from "../../../dev/processes.ts";
 import { DAY } from "../../../shared/fleet/time.ts";
 import { Trial } from "./trial.ts";
 
@@ -31,10 +31,8 @@ const AUDIT_POLICY = {
 /** One stack and one API server for a test file. Each trial is a cluster and a module of its own on them. */
 export async function startProvingGround() {
   const dynalite = await startDynalite();
-  // Each kill is followed by a cold start.
-  const environment = { NODE_COMPILE_CACHE: scratchFolder("compiled") };
   const [stack, plane] = await Promise.all([
-    startLocalStack({ visibilitySeconds: 0, dynamodbUrl: dynalite.url, environment }),
+    startLocalStack({ visibilitySeconds: 0, dynamodbUrl: dynalite.url }),
     startControlPlane({ auditPolicy: JSON.stringify(AUDIT_POLICY) }),
   ]);
   const operator = await operatorOf(stack);
