@@ -1,12 +1,15 @@
 // With no server-side applier to prune an obstacle, it has to go at once. This finds the least that must change with it.
+import { isJsonObject, sameJson } from "../basics/json.ts";
 import type { Obstacle, Rehearsal } from "../ownership/diagnosis.ts";
 import { diff, editToMatch } from "../ownership/diff.ts";
 import type { Edit } from "../ownership/edit.ts";
+import { effectOf } from "../ownership/effect.ts";
 import type { KubeObject } from "../ownership/object.ts";
 import { OWN_MANAGER } from "../ownership/owners.ts";
-import { samePath, valueAt } from "../ownership/path.ts";
+import { field, isItem, type Path, samePath, valueAt } from "../ownership/path.ts";
 import { guardedWrite } from "../ownership/plan.ts";
-import { rootOf, shapeOf } from "../ownership/tree.ts";
+import { danglingName } from "../ownership/references.ts";
+import { isKeyField, rootOf, shapeOf } from "../ownership/tree.ts";
 import type { Address, KubeApi } from "./kube-api.ts";
 import { isRefusal } from "./refusal.ts";
 
@@ -26,7 +29,7 @@ export async function withCoupledValues(
         manager: OWN_MANAGER,
         dryRun: true,
       });
-      return valueAt(after, path) === undefined;
+      return valueAt(after, path) === undefined && !isMakeshift(live, after, result, path);
     } catch (error) {
       if (!isRefusal(error)) throw error;
       return false;
@@ -45,4 +48,21 @@ export async function withCoupledValues(
   const obstacles: Obstacle[] = [];
   for (const obstacle of rehearsal.obstacles) obstacles.push(obstacle.kept ? obstacle : await couple(obstacle));
   return { ...rehearsal, obstacles };
+}
+
+/** Whether removing `path` has left something that neither version means, for the pods to run with until the upgrade. */
+function isMakeshift(live: KubeObject, after: KubeObject, coming: KubeObject, path: Path): boolean {
+  const parent = path.slice(0, -1);
+  const rest = valueAt(after, parent);
+  // A variable with only its name is empty.
+  const isBare =
+    isJsonObject(rest) &&
+    Object.keys(rest).every((name) => isKeyField([...parent, field(name)])) &&
+    isItem(parent.at(-1)) &&
+    !sameJson(rest, valueAt(coming, parent));
+  // A volume with no source is defaulted to an emptyDir.
+  const gainsDefault = effectOf(live, after).some(
+    (change) => change.before === undefined && valueAt(coming, change.path) === undefined,
+  );
+  return isBare || gainsDefault || danglingName(live, after, path) !== undefined;
 }

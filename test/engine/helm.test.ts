@@ -10,6 +10,7 @@ import {
   OPEN,
   plain,
   podOf,
+  TLS_VOLUME,
   toMain,
   variable,
   withoutTls,
@@ -217,5 +218,26 @@ for (const [title, helm] of Object.entries(HELMS)) {
       scene.fix({ previous: [withTls()], current: [withoutTls()], policy: { appliers: ["helm"] }, attended: false }),
     );
     expect(misfits).toHaveLength(1);
+  });
+}
+
+const fromField = { name: "A", valueFrom: { fieldRef: { apiVersion: "v1", fieldPath: "metadata.name" } } };
+const listening = (containerPort) => ({
+  container: { ports: [{ name: "web", containerPort }], livenessProbe: { httpGet: { port: "web" } } },
+});
+const REPLACED = {
+  "a volume's source": [{ name: "tls", configMap: { name: "c" } }, TLS_VOLUME].map((each) => ({
+    pod: { volumes: [each] },
+  })),
+  "a variable's value": [variable("A"), fromField].map((each) => ({ container: { env: [each] } })),
+  "a port that a probe names": [80, 81].map(listening),
+};
+for (const [title, versions] of Object.entries(REPLACED)) {
+  test(`${title} gives way to its successor in an adoption, and not to nothing`, async ({ scene }) => {
+    const [from, to] = versions.map((each) => workload(each));
+    await scene.create(from, "kubectl-create");
+    await adopt(scene, [to]);
+    await scene.expectFresh(to);
+    await install(scene, [to]);
   });
 }
