@@ -29,7 +29,9 @@ export async function withCoupledValues(
         manager: OWN_MANAGER,
         dryRun: true,
       });
-      return valueAt(after, path) === undefined && !isMakeshift(live, after, result, path);
+      // A default may take its place, if the upgrade ends with that too.
+      const left = valueAt(after, path);
+      return (left === undefined || sameJson(left, valueAt(result, path))) && !isMakeshift(live, after, result, path);
     } catch (error) {
       if (!isRefusal(error)) throw error;
       return false;

@@ -241,3 +241,15 @@ for (const [title, versions] of Object.entries(REPLACED)) {
     await install(scene, [to]);
   });
 }
+
+test("a blocker that falls back to the chart's own default is cleared in an adoption", async ({ scene }) => {
+  const scaleTargetRef = { apiVersion: "apps/v1", kind: "Deployment", name: "shop" };
+  const [from, to] = [{ minReplicas: 5, maxReplicas: 9 }, { maxReplicas: 3 }].map((bounds) => ({
+    ...plain("HorizontalPodAutoscaler", { spec: { scaleTargetRef, ...bounds } }),
+    apiVersion: "autoscaling/v2",
+  }));
+  await scene.create(from, "kubectl-create");
+  await adopt(scene, [to]);
+  await install(scene, [to], { helm: HELMS["Helm 3"] });
+  await scene.expectFresh(to);
+});
