@@ -10,6 +10,7 @@ import {
   OPEN,
   plain,
   podOf,
+  service,
   TLS_VOLUME,
   toMain,
   variable,
@@ -253,3 +254,18 @@ test("a blocker that falls back to the chart's own default is cleared in an adop
   await install(scene, [to], { helm: HELMS["Helm 3"] });
   await scene.expectFresh(to);
 });
+
+const exposed = { type: "LoadBalancer", loadBalancerSourceRanges: ["10.0.0.0/8"], ports: [{ port: 80 }] };
+for (const type of [undefined, "ClusterIP"]) {
+  test(`a load balancer keeps its source ranges for as long as it lasts, with type ${type} in the chart`, async ({
+    scene,
+  }) => {
+    const chart = service({ type, ports: exposed.ports });
+    await scene.create(service(exposed), "kubectl-create");
+    await adopt(scene, [chart]);
+    expect((await scene.get(chart)).spec).toMatchObject(exposed);
+    await install(scene, [chart]);
+    await scene.fix({ policy: { appliers: [] } });
+    expect((await scene.get(chart)).spec).toMatchObject(type ? { type } : exposed);
+  });
+}

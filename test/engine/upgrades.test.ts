@@ -212,3 +212,12 @@ test("the upgrade itself is left to the applier, and what it brings back is not 
   expect([said, (await scene.get(before)).spec]).toEqual([["repaired stale-owner"], before.spec]);
   await expect(scene.get(configMap())).rejects.toThrow("404");
 });
+
+test("a load balancer that outlives its version is not made public", async ({ scene }) => {
+  const annotations = { "service.beta.kubernetes.io/aws-load-balancer-internal": "true" };
+  const spec = { type: "LoadBalancer", loadBalancerSourceRanges: ["10.0.0.0/8"], ports: [{ port: 80 }] };
+  const from = { ...service(spec), metadata: { name: "shop", annotations } };
+  await scene.upgradeOverStaleOwner(from, service({ ports: spec.ports }));
+  await scene.fix();
+  expect(await scene.get(from)).toMatchObject(from);
+});

@@ -1,4 +1,5 @@
 import type { Answers, Diagnosis, Rule } from "../diagnosis.ts";
+import { withoutExposure } from "../exposure.ts";
 import { modeOf } from "../policy.ts";
 import type { Subject } from "../subject.ts";
 import { contestedField } from "./contested-field.ts";
@@ -27,7 +28,8 @@ export function diagnose(subject: Subject, answers: Answers): Diagnosis[] {
   const first = FIRST_RULES.map((rule) => rule(subject, answers)).find((found) => found.length > 0);
   // An applier that has lost every field has no entry left, and only the audit stream knows of it.
   const others = subject.applier ? APPLIED_RULES : [contestedField];
-  return underRuleModes(subject, first ?? others.flatMap((rule) => rule(subject, answers)));
+  const found = first ?? others.flatMap((rule) => rule(subject, answers));
+  return underRuleModes(subject, withoutExposure(subject, found));
 }
 
 function underRuleModes(subject: Subject, diagnoses: Diagnosis[]): Diagnosis[] {

@@ -1,0 +1,32 @@
+// A load balancer that loses its source ranges, or the annotation that makes it internal, is open to everyone. Where
+// the module has dropped the load balancer itself, those settings must not go before it does.
+import { isJsonObject } from "../basics/json.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+import type { Edit } from "./edit.ts";
+import { declaredAt } from "./manifest.ts";
+import { fields, nameOf, valueAt } from "./path.ts";
+import { isApplied, type Subject } from "./subject.ts";
+
+const TYPE = fields("spec", "type");
+const SETTING = /^loadBalancer|load-balancer/;
+const UNTIL_IT_IS_GONE = "Without it the load balancer may be open to everyone: change the Service's type first.";
+
+export function withoutExposure(subject: Subject, diagnoses: Diagnosis[]): Diagnosis[] {
+  const { object, current, upgradeTo } = subject;
+  if (object.kind !== "Service" || valueAt(object, TYPE) !== "LoadBalancer") return diagnoses;
+  const manifest = upgradeTo ?? current;
+  const type = declaredAt(manifest, TYPE);
+  if (manifest ? type === "LoadBalancer" : isApplied(subject, TYPE)) return diagnoses;
+
+  const dropsSetting = ({ path, value }: Edit): boolean => {
+    const live = valueAt(object, path);
+    const names = [nameOf(path.at(-1)), ...(isJsonObject(live) ? Object.keys(live) : [])];
+    return value === undefined && names.some((name) => SETTING.test(name));
+  };
+  return diagnoses.flatMap((diagnosis) => {
+    if (!diagnosis.remedy?.edits?.some(dropsSetting)) return [diagnosis];
+    // A trial leaves the removal to Helm's install, which ends the load balancer only if the chart names a type.
+    if (diagnosis.ifReal) return type ? [diagnosis] : [];
+    return [{ ...diagnosis, withheld: UNTIL_IT_IS_GONE, blocked: diagnosis.evidence === "blocker" }];
+  });
+}
