@@ -6,6 +6,7 @@ import type { Finding } from "../ownership/finding.ts";
 import { groupOf, type KubeObject } from "../ownership/object.ts";
 import { subjectOf } from "../ownership/subject.ts";
 import { migrateDefinition } from "./crd/migration.ts";
+import { refusalToRelabel } from "./crd/pruning.ts";
 import type { Bookmark } from "./crd/stored-objects.ts";
 import type { Address } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
@@ -45,6 +46,8 @@ export async function examine(
       const read = await readAsApplied(context, { ...patient, address }, known);
       if (!read) return { findings: [] };
       ({ address, object: known } = read);
+      const refusal = await refusalToRelabel(context, address, known);
+      if (refusal) return { findings: [refusal], object: known };
 
       if (mayMigrate) {
         const migrated = await migrateDefinition(context, address, known, declarations, bookmark);

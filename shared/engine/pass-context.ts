@@ -14,7 +14,7 @@ export class PassContext {
   readonly warnings = new Set<string>();
   readonly unlisted = new Set<Resource>();
   readonly #namespaceSkips = new Map<string, Promise<string | undefined>>();
-  readonly #definedVersions = new Map<string, Promise<Version[] | undefined>>();
+  readonly #definitions = new Map<string, Promise<KubeObject | undefined>>();
   #helmReleases: Promise<HelmReleases> | undefined;
 
   constructor(request: PassRequest) {
@@ -45,6 +45,11 @@ export class PassContext {
     return stored && `${groupOf(resource.apiVersion)}/${stored.name}`;
   }
 
+  definitionOf({ plural, apiVersion }: Resource): Promise<KubeObject | undefined> {
+    const name = `${plural}.${groupOf(apiVersion)}`;
+    return remember(this.#definitions, name, () => this.#readDefinition(name));
+  }
+
   helmReleases(): Promise<HelmReleases> {
     this.#helmReleases ??= readHelmReleases(this.request.api, this.request.helmRelease?.namespace);
     return this.#helmReleases;
@@ -65,15 +70,14 @@ export class PassContext {
     }
   }
 
-  #versionsOf({ plural, apiVersion }: Resource): Promise<Version[] | undefined> {
-    const name = `${plural}.${groupOf(apiVersion)}`;
-    return remember(this.#definedVersions, name, () => this.#readDefinedVersions(name));
+  async #versionsOf(resource: Resource): Promise<Version[] | undefined> {
+    const definition = await this.definitionOf(resource);
+    return definition && versionsOf(definition);
   }
 
-  async #readDefinedVersions(name: string): Promise<Version[] | undefined> {
+  async #readDefinition(name: string): Promise<KubeObject | undefined> {
     try {
-      const definition = await this.request.api.get({ resource: DEFINITIONS, name });
-      return definition && versionsOf(definition);
+      return await this.request.api.get({ resource: DEFINITIONS, name });
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       this.warnings.add(`cannot tell which versions ${name} has: ${error.message}`);

@@ -129,3 +129,22 @@ test("relabelling owners loses no field that the preferred version lacks", async
   expect((await scene.fix()).said).toEqual(["repaired crd-version"]);
   expect((await scene.get(at(scene, "v1"))).spec).toEqual(spec);
 });
+
+for (const stored of [["v1alpha1", "v1beta1"], ["v1beta1"]]) {
+  test(`a rewrite loses no value of a stored version that stays, with ${stored} stored before`, async ({ scene }) => {
+    const v1alpha1 = stored.length > 1 ? SIZED : OPEN;
+    if (stored.length > 1) await scene.define(defined(scene, { v1alpha1 }));
+    await scene.define(defined(scene, { v1alpha1, v1beta1: OPEN }));
+    const { spec } = await scene.apply(
+      at(scene, stored.length > 1 ? "v1beta1" : "v1alpha1", { size: 1, colour: "red" }),
+    );
+    await scene.define(defined(scene, { v1alpha1, v1beta1: OPEN, v1: SIZED }));
+    const next = defined(scene, { v1beta1: OPEN, v1: SIZED });
+    expect((await scene.fix({ upgradeTo: [next] })).said).toEqual(["blocked crd-version"]);
+    if (stored.length === 1) {
+      await scene.define(next);
+      expect((await scene.fix({ objects: [at(scene, "v1")] })).said).toEqual(["blocked crd-version"]);
+    }
+    expect((await scene.get(at(scene, "v1beta1"))).spec).toEqual(spec);
+  });
+}

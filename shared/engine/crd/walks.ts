@@ -8,6 +8,7 @@ import {
   hasRoomFor,
   type Migration,
   schemaOf,
+  storedVersionsOf,
   versionsOf,
 } from "../../ownership/definition.ts";
 import { effectOf, ownersIgnored } from "../../ownership/effect.ts";
@@ -18,6 +19,7 @@ import { planOf } from "../../ownership/plan.ts";
 import type { Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { isRefusal, isStale, MAX_CONFLICTS, wordsOf } from "../refusal.ts";
+import { prunedByWrite } from "./pruning.ts";
 import type { Stop, Walk } from "./stored-objects.ts";
 
 export function resourceOf(definition: KubeObject, version: string): Resource {
@@ -34,6 +36,10 @@ function doomedVersions({ metadata }: KubeObject, { kept }: Migration): string[]
 const needsRewrite = (object: KubeObject, migration: Migration): boolean =>
   migration.droppedStored.length > 0 || doomedVersions(object, migration).length > 0;
 
+/** The versions out of which a migration moves objects: all that are stored, not only those that go. */
+const storedAgain = (live: KubeObject, { droppedStored, target }: Migration): string[] =>
+  droppedStored.length > 0 ? storedVersionsOf(live).filter((name) => name !== target.name) : [];
+
 /** Reads only. `count` is called for each object that needs a rewrite. */
 export function surveys(
   context: PassContext,
@@ -47,8 +53,8 @@ export function surveys(
     .filter((version) => version.served)
     .map(({ name }) => name);
   const reader = served.includes(target.name) ? [target.name] : served.slice(0, 1);
-  // Without a webhook, only a read in the old version still shows the fields that the new one lacks.
-  const old = convertsByWebhook(live) ? [] : droppedStored.filter((name) => served.includes(name));
+  // Without a webhook, only a read in an object's own version, kept or not, shows the fields that the new one lacks.
+  const old = convertsByWebhook(live) ? [] : storedAgain(live, migration).filter((name) => served.includes(name));
   const schemas = [target, versionsOf(next).find(({ name }) => name === target.name)].map(schemaOf);
 
   const visit = async (object: KubeObject): Promise<Stop | undefined> => {
@@ -56,7 +62,11 @@ export function surveys(
     count(object.metadata.uid ?? "");
     const skip = await context.reasonToSkip(object);
     if (skip) return { reason: `${describeRef(refOf(object))} may not be rewritten: ${skip}` };
-    const paths = droppedStored.length > 0 ? distinct(schemas.flatMap((schema) => fieldsLostTo(schema, object))) : [];
+    const { namespace, name } = object.metadata;
+    const paths =
+      droppedStored.length > 0
+        ? distinct(schemas.flatMap((schema) => fieldsLostTo(schema, object)))
+        : await prunedByWrite(context.request.api, live, { resource: resourceOf(live, target.name), namespace, name });
     const reason = `${describeRef(refOf(object))} would lose ${listed(paths.slice(0, 10))}, for which ${target.name} has no place`;
     return paths.length > 0 ? { reason, paths: paths.slice(0, 10) } : undefined;
   };
@@ -71,10 +81,13 @@ export function surveys(
 }
 
 /** A stored version that is no longer served cannot be read as it is, so its whole schema must fit. */
-export function unreadableLoss(live: KubeObject, { droppedStored, target }: Migration): string | undefined {
+export function unreadableLoss(live: KubeObject, migration: Migration): string | undefined {
+  const { target } = migration;
   const hidden = versionsOf(live).find(
     (version) =>
-      droppedStored.includes(version.name) && !version.served && !hasRoomFor(schemaOf(target), schemaOf(version)),
+      storedAgain(live, migration).includes(version.name) &&
+      !version.served &&
+      !hasRoomFor(schemaOf(target), schemaOf(version)),
   );
   if (!hidden || convertsByWebhook(live)) return undefined;
   return `${hidden.name} is not served, so what its objects would lose in ${target.name} cannot be seen. Serve it for the migration`;

@@ -1,0 +1,48 @@
+// Any write stores an object in today's storage version, which prunes what only an earlier one had a place for.
+import { distinct } from "../../basics/collections.ts";
+import { listed } from "../../basics/words.ts";
+import { convertsByWebhook, fieldsLostTo, schemaOf, storedVersionsOf, versionsOf } from "../../ownership/definition.ts";
+import type { Finding } from "../../ownership/finding.ts";
+import { groupOf, type KubeObject, refOf } from "../../ownership/object.ts";
+import { modeOf } from "../../ownership/policy.ts";
+import type { Address, KubeApi } from "../kube-api.ts";
+import type { PassContext } from "../pass-context.ts";
+
+/** The fields that a write would cost the object. Only a read in the version in which it lies still shows them. */
+export async function prunedByWrite(api: KubeApi, definition: KubeObject, address: Address): Promise<string[]> {
+  if (convertsByWebhook(definition)) return [];
+  const versions = versionsOf(definition);
+  const schema = schemaOf(versions.find(({ storage }) => storage));
+  const lost: string[] = [];
+  for (const { name, served, storage } of versions) {
+    if (storage || !served || !storedVersionsOf(definition).includes(name)) continue;
+    const apiVersion = `${groupOf(address.resource.apiVersion)}/${name}`;
+    const object = await api.get({ ...address, resource: { ...address.resource, apiVersion } });
+    if (object) lost.push(...fieldsLostTo(schema, object));
+  }
+  return distinct(lost);
+}
+
+/** The finding that stands in for relabelling `object`'s owners, if that would lose a value. */
+export async function refusalToRelabel(
+  context: PassContext,
+  address: Address,
+  object: KubeObject,
+): Promise<Finding | undefined> {
+  const { api, cluster, policy } = context.request;
+  const removed = await context.removedVersions(address.resource, object);
+  if (removed.length === 0 || modeOf(policy, "crd-version") === "off") return undefined;
+  const definition = await context.definitionOf(address.resource);
+  const paths = definition ? (await prunedByWrite(api, definition, address)).slice(0, 10) : [];
+  if (paths.length === 0 || (await context.reasonToSkip(object))) return undefined;
+  return {
+    cluster,
+    object: refOf(object),
+    rule: "crd-version",
+    outcome: "blocked",
+    paths,
+    managers: [],
+    restartsPods: false,
+    message: `Some owners are recorded under ${listed(removed)}, which is no longer served, so applies fail. Relabelling them would lose ${listed(paths)}, for which the storage version has no place.`,
+  };
+}
