@@ -148,3 +148,11 @@ for (const stored of [["v1alpha1", "v1beta1"], ["v1beta1"]]) {
     expect((await scene.get(at(scene, "v1beta1"))).spec).toEqual(spec);
   });
 }
+
+test("a default of the new version is left with no owner", async ({ scene }) => {
+  await storeInOldVersion(scene, at(scene, "v1alpha1", { size: 1 }));
+  const v1 = { ...SIZED, properties: { ...SIZED.properties, mode: { type: "string", default: "a" } } };
+  await scene.define(defined(scene, { v1alpha1: OPEN, v1 }));
+  await scene.fix({ upgradeTo: [defined(scene, { v1 })] });
+  await scene.apply(at(scene, "v1", { size: 1, mode: "b" }), { force: false });
+});

@@ -15,10 +15,11 @@ import { effectOf, ownersIgnored } from "../../ownership/effect.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../ownership/object.ts";
 import { OWN_MANAGER } from "../../ownership/owners.ts";
 import { formatPath } from "../../ownership/path.ts";
-import { planOf } from "../../ownership/plan.ts";
+import { planOf, reassign } from "../../ownership/plan.ts";
 import type { Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { isRefusal, isStale, MAX_CONFLICTS, wordsOf } from "../refusal.ts";
+import { settleOwners } from "../writing.ts";
 import { prunedByWrite } from "./pruning.ts";
 import type { Stop, Walk } from "./stored-objects.ts";
 
@@ -119,7 +120,11 @@ export function rewrites(
         const lost = effectOf(object, after).filter((change) => change.after === undefined);
         const harm =
           lost.length > 0 ? `it loses ${listed(lost.map(({ path }) => formatPath(path)))}` : ownersIgnored(plan, after);
-        return harm ? stop(harm) : undefined;
+        if (harm) return stop(harm);
+        // The server makes us the owner of each default that the new version adds.
+        if (!dryRun)
+          await settleOwners(api, address, after, ({ metadata }) => reassign(metadata.managedFields ?? [], []));
+        return undefined;
       } catch (error) {
         if (isRefusal(error)) return stop(wordsOf(error, object));
         if (!isStale(error) || error.missingRoute || conflicts === MAX_CONFLICTS) throw error;
