@@ -2,6 +2,7 @@
 
 import { sameJson } from "../basics/json.ts";
 import { hasLanded, signsOfAnotherVersion } from "../ownership/comparison.ts";
+import { isDefinition, storedVersionsOf, versionsOf } from "../ownership/definition.ts";
 import type { Answers, Rehearsal } from "../ownership/diagnosis.ts";
 import { type FieldSet, NO_FIELDS, setOf } from "../ownership/field-set.ts";
 import { surveyLeftovers } from "../ownership/leftovers.ts";
@@ -56,7 +57,8 @@ export async function investigate(
     return { subject, answers, misfit: [] };
   }
 
-  const mustCompare = current?.apiVersion === object.apiVersion && !hasLanded(subject, current);
+  const mustCompare =
+    current?.apiVersion === object.apiVersion && !hasLanded(subject, current) && !isMigratedAhead(subject);
   const running = current && mustCompare ? await rehearse(api, address, subject, current, "running") : undefined;
   const misfit = signsOfAnotherVersion(subject, running);
   if (misfit.length > 0) {
@@ -70,6 +72,12 @@ export async function investigate(
     answers: { ...answers, running, coming, defaults: await findDefaults(api, address, subject) },
     misfit,
   };
+}
+
+/** A definition that already stores the coming version refuses the running one, and that is no missed change. */
+function isMigratedAhead({ object, applier, current, upgradeTo }: Subject): boolean {
+  if (!isDefinition(object) || !current || !upgradeTo || (applier && usesApply(applier.entry))) return false;
+  return storedVersionsOf(object).some((stored) => !versionsOf(current).some(({ name }) => name === stored));
 }
 
 async function rehearseComing(

@@ -156,3 +156,13 @@ test("a default of the new version is left with no owner", async ({ scene }) => 
   await scene.fix({ upgradeTo: [defined(scene, { v1 })] });
   await scene.apply(at(scene, "v1", { size: 1, mode: "b" }), { force: false });
 });
+
+test("a definition that kapp has yet to upgrade is no missed change once it is migrated", async ({ scene }) => {
+  const [running, next] = [{ v1alpha1: OPEN }, { v1: OPEN }].map((schemas) => defined(scene, schemas));
+  await scene.create(running, "kapp");
+  // As the bridge leaves it, without its wait.
+  await scene.patch(running, { spec: defined(scene, { v1alpha1: OPEN, v1: OPEN }).spec }, "kapp", { type: "merge" });
+  await eventually(() => scene.create(at(scene, "v1", { size: 1 }), "someone"));
+  const { said } = await scene.fix({ current: [running], upgradeTo: [next], policy: { appliers: ["kapp"] } });
+  expect(said).toEqual(["repaired crd-version"]);
+});
