@@ -9,11 +9,14 @@ import { isApplied, type Subject } from "./subject.ts";
 const SELECTOR = fields("spec", "selector");
 const MATCH_LABELS = [...SELECTOR, field("matchLabels")];
 const POD_LABELS = fields("spec", "template", "metadata", "labels");
+const CLAIM_TEMPLATES = fields("spec", "volumeClaimTemplates");
+const LABELS = fields("metadata", "labels");
 const ALWAYS_ADDED = /^kapp\.k14s\.io\//;
 
 /** kapp and kustomize add labels to a workload's selector, which is immutable, so the raw manifest would be refused. */
 export function withApplierLabels(subject: Subject, manifest: KubeObject): KubeObject {
-  return applyEdits(manifest, [...selectorLabels(subject, manifest), ...kappLabels(subject, manifest)]).edited;
+  const edits = [selectorLabels, kappLabels, claimLabels].flatMap((labels) => labels(subject, manifest));
+  return applyEdits(manifest, edits).edited;
 }
 
 /** kapp also labels a Job's immutable template, and a Service's selector. */
@@ -26,6 +29,22 @@ function kappLabels({ object, applier }: Subject, manifest: KubeObject): Edit[] 
       .map(([key, value]) => ({ key, path: [...map, field(key)], value }))
       .filter(({ key, path }) => ALWAYS_ADDED.test(key) && !declares(manifest, path));
   });
+}
+
+/** It labels a StatefulSet's claim templates too, which are immutable and have no key but their position. */
+function claimLabels({ object, applier }: Subject, manifest: KubeObject): Edit[] {
+  const [live, declared] = [object, manifest].map((each) => valueAt(each, CLAIM_TEMPLATES));
+  if (!applier || !replacesWholeObjects(applier) || !Array.isArray(live) || !Array.isArray(declared)) return [];
+  const labelled = declared.map((claim, index) => {
+    const labels = valueAt(live[index], LABELS);
+    if (!isJsonObject(claim) || !isJsonObject(labels)) return claim;
+    const added = Object.entries(labels).filter(([key]) => ALWAYS_ADDED.test(key));
+    return applyEdits(
+      claim,
+      added.map(([key, value]) => ({ path: [...LABELS, field(key)], value })),
+    ).edited;
+  });
+  return [{ path: CLAIM_TEMPLATES, value: labelled }];
 }
 
 function selectorLabels(subject: Subject, manifest: KubeObject): Edit[] {

@@ -251,3 +251,20 @@ test("kapp's labels block no Job, and outlast the revert of an edit to a Service
   const { said } = await scene.fix({ current, upgradeTo: current, policy: { ...KAPP, revertEdits: true } });
   expect([said, (await scene.get(service())).spec.selector]).toEqual([["repaired manual-edit"], labels]);
 });
+
+test("kapp's labels in a StatefulSet's claim templates hide no missed change, and block no upgrade", async ({
+  scene,
+}) => {
+  const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const set = (labels, pod) =>
+    workload({
+      kind: "StatefulSet",
+      pod,
+      spec: { volumeClaimTemplates: [{ metadata: { name: "data", labels }, spec: claim }] },
+    });
+  const [labels, pod] = [{ "kapp.k14s.io/app": "1" }, { securityContext: { runAsUser: 0 } }];
+  await scene.create(set(labels), "kapp");
+  const current = [set(undefined, pod)];
+  expect((await scene.fix({ current, upgradeTo: current, policy: KAPP })).said).toEqual(["repaired missed-change"]);
+  await scene.expectFresh(set(labels, pod));
+});
