@@ -269,3 +269,10 @@ for (const type of [undefined, "ClusterIP"]) {
     expect((await scene.get(chart)).spec).toMatchObject(type ? { type } : exposed);
   });
 }
+
+test("an object that Argo CD applies client-side is refused", async ({ scene }) => {
+  await scene.create(configMap({ a: "1" }), "argocd-controller");
+  expect((await adopt(scene, [configMap({ a: "1" })])).said).toEqual(["blocked helm-adoption"]);
+  const ended = { stale: ["argocd-controller"] };
+  expect((await adopt(scene, [configMap({ a: "1" })], ended)).said).toEqual(["repaired helm-adoption"]);
+});

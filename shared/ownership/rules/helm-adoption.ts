@@ -72,7 +72,8 @@ function otherMaster({ object, owners, mandate }: Subject): string | undefined {
   const isDeployer = ({ manager, entry, class: role }: Owner): boolean =>
     manager !== HELM_MANAGER &&
     role !== "stale" &&
-    usesApply(entry) &&
+    // Argo CD applies client-side by default.
+    (usesApply(entry) || manager === "argocd-controller") &&
     [...KNOWN_APPLIERS, ...mandate.policy.appliers].includes(manager);
   // An operator's manager is seldom named like its label: most are just `manager`.
   const claimsIt = (owner: Owner): boolean =>
