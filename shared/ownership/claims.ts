@@ -8,7 +8,7 @@ import type { KubeObject } from "./object.ts";
 import { holdersOf, holdersWithin, type Owner, ofClass, usesApply } from "./owners.ts";
 import { fields, type Path, samePath, valueAt } from "./path.ts";
 import { accepts, isWanted, revertsEdits, type Subject } from "./subject.ts";
-import { type FieldNode, isAtomic } from "./tree.ts";
+import { type FieldNode, isAtomic, isStringMap } from "./tree.ts";
 
 export const LAST_APPLIED = fields("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration");
 export const TEMPLATE_GENERATION = fields("metadata", "annotations", "deprecated.daemonset.template.generation");
@@ -62,8 +62,10 @@ function wasDeclared({ previous }: Subject, { path, value, shape }: FieldNode): 
   const isOpaqueList = Array.isArray(value) && !shape.member && shape.children.size === 0;
   return previous.some((manifest) => {
     const declared = declaredAt(manifest, path);
-    // `resources: {}` says nothing of what was put in since.
-    if (sameJson(declared, {})) return sameJson(value, {});
+    // `resources: {}`, `tolerations: []` and `priorityClassName: ""` say nothing of what was put in since.
+    const isBlank =
+      sameJson(declared, {}) || sameJson(declared, []) || (declared === "" && !isStringMap(path.slice(0, -1)));
+    if (isBlank) return sameJson(value, declared);
     return declared !== undefined && (!isOpaqueList || contains(value, declared));
   });
 }

@@ -289,3 +289,11 @@ test("an empty map in an earlier manifest is no evidence against what admission 
   await scene.fix({ previous: [from], current: [workload()], attended: false });
   expect((await scene.get(from)).spec).toEqual(spec);
 });
+
+test("an empty list or text in an earlier manifest is no evidence against an edit", async ({ scene }) => {
+  const from = workload({ pod: { tolerations: [], priorityClassName: "" } });
+  await scene.apply(workload());
+  const edit = { tolerations: [{ key: "gpu", operator: "Exists" }], priorityClassName: "high" };
+  await scene.patch(from, toMain({}, edit), "kubectl-patch");
+  await scene.expectUntouched(from, () => scene.fix({ previous: [from], current: [workload()], attended: false }));
+});
