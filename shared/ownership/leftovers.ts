@@ -1,7 +1,7 @@
 // The fields that the module has no use for, cut into the largest pieces that may go as one.
 import { listed } from "../basics/words.ts";
 import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
-import { type FieldSet, has } from "./field-set.ts";
+import { type FieldSet, has, subsetAt } from "./field-set.ts";
 import { declares } from "./manifest.ts";
 import { holdersOf, namesOf, ofClass, usesApply } from "./owners.ts";
 import { field, formatPath, isItem, nameOf, type Path, samePath } from "./path.ts";
@@ -78,7 +78,7 @@ function surveyAfresh(subject: Subject, defaults: FieldSet): Survey {
   /** A list item is one thing, such as a container or a port: half of it is of no use to anyone. */
   function surveyItem(node: FieldNode, marks: Mark[]): Leftover[] {
     const own = marks[0] as Mark;
-    if (own.claim === "unclaimed") return inPieces(node);
+    if (own.claim === "unclaimed") return inPieces(node).map((piece) => unlessHalf(node, piece));
     const { claim } = marks.find((mark) => isLeftover(mark.claim)) as Mark;
     const isKeptEdit = (mark: Mark): boolean => mark.claim === "manual" && claim !== "manual" && !mark.mayGo;
     const pin = marks.find((mark) => isPin(mark) || isKeptEdit(mark));
@@ -117,6 +117,17 @@ function describePin(subject: Subject, { path, claim }: Mark): string {
   if (claim === "protected" || claim === "ignored") return `${formatPath(path)} is ${claim}`;
   const holders = ofClass(holdersOf(subject.owners, path), "controller", "manual");
   return `${listed(namesOf(holders))} holds ${formatPath(path)}`;
+}
+
+/** An item of unknown past stays, and would be maimed without its plain fields. The items of its lists may go. */
+function unlessHalf(item: FieldNode, piece: Leftover): Leftover {
+  const isPlain = (path: Path): boolean => {
+    const beneath = path.slice(item.path.length);
+    const [part] = subsetAt(item.shape, beneath).children.keys();
+    return !beneath.some(isItem) && !isItem(part);
+  };
+  const withheld = "It is part of a list item whose past is unknown: give an earlier version with --previous.";
+  return piece.paths.some(isPlain) ? { ...piece, withheld: piece.withheld ?? withheld } : piece;
 }
 
 /** The plain fields of a struct, such as a probe, must not be taken in part because the server refuses one of them. */

@@ -297,3 +297,10 @@ test("an empty list or text in an earlier manifest is no evidence against an edi
   await scene.patch(from, toMain({}, edit), "kubectl-patch");
   await scene.expectUntouched(from, () => scene.fix({ previous: [from], current: [workload()], attended: false }));
 });
+
+test("a variable whose past is unknown keeps the value that a stale owner gave it", async ({ scene }) => {
+  await scene.create(workload({ container: { env: [variable("MODE")] } }), "before-first-apply");
+  await scene.patch(workload(), toMain({ env: [variable("MODE", "off")] }), "kubectl-client-side-apply");
+  await scene.apply(workload({ container: { image: "images.test/shop:2" } }));
+  expect((await scene.expectUntouched(workload(), () => scene.fix())).said).toEqual(["reported orphaned-field"]);
+});
