@@ -304,3 +304,16 @@ test("a variable whose past is unknown keeps the value that a stale owner gave i
   await scene.apply(workload({ container: { image: "images.test/shop:2" } }));
   expect((await scene.expectUntouched(workload(), () => scene.fix())).said).toEqual(["reported orphaned-field"]);
 });
+
+test("a NetworkPolicy keeps its orphaned egress rules while an edit keeps their type", async ({ scene }) => {
+  const policy = (spec) => ({
+    ...plain("NetworkPolicy", { spec: { podSelector: {}, ...spec } }),
+    apiVersion: "networking.k8s.io/v1",
+  });
+  await scene.upgradeOverStaleOwner(policy({ policyTypes: ["Egress"], egress: [{}] }), policy());
+  const { spec } = await scene.patch(policy(), { spec: { policyTypes: ["Ingress", "Egress"] } }, "kubectl-edit");
+  for (const options of [{}, EVERYTHING]) await scene.fix(options);
+  expect((await scene.get(policy())).spec).toEqual(spec);
+  await scene.fix({ ...EVERYTHING, current: [policy()] });
+  await scene.expectFresh(policy());
+});
