@@ -4,7 +4,7 @@ import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
 import { type FieldSet, has, subsetAt } from "./field-set.ts";
 import { declares } from "./manifest.ts";
 import { holdersOf, namesOf, ofClass, usesApply } from "./owners.ts";
-import { field, formatPath, isItem, nameOf, type Path, samePath } from "./path.ts";
+import { field, formatPath, isItem, nameOf, type Path, samePath, valueAt } from "./path.ts";
 import { isWanted, type Subject } from "./subject.ts";
 import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField, nodeAt } from "./tree.ts";
 
@@ -151,6 +151,8 @@ function withAliases(subject: Subject, leftover: Leftover): Leftover {
     const name = ALIASES.get(nameOf(path.at(-1)));
     const alias = name && nodeAt(subject.root, [...path.slice(0, -1), field(name)]);
     if (!alias || isAskedFor(alias.path)) return [];
+    // In a custom resource, the two names may well be two settings.
+    if (name !== "policyTypes" && alias.value !== valueAt(subject.object, path)) return [];
     const claim = claimOn(subject, alias);
     const followsIt =
       claim === "unclaimed" || claim === leftover.claim || (claim === "stale" && leftover.claim === "dropped");

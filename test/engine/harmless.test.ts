@@ -317,3 +317,13 @@ test("a NetworkPolicy keeps its orphaned egress rules while an edit keeps their 
   await scene.fix({ ...EVERYTHING, current: [policy()] });
   await scene.expectFresh(policy());
 });
+
+test("a custom resource's serviceAccount does not go with its serviceAccountName", async ({ scene }) => {
+  await scene.define(gadgetDefinition(scene.group, { v1: OPEN }));
+  const sized = (spec) => gadget(`${scene.group}/v1`, { size: 1, ...spec });
+  const [dropped, kept] = [{ serviceAccountName: "shop" }, { serviceAccount: { create: true } }];
+  await scene.create(sized({ ...dropped, ...kept }), "before-first-apply");
+  await scene.apply(sized());
+  await scene.fix({ previous: [sized(dropped)], current: [sized()] });
+  await scene.expectFresh(sized(kept));
+});
