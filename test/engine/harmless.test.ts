@@ -327,3 +327,25 @@ test("a custom resource's serviceAccount does not go with its serviceAccountName
   await scene.fix({ previous: [sized(dropped)], current: [sized()] });
   await scene.expectFresh(sized(kept));
 });
+
+test("without the manifest, reverting an edit neither widens a webhook nor turns it off", async ({ scene }) => {
+  const rule = (resource) => ({
+    apiGroups: [scene.group],
+    apiVersions: ["v1"],
+    operations: ["CREATE"],
+    resources: [resource],
+  });
+  const hook = (team) => ({
+    name: "check.shop.test",
+    namespaceSelector: { matchLabels: { team } },
+    rules: [rule(team)],
+  });
+  const rest = { admissionReviewVersions: ["v1"], sideEffects: "None", clientConfig: { url: "https://127.0.0.1:1" } };
+  const declared = {
+    ...plain("ValidatingWebhookConfiguration", { webhooks: [{ ...hook("a"), ...rest }] }, { name: scene.namespace }),
+    apiVersion: "admissionregistration.k8s.io/v1",
+  };
+  await scene.apply(declared);
+  await scene.patch(declared, { webhooks: [hook("b")] }, "kubectl-edit");
+  await scene.expectUntouched(declared, () => scene.fix({ ...EVERYTHING, objects: [declared] }));
+});

@@ -11,6 +11,9 @@ import { releaseWithin, removalOf } from "../removal.ts";
 import { revertsEdits, type Subject } from "../subject.ts";
 import { isAtomic, nodeAt } from "../tree.ts";
 
+/** Without one of these, a webhook, a policy or a container does something else altogether. */
+const VITAL = /^f:(args|command|rules|selector|(namespace|object|pod|label)Selector)$/;
+
 /** What a person added, changed or took a share in. */
 export const manualEdit: Rule = (subject, answers) => {
   const editors = ofClass(subject.owners, "manual");
@@ -57,7 +60,7 @@ function addition(subject: Subject, editors: Owner[], leftover: Leftover): Diagn
 function mayReplaceDeclared({ applied, root }: Subject, path: Path): boolean {
   // To change any part of a role's rules, a selector or a command line is to take all of it.
   const node = nodeAt(root, path);
-  const isVital = path.length <= 2 || /^f:(args|command)$/.test(path.at(-1) ?? "");
+  const isVital = path.length <= 2 || VITAL.test(path.at(-1) ?? "");
   if (node && isVital && isAtomic(node) && typeof node.value === "object") return true;
   // No manifest declares a list item with nothing but its key.
   const item = path.at(-2);
