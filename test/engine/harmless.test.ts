@@ -349,3 +349,11 @@ test("without the manifest, reverting an edit neither widens a webhook nor turns
   await scene.patch(declared, { webhooks: [hook("b")] }, "kubectl-edit");
   await scene.expectUntouched(declared, () => scene.fix({ ...EVERYTHING, objects: [declared] }));
 });
+
+test("without the manifest, reverting an edit does not remove an image", async ({ scene }) => {
+  await scene.define(gadgetDefinition(scene.group, { v1: OPEN }));
+  const declared = gadget(`${scene.group}/v1`, { size: 1, image: "images.test/shop:1" });
+  await scene.apply(declared);
+  await scene.patch(declared, { spec: { image: "images.test/shop:debug" } }, "kubectl-patch", { type: "merge" });
+  await scene.expectUntouched(declared, () => scene.fix({ ...EVERYTHING, objects: [declared] }));
+});

@@ -58,6 +58,8 @@ function addition(subject: Subject, editors: Owner[], leftover: Leftover): Diagn
 
 /** An edit takes the field from the applier, so without the manifest a changed value looks like an added one. */
 function mayReplaceDeclared({ applied, root }: Subject, path: Path): boolean {
+  // Older servers take a StatefulSet with no image, and so do many custom resources.
+  if (path.at(-1) === "f:image") return true;
   // To change any part of a role's rules, a selector or a command line is to take all of it.
   const node = nodeAt(root, path);
   const isVital = path.length <= 2 || VITAL.test(path.at(-1) ?? "");
