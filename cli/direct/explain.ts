@@ -4,6 +4,7 @@ import { Resources } from "../../shared/engine/resources.ts";
 import { type Explanation, explain } from "../../shared/ownership/explanation.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
 import type { KubeObject } from "../../shared/ownership/object.ts";
+import { modeOf } from "../../shared/ownership/policy.ts";
 import { subjectOf, UNDECLARED } from "../../shared/ownership/subject.ts";
 import { renderExplanation } from "../terminal/explanation.ts";
 import { renderFindings } from "../terminal/findings.ts";
@@ -71,10 +72,13 @@ async function explainLive(run: string, target: Target, inputs: Inputs, options:
   for (const text of [...(result?.warnings ?? []), ...(result?.errors ?? [])])
     console.error(`warning: ${printable(text)}`);
   const findings = result?.findings ?? [];
-  // An object that is skipped gets no findings, and so no dry run.
-  const orphans =
-    findings.length > 0
-      ? findings.filter(({ rule }) => rule === "orphaned-field").flatMap(({ paths }) => paths)
-      : undefined;
-  return { explanations: [explanationOf(object, inputs, orphans)], findings };
+  return { explanations: [explanationOf(object, inputs, provenOrphans(findings, inputs))], findings };
+}
+
+/** Nothing unless the dry run has tried every field that only a stale owner holds. The others are then defaults. */
+function provenOrphans(findings: Finding[], { policy, manifests }: Inputs): string[] | undefined {
+  const wasTried = findings.some(({ rule }) => rule === "orphaned-field" || rule === "stale-owner");
+  // A field that the coming version declares is no orphan, and no default either.
+  if (!wasTried || modeOf(policy, "orphaned-field") === "off" || manifests.upgradeTo) return undefined;
+  return findings.filter(({ rule }) => rule === "orphaned-field").flatMap(({ paths }) => paths);
 }

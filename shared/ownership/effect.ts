@@ -7,15 +7,15 @@ import { type Difference, diff } from "./diff.ts";
 import { difference, fromFieldsV1, intersection, isEmpty, leavesOf, touches } from "./field-set.ts";
 import { isHelmMark } from "./helm-marks.ts";
 import { contains } from "./manifest.ts";
+import { comesToDenyEgress } from "./network-hazards.ts";
 import { groupOf, type KubeObject } from "./object.ts";
 import { entryKey, holdersWithin, namesOf, OWN_MANAGER, ofClass, usesApply } from "./owners.ts";
 import { fields, formatPath, overlaps, type Path, samePath, valueAt } from "./path.ts";
 import type { Plan } from "./plan.ts";
 import { danglingName } from "./references.ts";
-import { holdsOnlyShell, isWanted, type Subject } from "./subject.ts";
+import { holdsOnlyShell, type Subject } from "./subject.ts";
 
 const POD_TEMPLATE = fields("spec", "template");
-const POLICY_TYPES = fields("spec", "policyTypes");
 /** Their template is only for pods that do not exist yet. */
 const KEEP_THEIR_PODS = ["Job", "ReplicaSet", "ReplicationController"];
 
@@ -50,16 +50,9 @@ export function harmOf(
     const name = danglingName(subject.object, after, path);
     if (name) return `a field that stays refers to ${JSON.stringify(name)}`;
   }
-  if (comesToDenyEgress(subject, after)) return `${formatPath(POLICY_TYPES)} would stay, and deny all egress`;
+  if (comesToDenyEgress(subject, after)) return ".spec.policyTypes would stay, and deny all egress";
   const taken = takenFromApplier(subject, after);
   return taken ? `it would take ${formatPath(taken)} from the applier` : ownersIgnored(plan, after);
-}
-
-/** Whoever else holds a NetworkPolicy's types chose them with its rules in place. */
-function comesToDenyEgress(subject: Subject, after: KubeObject): boolean {
-  const losesRules = dig(subject.object, "spec", "egress") !== undefined && dig(after, "spec", "egress") === undefined;
-  const types = valueAt(after, POLICY_TYPES);
-  return losesRules && Array.isArray(types) && types.includes("Egress") && !isWanted(subject, POLICY_TYPES);
 }
 
 /** The last line of defence: whatever the rules made of the owners, the server says who lost what. */

@@ -42,7 +42,8 @@ export interface Explanation {
   notes: string[];
 }
 
-const MAY_BE_DEFAULTS = "Some fields that look orphaned may be mere defaults: only a cluster can tell them apart.";
+const MAY_BE_DEFAULTS =
+  "Some fields that look orphaned may be mere defaults: only a dry run of their removal can tell.";
 
 type FateAt = (path: Path, holders: Owner[]) => Fate;
 

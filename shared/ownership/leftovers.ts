@@ -1,20 +1,15 @@
 // The fields that the module has no use for, cut into the largest pieces that may go as one.
+
 import { listed } from "../basics/words.ts";
 import { type Claim, claimOn, isLeftover, reasonToKeep } from "./claims.ts";
+import { derivedFrom } from "./derived-fields.ts";
 import { type FieldSet, has, subsetAt } from "./field-set.ts";
-import { declares } from "./manifest.ts";
-import { holdersOf, namesOf, ofClass, usesApply } from "./owners.ts";
-import { field, formatPath, isItem, nameOf, type Path, samePath, valueAt } from "./path.ts";
+import { holdersOf, namesOf, ofClass } from "./owners.ts";
+import { fields, formatPath, isItem, type Path, samePath } from "./path.ts";
 import { isWanted, type Subject } from "./subject.ts";
-import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField, nodeAt } from "./tree.ts";
+import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField } from "./tree.ts";
 
-/** The server fills in the second of each pair from the first, which so cannot go alone. */
-const ALIASES = new Map([
-  ["serviceAccountName", "serviceAccount"],
-  ["serviceAccount", "serviceAccountName"],
-  // With its rules gone and this default left, a NetworkPolicy would deny all egress.
-  ["egress", "policyTypes"],
-]);
+const METADATA = fields("metadata");
 
 export interface Leftover {
   /** They go together or not at all. */
@@ -63,8 +58,7 @@ function surveyAfresh(subject: Subject, defaults: FieldSet): Survey {
   const inPieces = (node: FieldNode): Leftover[] => childrenOf(node).flatMap(survey);
 
   function survey(node: FieldNode): Leftover[] {
-    if (node.path.length === 0 || node.path.join() === "f:metadata" || isWanted(subject, node.path))
-      return inPieces(node);
+    if (node.path.length === 0 || samePath(node.path, METADATA) || isWanted(subject, node.path)) return inPieces(node);
     if (isKeyField(node.path)) return [];
     const marks = [node, ...descendantsOf(node)].flatMap((each) => {
       const mark = markOf(each);
@@ -100,8 +94,8 @@ function surveyAfresh(subject: Subject, defaults: FieldSet): Survey {
     return together(node, inPieces(node));
   }
 
-  const leftovers = survey(subject.root).map((leftover) => withAliases(subject, leftover));
-  // Two aliases come out as two leftovers with the same paths, of which the one with the better evidence counts.
+  const leftovers = survey(subject.root).map((leftover) => withDerived(subject, leftover));
+  // Two copies of each other come out as two leftovers with the same paths, of which the one with the better evidence counts.
   const isTwinOf = (a: Leftover, b: Leftover): boolean =>
     a.paths.every((path) => b.paths.some((each) => samePath(each, path)));
   const hasBetterTwin = (leftover: Leftover): boolean =>
@@ -140,23 +134,7 @@ function together(struct: FieldNode, pieces: Leftover[]): Leftover[] {
   return [joined, ...pieces.filter((piece) => !isPlain(piece))];
 }
 
-function withAliases(subject: Subject, leftover: Leftover): Leftover {
-  const { applier, current, upgradeTo } = subject;
-  // Without server-side apply the applier holds the defaults too, so only its manifests tell.
-  const isAskedFor = (path: Path): boolean =>
-    applier && !usesApply(applier.entry)
-      ? declares(current, path) || declares(upgradeTo, path)
-      : isWanted(subject, path);
-  const aliases = leftover.paths.flatMap((path) => {
-    const name = ALIASES.get(nameOf(path.at(-1)));
-    const alias = name && nodeAt(subject.root, [...path.slice(0, -1), field(name)]);
-    if (!alias || isAskedFor(alias.path)) return [];
-    // In a custom resource, the two names may well be two settings.
-    if (name !== "policyTypes" && alias.value !== valueAt(subject.object, path)) return [];
-    const claim = claimOn(subject, alias);
-    const followsIt =
-      claim === "unclaimed" || claim === leftover.claim || (claim === "stale" && leftover.claim === "dropped");
-    return followsIt ? [alias.path] : [];
-  });
-  return { ...leftover, paths: [...leftover.paths, ...aliases] };
+function withDerived(subject: Subject, leftover: Leftover): Leftover {
+  const derived = leftover.paths.flatMap((path) => derivedFrom(subject, path, leftover.claim));
+  return derived.length === 0 ? leftover : { ...leftover, paths: [...leftover.paths, ...derived] };
 }

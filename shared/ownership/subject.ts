@@ -83,6 +83,7 @@ export function holdsOnlyShell({ object, root, applied }: Subject, path: Path): 
 
 /** Templates often render `volumes:` with nothing after it. That drops the field, yet leaves the applier a hold. */
 export function isAppliedAsNull(subject: Subject, path: Path): boolean {
+  if (!subject.current) return false;
   const parent = declaredAt(subject.current, path.slice(0, -1));
   return childAt(parent, path.at(-1) ?? "") === null && holdsOnlyShell(subject, path);
 }

@@ -154,6 +154,9 @@ test("explain reads a live and a saved object, and shows no Secret value", async
   expect(live.stdout).toMatch(/─ volumes +orphaned +kubectl-client-side-apply \(stale\)/);
   expect(live.stdout).toMatch(/─ strategy +default/);
   expect(live.stdout).toContain("Will survive every upgrade");
+  const comesBack = ["--upgrade-to", save(scene, "next.json", JSON.stringify(withTls()))];
+  const untried = await run(scene, ["explain", "deployment/shop", ...inScope(scene), ...comesBack]);
+  expect(untried.stdout).toMatch(/─ volumes +orphaned/);
 
   const offline = ["explain", "-f", "-", "--applier", APPLIER, "--kubeconfig", "absent"];
   const { stdout } = await run(scene, offline, await saved("--show-managed-fields"));

@@ -30,11 +30,12 @@ for (const hasStaleOwner of [false, true]) {
   test(`a value outlives its version and the webhook that converts it${hasStaleOwner ? ", which kubectl holds too" : ""}`, async ({
     scene,
   }) => {
-    const both = gadgetDefinition(scene.group, { v1alpha1, v1 }, { conversion: await startRenamingWebhook() });
-    await scene.define(gadgetDefinition(scene.group, { v1alpha1 }));
+    const spec = { conversion: await startRenamingWebhook() };
+    const storingOld = gadgetDefinition(scene.group, { v1, v1alpha1 }, spec);
+    if (hasStaleOwner) await scene.create(storingOld, "kubectl-client-side-apply");
+    await scene.define(storingOld);
     await scene.apply(gadget(`${scene.group}/v1alpha1`, { size: 3 }));
-    if (hasStaleOwner) await scene.patch(both, { spec: both.spec }, "kubectl-client-side-apply", { type: "merge" });
-    await scene.define(both);
+    await scene.define(gadgetDefinition(scene.group, { v1alpha1, v1 }, spec));
 
     const next = gadgetDefinition(scene.group, { v1 }, { conversion: { strategy: "None" } });
     expect((await scene.fix({ upgradeTo: [next] })).said).toContain("repaired crd-version");

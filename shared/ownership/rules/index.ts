@@ -1,5 +1,5 @@
 import type { Answers, Diagnosis, Rule } from "../diagnosis.ts";
-import { withoutExposure } from "../exposure.ts";
+import { withoutExposure } from "../network-hazards.ts";
 import { modeOf } from "../policy.ts";
 import type { Subject } from "../subject.ts";
 import { contestedField } from "./contested-field.ts";

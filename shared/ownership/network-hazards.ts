@@ -1,16 +1,22 @@
-// A load balancer that loses its source ranges, or the annotation that makes it internal, is open to everyone. Where
-// the module has dropped the load balancer itself, those settings must not go before it does.
-import { isJsonObject } from "../basics/json.ts";
+// Removals that the server takes, and that would open a cluster up or cut its pods off.
+
+import { dig, isJsonObject } from "../basics/json.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Edit } from "./edit.ts";
 import { declaredAt } from "./manifest.ts";
+import type { KubeObject } from "./object.ts";
 import { fields, nameOf, valueAt } from "./path.ts";
-import { isApplied, type Subject } from "./subject.ts";
+import { isApplied, isWanted, type Subject } from "./subject.ts";
 
 const TYPE = fields("spec", "type");
+const POLICY_TYPES = fields("spec", "policyTypes");
 const SETTING = /^loadBalancer|load-balancer/;
 const UNTIL_IT_IS_GONE = "Without it the load balancer may be open to everyone: change the Service's type first.";
 
+/**
+ * A load balancer that loses its source ranges, or the annotation that makes it internal, is open to everyone. Where
+ * the module has dropped the load balancer itself, those settings must not go before it does.
+ */
 export function withoutExposure(subject: Subject, diagnoses: Diagnosis[]): Diagnosis[] {
   const { object, current, upgradeTo } = subject;
   if (object.kind !== "Service" || valueAt(object, TYPE) !== "LoadBalancer") return diagnoses;
@@ -29,4 +35,11 @@ export function withoutExposure(subject: Subject, diagnoses: Diagnosis[]): Diagn
     if (diagnosis.ifReal) return type ? [diagnosis] : [];
     return [{ ...diagnosis, withheld: UNTIL_IT_IS_GONE, blocked: diagnosis.evidence === "blocker" }];
   });
+}
+
+/** Whoever else holds a NetworkPolicy's types chose them with its rules in place. */
+export function comesToDenyEgress(subject: Subject, after: KubeObject): boolean {
+  const losesRules = dig(subject.object, "spec", "egress") !== undefined && dig(after, "spec", "egress") === undefined;
+  const types = valueAt(after, POLICY_TYPES);
+  return losesRules && Array.isArray(types) && types.includes("Egress") && !isWanted(subject, POLICY_TYPES);
 }
