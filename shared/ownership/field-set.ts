@@ -22,12 +22,14 @@ export function fromFieldsV1(fieldsV1: JsonObject | undefined): FieldSet {
 }
 
 function parseNode(node: JsonObject): FieldSet {
-  const children = new Map<Step, FieldSet>();
+  let children: Map<Step, FieldSet> | undefined;
   for (const step in node) {
     const child = node[step];
-    if (step !== "." && isJsonObject(child)) children.set(canonicalStep(step), parseNode(child));
+    if (step === "." || !isJsonObject(child)) continue;
+    children ??= new Map();
+    children.set(canonicalStep(step), parseNode(child));
   }
-  return children.size === 0 ? LEAF : { member: "." in node, children };
+  return children ? { member: "." in node, children } : LEAF;
 }
 
 export function toFieldsV1({ member, children }: FieldSet): JsonObject {
@@ -66,21 +68,29 @@ export const setOf = (paths: readonly Path[]): FieldSet => unionOf(paths.map((pa
 
 export function unionOf(sets: readonly FieldSet[]): FieldSet {
   if (sets.length <= 2) return union(sets[0] ?? NO_FIELDS, sets[1] ?? NO_FIELDS);
+  // By halves: one by one, a map of many keys would be copied for each.
   const half = Math.floor(sets.length / 2);
   return union(unionOf(sets.slice(0, half)), unionOf(sets.slice(half)));
 }
 
-/** Shares every branch that only one of them has. */
+/** Copies only the branches to which `b` adds something. Most sets that meet are nearly the same. */
 function union(a: FieldSet, b: FieldSet): FieldSet {
   if (a === b || isEmpty(b)) return a;
   if (isEmpty(a)) return b;
-  const children = new Map(a.children);
-  for (const [step, child] of b.children) children.set(step, union(children.get(step) ?? NO_FIELDS, child));
-  return { member: a.member || b.member, children };
+  let grown: Map<Step, FieldSet> | undefined;
+  for (const [step, child] of b.children) {
+    const known = a.children.get(step) ?? NO_FIELDS;
+    const both = union(known, child);
+    if (both === known) continue;
+    grown ??= new Map(a.children);
+    grown.set(step, both);
+  }
+  return grown || (b.member && !a.member) ? { member: a.member || b.member, children: grown ?? a.children } : a;
 }
 
 export function difference(set: FieldSet, removed: FieldSet): FieldSet {
   if (isEmpty(removed)) return set;
+  if (set === removed) return NO_FIELDS;
   const children = new Map<Step, FieldSet>();
   for (const [step, child] of set.children) {
     const rest = difference(child, removed.children.get(step) ?? NO_FIELDS);
@@ -97,7 +107,12 @@ export function membersOf(set: FieldSet, prefix: Path = []): Path[] {
 }
 
 /** The members that have no member beneath them. */
-export function leavesOf(set: FieldSet, prefix: Path = []): Path[] {
-  if (set.children.size === 0) return set.member ? [prefix] : [];
-  return [...set.children].flatMap(([step, child]) => leavesOf(child, [...prefix, step]));
+export function leavesOf(set: FieldSet): Path[] {
+  const leaves: Path[] = [];
+  const visit = ({ member, children }: FieldSet, path: Path): void => {
+    if (member && children.size === 0) leaves.push(path);
+    for (const [step, child] of children) visit(child, [...path, step]);
+  };
+  visit(set, []);
+  return leaves;
 }
