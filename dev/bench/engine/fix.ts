@@ -7,8 +7,8 @@ import { median } from "../statistics.ts";
 import { breakDeployments, onControlPlane, timed, timedFieldwarden } from "./cluster.ts";
 
 const ROUNDS = new Map([
-  [200, 3],
-  [2000, 1],
+  [200, 7],
+  [2000, 3],
 ]);
 
 type Contender = (plane: ControlPlane, namespace: string, manifest: string) => Promise<{ seconds: number }>;

@@ -20,23 +20,26 @@ async function rate(
   cluster: BenchCluster,
   level: string,
   { reapply, edit }: SampleEvents,
-): Promise<Row> {
+): Promise<Row[]> {
   const input = batchOf(BATCH, (index) => eventAbout(`app-${index}`, index < SIGNAL ? edit : reapply));
   const env = stack.environmentOf("audit-webhook");
   const { stdout, stderr } = await runProgram(process.execPath, [TIMER, cluster.token], { env, input });
   if (!stdout.includes("handlerMs")) throw new Error(`the timer failed: ${stderr}`);
-  const { handlerMs, parseMs, answer }: IntakeTimes = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
-  if (JSON.parse(answer).kept !== SIGNAL)
-    throw new Error(`the webhook should keep ${SIGNAL} events, and said ${answer}`);
+  const { handlerMs, filterMs, parseMs, kept }: IntakeTimes = JSON.parse(stdout.trim().split("\n").at(-1) ?? "");
+  if (kept.some((count) => count !== SIGNAL)) throw new Error(`${SIGNAL} events should be kept, not ${kept}`);
   const perSecond = (ms: number): string => `${whole((BATCH / ms) * 1000)} events/s (${ms.toFixed(1)} ms)`;
-  return {
-    work: `Audit intake, ${BATCH} events ${level} (${whole(input.length / 1000)} kB), 99% noise, processor time`,
-    measured: perSecond(handlerMs),
-    baseline: `JSON.parse: ${perSecond(parseMs)}`,
-    ratio: parseMs / handlerMs,
-    target: "at least half its rate",
-    met: parseMs / handlerMs >= 0.5,
-  };
+  const baseline = `JSON.parse: ${perSecond(parseMs)}`;
+  return [
+    {
+      work: `Audit intake, ${BATCH} events ${level} (${whole(input.length / 1000)} kB), 99% noise, processor time`,
+      measured: perSecond(handlerMs),
+      baseline,
+      ratio: parseMs / handlerMs,
+      target: "at least half its rate",
+      met: parseMs / handlerMs >= 0.5,
+    },
+    { work: "The same without its AWS calls", measured: perSecond(filterMs), baseline, ratio: parseMs / filterMs },
+  ];
 }
 
 async function pureNoise({ stack }: Testbed, cluster: BenchCluster, reapply: JsonObject): Promise<Row> {
@@ -74,8 +77,8 @@ export function run(): Promise<Row[]> {
     return [
       await pureNoise(testbed, cluster, bare.reapply),
       await oneObject(testbed, cluster, bare.edit),
-      await rate(testbed, cluster, "with bodies", full),
-      await rate(testbed, cluster, "without bodies", bare),
+      ...(await rate(testbed, cluster, "with bodies", full)),
+      ...(await rate(testbed, cluster, "without bodies", bare)),
     ];
   });
 }
