@@ -1,10 +1,14 @@
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/support/longest-first.ts";
 
-const onRealServers = { testTimeout: 120_000, hookTimeout: 180_000 };
+// GOGC lets the short-lived API servers trade memory for processor time.
+const onRealServers = { testTimeout: 120_000, hookTimeout: 180_000, env: { GOGC: "300" } };
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than a small CI machine has cores: each worker spends a part of its time waiting for servers.
+    maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     globalSetup: "test/support/build-once.ts",
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },

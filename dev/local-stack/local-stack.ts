@@ -110,7 +110,7 @@ export class LocalStack {
     const deadline = Date.now() + seconds * 1000;
     for (;;) {
       const running = this.#running();
-      const activity = [...running, ...(await this.#backlog()), ...this.#running()];
+      const activity = running.length > 0 ? running : [...(await this.#backlog()), ...this.#running()];
       this.#assertNoRefusals();
       if (activity.length === 0) return;
       if (Date.now() > deadline) throw new Error(`still busy after ${seconds} s: ${[...new Set(activity)].join(", ")}`);

@@ -32,9 +32,14 @@ export function createAuthority() {
 /** With `tls`, an HTTPS server. */
 export async function serve(handle, tls?) {
   const requests = [];
-  const listener = (request, response) => {
+  const listener = async (request, response) => {
     requests.push(request);
-    handle(request, response);
+    try {
+      await handle(request, response);
+    } catch (error) {
+      // A client may hang up in mid-request, as an API server does when its definition changes.
+      if (error !== request.errored) throw error;
+    }
   };
   const server = tls ? createHttpsServer(tls, listener) : createHttpServer(listener);
   await once(server.listen(0, LOOPBACK), "listening");
