@@ -7,28 +7,21 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
+import { digestOfSources, filesUnder, isBuilt, recordBuild } from "./build-stamp.mjs";
 import { BUNDLE, FUNCTION_BUNDLE } from "./bundle.mjs";
 import { ROOT } from "./root.mjs";
 import { thirdPartyNotices } from "./third-party-notices.mjs";
 
 const DIST = join(ROOT, "dist");
 const CDK_PACKAGES = ["aws-cdk-lib", "constructs", "cdk-nag"];
+const isRelease = process.argv.includes("--release");
 /** A command that is running may still load a chunk of the build before this one. */
-const OLD_CHUNK_GRACE_MS = process.argv.includes("--release") ? 0 : 10 * 60_000;
+const OLD_CHUNK_GRACE_MS = isRelease ? 0 : 10 * 60_000;
 
 /** @type {string[]} */
 const bundledFiles = [];
 
 /** @typedef {{ path: string, contents: Uint8Array }} Output */
-
-/**
- * @param {string} folder
- * @returns {string[]}
- */
-function filesUnder(folder) {
-  const entries = fs.readdirSync(folder, { recursive: true, withFileTypes: true });
-  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
-}
 
 /**
  * Replaces a file in one step, so that a reader or a second build never meets half of it.
@@ -90,6 +83,9 @@ async function declareConstructTypes() {
   }
 }
 
+const thisBuild = { sources: digestOfSources(), isRelease };
+if (isBuilt(thisBuild)) process.exit();
+
 const handlers = fs.readdirSync(join(ROOT, "functions")).filter((file) => file.endsWith(".ts"));
 const forCdk = { ...BUNDLE, external: CDK_PACKAGES, minifyWhitespace: false, minifySyntax: false, banner: {} };
 
@@ -109,3 +105,4 @@ for (const result of results) {
   if (result.reason.syscall) console.error(result.reason.message);
   process.exitCode = 1;
 }
+if (!process.exitCode) recordBuild(thisBuild);

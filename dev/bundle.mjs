@@ -28,7 +28,7 @@ const withoutUndici = {
 export const withoutGeneratedModels = {
   name: "without-generated-models",
   setup(build) {
-    build.onResolve({ filter: /^\./ }, ({ path, resolveDir }) => {
+    build.onResolve({ filter: /^\.\/(gen\/index|models\/all|types\/ObjectParamAPI)\.js$/ }, ({ path, resolveDir }) => {
       const file = join(resolveDir, path);
       return /client-node[\\/]dist[\\/]gen[\\/]/.test(file) ? { path: file, sideEffects: false } : undefined;
     });

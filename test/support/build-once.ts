@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 
-/** Tests run the bundles that users get. */
+/** Tests run the bundles that users get. A release build also serves the test that packs them. */
 export default function build() {
-  if (!process.env.SKIP_BUILD) execFileSync(process.execPath, ["dev/build.mjs"], { stdio: "inherit" });
+  execFileSync(process.execPath, ["dev/build.mjs", "--release"], { stdio: "inherit" });
 }
