@@ -5,8 +5,7 @@ import { LongestFirst } from "./test/support/longest-first.ts";
 // Each test file has a process of its own, and would compile the same libraries again.
 process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, "node_modules/.cache/fieldwarden-compiled");
 
-// GOGC lets the short-lived API servers trade memory for processor time.
-const onRealServers = { testTimeout: 120_000, hookTimeout: 180_000, env: { GOGC: "300" } };
+const onRealServers = { testTimeout: 120_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
