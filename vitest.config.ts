@@ -9,8 +9,7 @@ const onRealServers = { testTimeout: 120_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
-    // One more than a small CI machine has cores: each worker spends a part of its time waiting for servers.
-    maxWorkers: 3,
+    maxWorkers: 2,
     sequence: { sequencer: LongestFirst },
     globalSetup: "test/support/build-once.ts",
     projects: [
