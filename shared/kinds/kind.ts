@@ -3,6 +3,7 @@ import type { Difference } from "../fields/diff.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";
 import type { Dependency } from "./dependencies.ts";
+import type { Health } from "./health.ts";
 
 export interface GroupKind {
   group: string;
@@ -23,6 +24,8 @@ export interface Transition {
 export interface Kind extends GroupKind {
   /** Where its pod's `metadata` and `spec` are. */
   podTemplate?: Path;
+  /** How an object stands. Without this, its `Ready` or `Available` condition tells. */
+  health?(object: KubeObject): Health;
   /** Its objects end by themselves, and are then often cleaned up. */
   runsToCompletion?: boolean;
   /** Path patterns of fields that are never removed or overwritten. */

@@ -1,6 +1,7 @@
 import { sameJson } from "../basics/json.ts";
 import type { Difference } from "../fields/diff.ts";
 import { fields, nameOf, valueAt } from "../fields/path.ts";
+import { cronJobHealth, daemonSetHealth, jobHealth, podHealth, replicasHealth } from "./health.ts";
 import type { Kind } from "./kind.ts";
 import { isInVolume, makingPods } from "./pod-template.ts";
 
@@ -18,6 +19,7 @@ function workload(group: string, kind: string, ...harmless: string[]): Kind {
     group,
     kind,
     ...makingPods(TEMPLATE),
+    health: replicasHealth,
     essentials: [[fields("spec", "selector")], [CONTAINERS]],
     restartsPods: unless("revisionHistoryLimit", "minReadySeconds", ...harmless),
   };
@@ -28,6 +30,7 @@ const job: Kind = {
   kind: "Job",
   runsToCompletion: true,
   ...makingPods(TEMPLATE),
+  health: jobHealth,
   essentials: [[CONTAINERS]],
   restartsPods: unless("template", "ttlSecondsAfterFinished"),
   // A Job that has been let go has run, and its scheduling can no longer be changed.
@@ -42,6 +45,7 @@ const cronJob: Kind = {
   group: "batch",
   kind: "CronJob",
   ...makingPods(fields("spec", "jobTemplate", "spec", "template")),
+  health: cronJobHealth,
   essentials: [[fields("spec", "schedule")], [fields("spec", "jobTemplate")]],
   restartsPods: unless("jobTemplate", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"),
 };
@@ -51,6 +55,7 @@ const pod: Kind = {
   kind: "Pod",
   runsToCompletion: true,
   ...makingPods([]),
+  health: podHealth,
   essentials: [[fields("spec", "containers")]],
   restartsPods: () => true,
   // The server lets a scheduling gate go, and never lets it come back.
@@ -65,7 +70,7 @@ const deployment: Kind = {
 export const WORKLOADS: readonly Kind[] = [
   deployment,
   workload("apps", "StatefulSet", "persistentVolumeClaimRetentionPolicy"),
-  workload("apps", "DaemonSet"),
+  { ...workload("apps", "DaemonSet"), health: daemonSetHealth },
   // Their template is only for pods that do not exist yet.
   workload("apps", "ReplicaSet", "template"),
   workload("", "ReplicationController", "template"),
