@@ -49,6 +49,7 @@ async function startConnected(name, ...options) {
   fleet.servers.push(server);
   const kubectl = (...args) => runTool(server, "kubectl", args);
   await kubectl("apply", "--server-side", "--field-manager", APPLIER, "--filename", join(folder, "rbac.yaml"));
+  await kubectl("apply", "--filename", join(folder, "guard.yaml"));
   const token = (
     await kubectl("create", "token", "fieldwarden", "-n", "fieldwarden-system", "--duration", "48h")
   ).trim();
@@ -105,6 +106,10 @@ test("for a module: the server's own events lead to a repair by an account that 
     ["POST", actors.collection(versions[2][0])],
   ];
   for (const [method, path] of refused) expect((await rawRequest(asAccount, method, path)).status).toBe(403);
+  const pod = { metadata: { name: "real" }, spec: { containers: [{ name: "main", image: "main" }] } };
+  const createPod = async (query) =>
+    (await rawRequest(asAccount, "POST", `/api/v1/namespaces/shop/pods${query}`, { body: pod })).status;
+  expect([await createPod("?dryRun=All"), await createPod("")]).toEqual([201, 403]);
   const logged = loggedBy(server);
   expect(logged.filter(({ verb, level }) => ["get", "list", "watch"].includes(verb) || level !== "Metadata")).toEqual(
     [],

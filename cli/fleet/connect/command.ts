@@ -42,7 +42,7 @@ export function addConnectCommand(parent: Command): void {
     .option("--module <names...>", "only for the kinds in these published modules (default: every kind)")
     .option("-f, --filename <paths...>", "only for the kinds in these manifests")
     .option("--helm", "may also list Secrets and ConfigMaps, where Helm records its releases")
-    .option("--create", "may also create objects, which a dry run of a pod or of a new object needs")
+    .option("--create", "may create other kinds than pods, which a pre-flight's dry run of a new object needs")
     .option("--escalate", "may also change the fields of roles and bindings, which amounts to cluster-admin")
     .option("--user <name>", "bind the role to this user (default: a new service account)")
     .option("--bodies", "log the bodies of writes too, except Secrets' and ConfigMaps'")

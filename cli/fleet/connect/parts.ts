@@ -9,7 +9,8 @@ import {
   webhookKubeconfig,
 } from "./audit.ts";
 import { argoSecretPatch, argoSettingsPatch, fluxObjects, releaseWebhookUrl } from "./deployers.ts";
-import { rbacObjects } from "./rbac.ts";
+import { guardObjects } from "./guard.ts";
+import { rbacObjects, userOf } from "./rbac.ts";
 import type { RbacRule } from "./rights.ts";
 import { toYaml } from "./yaml.ts";
 
@@ -40,6 +41,11 @@ export const PARTS = {
     file: "rbac.yaml",
     purpose: "apply it to the cluster",
     content: ({ rules, user }) => toYaml(...rbacObjects(rules, user)),
+  },
+  guard: {
+    file: "guard.yaml",
+    purpose: "apply it on Kubernetes 1.30 or later, so that the role creates objects only as a dry run",
+    content: ({ user }) => toYaml(...guardObjects(userOf(user))),
   },
   "audit-policy": {
     file: AUDIT_POLICY_FILE,

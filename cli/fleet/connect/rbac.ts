@@ -6,6 +6,9 @@ const NAMESPACE = "fieldwarden-system";
 /** Most clusters grant this to every user, and some do not. A pre-flight reads from it how lists are merged. */
 const OPEN_API = { nonResourceURLs: ["/openapi/v3", "/openapi/v3/*"], verbs: ["get"] };
 
+/** As whom the fleet acts in a cluster that has these objects. */
+export const userOf = (user: string | undefined): string => user ?? `system:serviceaccount:${NAMESPACE}:${NAME}`;
+
 /** The role, bound to `user`, or else to a service account that comes with it. */
 export function rbacObjects(rules: RbacRule[], user: string | undefined): object[] {
   const apiVersion = `${RBAC_GROUP}/v1`;

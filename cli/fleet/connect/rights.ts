@@ -15,7 +15,7 @@ export interface Needs {
   objects?: KubeObject[] | undefined;
   /** Helm keeps its releases in Secrets, so reading them means reading every Secret. */
   readsHelm?: boolean | undefined;
-  /** For dry runs of pods and of new objects. RBAC cannot tell those from real writes. */
+  /** For a pre-flight's dry runs of new objects. RBAC cannot tell those from real writes. */
   creates?: boolean | undefined;
   /** To change more of a role or binding than its owners, one needs all that it grants, or these verbs. */
   escalates?: boolean | undefined;
@@ -28,8 +28,8 @@ export interface RbacRule extends V1PolicyRule {
   resources: string[];
 }
 
-/** Rights that repairs can do without. */
-export interface ExtraRights {
+/** Rights for a check. Without them, a repair that depends on the check is held. */
+export interface CheckRights {
   /** Follows "it cannot". */
   purpose: string;
   rules: RbacRule[];
@@ -41,7 +41,7 @@ const rule = (group: string, resources: string[], verbs: string[]): RbacRule => 
   verbs,
 });
 
-const REFERRERS: ExtraRights = {
+const REFERRERS: CheckRights = {
   purpose: "check what else needs a field before removing it",
   rules: [
     rule("", ["pods", "serviceaccounts", "services"], ["get", "list"]),
@@ -53,14 +53,23 @@ const REFERRERS: ExtraRights = {
     ),
     rule("apiregistration.k8s.io", ["apiservices"], ["list"]),
     rule("apps", ["daemonsets", "deployments", "statefulsets"], ["list"]),
+    rule("autoscaling", ["horizontalpodautoscalers"], ["list"]),
     rule("batch", ["cronjobs", "jobs"], ["list"]),
     rule("gateway.networking.k8s.io", ["grpcroutes", "httproutes", "tcproutes", "tlsroutes", "udproutes"], ["list"]),
+    rule("keda.sh", ["scaledobjects"], ["list"]),
     rule("networking.k8s.io", ["ingresses", "networkpolicies"], ["list"]),
     rule("policy", ["poddisruptionbudgets"], ["list"]),
+    rule("route.openshift.io", ["routes"], ["list"]),
   ],
 };
 
-const DEPLOYERS: ExtraRights = {
+/** RBAC cannot tell a dry run from a real request. The admission policy of `guard.ts` can. */
+const POD_DRY_RUN: CheckRights = {
+  purpose: "try whether the server would admit a workload's pods",
+  rules: [rule("", ["pods"], ["create"])],
+};
+
+const DEPLOYERS: CheckRights = {
   purpose: "read versions and opt-outs from Flux, Argo CD and Kyma",
   rules: [
     rule("argoproj.io", ["applications"], ["get", "list"]),
@@ -70,7 +79,7 @@ const DEPLOYERS: ExtraRights = {
   ],
 };
 
-const HELM_RECORDS: ExtraRights = {
+const HELM_RECORDS: CheckRights = {
   purpose: "read Helm's release records",
   rules: [rule("", ["configmaps", "secrets"], ["get", "list"])],
 };
@@ -80,8 +89,8 @@ export function rulesFor(needs: Needs): RbacRule[] {
   const { objects, creates, escalates } = needs;
   return [
     ...repairRules(needs),
-    // The rule for every kind covers them.
-    ...(objects ? extraRights(needs).flatMap(({ rules }) => rules) : []),
+    // The rule for every kind covers all that only read.
+    ...(objects ? checkRights(needs) : [POD_DRY_RUN]).flatMap(({ rules }) => rules),
     ...(creates ? createRights(needs).rules : []),
     ...(escalates ? [rule(RBAC_GROUP, ["clusterroles", "roles"], ["bind", "escalate"])] : []),
   ];
@@ -96,17 +105,13 @@ export function repairRules(needs: Needs): RbacRule[] {
   return [...rules, rule("", ["namespaces"], ["get"])];
 }
 
-export function extraRights({ objects, readsHelm }: Needs): ExtraRights[] {
-  return [REFERRERS, DEPLOYERS, ...(readsHelm || !objects ? [HELM_RECORDS] : [])];
+export function checkRights({ objects, readsHelm }: Needs): CheckRights[] {
+  return [REFERRERS, POD_DRY_RUN, DEPLOYERS, ...(readsHelm || !objects ? [HELM_RECORDS] : [])];
 }
 
-export function createRights(needs: Needs): ExtraRights {
+export function createRights(needs: Needs): CheckRights {
   // kapp replaces an object where other deployers patch it, so a dry run of its upgrade needs `update`.
-  const rules = [
-    ...rulesOnKinds(needs, ["create", "update"]),
-    ...(needs.objects ? [rule("", ["pods"], ["create"])] : []),
-  ];
-  return { purpose: "dry-run a pod or a new object", rules };
+  return { purpose: "try a new object in a pre-flight", rules: rulesOnKinds(needs, ["create", "update"]) };
 }
 
 function rulesOnKinds({ objects, served = [] }: Needs, verbs: string[]): RbacRule[] {

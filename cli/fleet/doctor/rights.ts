@@ -8,21 +8,32 @@ import { NO_MODULE } from "../../../shared/fleet/model/names.ts";
 import { identify, whoAmI } from "../../../shared/fleet/remediate/identity.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { loadUserKubeconfig } from "../../../shared/kube/credentials/user-kubeconfig.ts";
-import { createRights, extraRights, type Needs, type RbacRule, repairRules } from "../connect/rights.ts";
+import { shellWord } from "../../report/page/commands.ts";
+import { userOf } from "../connect/rbac.ts";
+import { checkRights, createRights, type Needs, type RbacRule, repairRules } from "../connect/rights.ts";
 import { scopeOfModules } from "../connect/scope.ts";
 import type { FleetContext } from "../context.ts";
 import { failed, ok, type Result, warning } from "./result.ts";
 
 /** How the API server words a refusal. */
 const FORBIDDEN = /\bforbidden\b/i;
-/** How the engine words the lack of a right that repairs can do without. The role has `create` only on request. */
-const CHECK_REFUSED = /no right to (?!create)|HTTP 403/;
-const GRANT_THEM = '"fieldwarden fleet connect --only rbac" prints the role';
+/** How the engine words the lack of a right for a check. */
+const CHECK_REFUSED = /no right to|HTTP 403/;
+
+/** A role that an earlier version printed lacks the rights that were added since. */
+function howToUpdate(user: string | undefined): string {
+  const binding = user && user !== userOf(undefined) ? ` --user ${shellWord(user)}` : "";
+  const command = `fieldwarden fleet connect${binding} --only rbac | kubectl apply -f -`;
+  return `Update the role, with the options that you made it with (without --module or -f, it is for every kind): ${command}`;
+}
 
 type Right = { verb: string; group: string; resource: string; subresource?: string | undefined };
 
 /** What the last checks ran into. It cannot tell of a right that they had no use for. */
-export async function examineRefusals({ store }: FleetContext, { name, unreachable }: Cluster): Promise<Result> {
+export async function examineRefusals(
+  { store }: FleetContext,
+  { name, unreachable, ownUser }: Cluster,
+): Promise<Result> {
   const [checks, findings] = await Promise.all([store.checksOf(name), store.findingsOf(name)]);
   const refusals = [
     ...checks.flatMap(({ module, warnings, setback: requeue }) =>
@@ -30,20 +41,23 @@ export async function examineRefusals({ store }: FleetContext, { name, unreachab
     ),
     ...findings.flatMap(({ module, open }) => open.map(({ message }) => ({ module, message }))),
   ].filter(({ message }) => FORBIDDEN.test(message));
+  const remedy = howToUpdate(ownUser);
   const inModules = refusals.filter(({ module }) => module !== NO_MODULE).map(({ message }) => message);
-  if (inModules.length > 0) return failed(`${firstFew(distinct(inModules), 2, "; ")}. ${GRANT_THEM}`);
+  if (inModules.length > 0) return failed(`${firstFew(distinct(inModules), 2, "; ")}. ${remedy}`);
 
   const leftOut = [
     ...checks.flatMap(({ warnings, gaps = [] }) => [...warnings, ...gaps]),
-    ...findings.flatMap(({ open, repaired }) => [...open, ...repaired].flatMap(({ unchecked = [] }) => unchecked)),
+    ...findings
+      .flatMap(({ open, repaired }) => [...open, ...repaired])
+      .flatMap(({ unchecked = [], risks = [] }) => [...unchecked, ...risks.map(({ message }) => message)]),
   ].filter((message) => CHECK_REFUSED.test(message));
-  if (leftOut.length > 0)
-    return warning(
-      `repairs go on, but not every check was made: ${firstFew(distinct(leftOut), 2, "; ")}. ${GRANT_THEM}`,
-    );
+  if (leftOut.length > 0) {
+    const checks = firstFew(distinct(leftOut), 2, "; ");
+    return warning(`a repair is held if it depends on a check that was refused: ${checks}. ${remedy}`);
+  }
   if (refusals.length > 0) {
-    const remedy = "grant the role for every kind, or set outsideModules: false in the policy";
-    return warning(`some objects outside modules are forbidden to it: ${remedy}`);
+    const choice = "grant the role for every kind, or set outsideModules: false in the policy";
+    return warning(`some objects outside modules are forbidden to it: ${choice}`);
   }
   if (unreachable || !checks.some(({ checkedAt }) => checkedAt)) return warning("unknown until the stack reaches it");
   return ok("the last checks were refused nothing; with --context, each right is reviewed");
@@ -90,18 +104,21 @@ async function reviewOn(api: KubeClient, fleet: FleetContext, { name, uid, ownUs
   const groupsNote = isSelf || accountNamespace(ownUser) ? "" : ". Rights through its groups were not counted";
   const needer = modules.length > 0 ? modules.join(", ") : "every kind";
 
+  const remedy = howToUpdate(ownUser);
   const lacking = await lackingOf(repairRules(needs));
   if (lacking) {
-    const detail = `for ${needer}, ${ownUser} may not ${lacking}. ${GRANT_THEM}${groupsNote}`;
+    const detail = `for ${needer}, ${ownUser} may not ${lacking}${groupsNote}. ${remedy}`;
     return modules.length > 0 && !groupsNote ? failed(detail) : warning(detail);
   }
   const gaps: string[] = [];
-  for (const { purpose, rules } of extraRights(needs)) {
+  for (const { purpose, rules } of checkRights(needs)) {
     const extra = await lackingOf(rules);
     if (extra) gaps.push(`It cannot ${purpose}, since it may not ${extra}`);
   }
   if (gaps.length > 0)
-    return warning(`${ownUser} can repair ${needer}. ${gaps.join(". ")}. ${GRANT_THEM}${groupsNote}`);
+    return warning(
+      `${ownUser} can repair ${needer}. ${gaps.join(". ")}${groupsNote}. Repairs that depend on that are held. ${remedy}`,
+    );
   const { purpose, rules } = createRights(needs);
   const onRequest = (await lackingOf(rules)) && `. It cannot ${purpose}: "fleet connect --create" allows that`;
   return ok(`${ownUser} has all that it needs for ${needer}${onRequest}`);
