@@ -13,6 +13,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<Row[]> }>> = {
   releases: () => import("./engine/releases.ts"),
   preflight: () => import("./preflight/accuracy.ts"),
   "preflight-speed": () => import("./preflight/speed.ts"),
+  twins: () => import("./twins.ts"),
   intake: () => import("./fleet/intake.ts"),
   "cold-import": () => import("./fleet/cold-import.ts"),
   latency: () => import("./fleet/latency.ts"),

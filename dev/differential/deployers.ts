@@ -23,6 +23,8 @@ const COMMANDS = {
 
 export type DeployerName = keyof typeof COMMANDS;
 
+export const commandOf = (deployer: DeployerName, chart: string): string[] => COMMANDS[deployer](chart);
+
 export const manifestIn = (chart: string): string => join(chart, "templates/all.yaml");
 
 /** Returns the folder of a chart whose one template is a plain manifest too. */
@@ -44,7 +46,7 @@ export async function deploy(
   chart: string,
   flags: string[] = [],
 ): Promise<string | undefined> {
-  const [program = "", ...args] = COMMANDS[deployer](chart);
+  const [program = "", ...args] = commandOf(deployer, chart);
   try {
     await runTool(actors.access, program, [...args, `--namespace=${actors.namespace}`, ...flags]);
     return undefined;
