@@ -25,7 +25,7 @@ const ALL_FEATURES = Object.keys(FEATURES) as FeatureName[];
 /** Drawn more often, since more can go wrong with them. */
 const DELICATE: FeatureName[] = ["data", "data", "password", "password", "replicas", "podSecurity", "certificate"];
 /** Under an applier that keeps no manifest, a site's value for one of these is the very picture of an orphan. */
-const LIKE_ORPHANS = /^(level|mode|probe|metrics|tier|team|certificate|flag|legacy|purpose|admin|owner)$/;
+const LIKE_ORPHANS = /^(level|mode|url|probe|metrics|tier|team|certificate|flag|legacy|purpose|admin|owner)$/;
 const EDITORS = ["kubectl-edit", "kubectl-edit", "kubectl-patch", "kubectl-client-side-apply", "some-operator"];
 const PARTIAL_APPLIERS = ["kustomize-controller", "Terraform", "argocd-controller"];
 const NEEDED_BY: Partial<Record<FeatureName, Neighbour>> = {
@@ -66,6 +66,12 @@ class Author {
       const adoption: Deploy = { do: "deploy", by: this.#deployer, version: this.#following() };
       return { kinds, past: this.#past, repair: { upgradeTo: adoption }, next: adoption };
     }
+    if (hasInstaller && dice.chance(0.3)) {
+      // The ordinary way to an orphan: one deployer follows another, and then drops something.
+      this.#takeOver(first);
+      this.#deploy(this.#following(0));
+      return { kinds, past: this.#past, ...this.#ending() };
+    }
     if (hasInstaller) this.#takeOver(dice.chance(0.8) ? first : this.#following());
     if (dice.chance(0.4)) this.#meddle();
     if (dice.chance(0.5)) this.#deployer = this.#successor;
@@ -77,7 +83,7 @@ class Author {
   }
 
   #install(version: Settings): void {
-    const mayDiffer = (name: FeatureName): boolean => isHelm(this.#deployer) || !LIKE_ORPHANS.test(name);
+    const mayDiffer = (name: FeatureName): boolean => this.#deployer !== "applier" || !LIKE_ORPHANS.test(name);
     const site = this.#settings(0.15, (name) => (mayDiffer(name) ? "hotfix" : undefined));
     if (version.url && this.#dice.chance(0.7)) site.url = "hotfix";
     const by = this.#dice.pick<Deployer>(["kubectl", "kubectl", "create"]);
@@ -92,9 +98,9 @@ class Author {
 
   #upgrade(): void {
     const dice = this.#dice;
-    const isBroken = this.#deployer !== "applier" && dice.chance(0.2);
-    this.#deploy(this.#following(), isBroken ? { broken: true } : {});
-    if (dice.chance(isBroken ? 0.4 : 0.08)) this.#past.push(this.#goBack());
+    const isBroken = this.#deployer !== "applier" && dice.chance(this.#deployer === "helm3" ? 0.45 : 0.2);
+    this.#deploy(this.#following(isBroken ? 0.6 : 0.25), isBroken ? { broken: true } : {});
+    if (dice.chance(isBroken ? 0.5 : 0.08)) this.#past.push(this.#goBack());
   }
 
   #deploy(version: Settings, more: Partial<Deploy> = {}): void {
@@ -139,7 +145,8 @@ class Author {
     if (dice.chance(0.2)) repair.upgradeTo = upgrade;
     if (dice.chance(0.12)) repair.rights = dice.pick(RIGHTS);
     if (dice.chance(0.15)) {
-      repair.during = { at: dice.pick(MOMENTS), step: dice.chance(0.7) ? this.#goBack() : upgrade };
+      const everything: Deploy = { do: "deploy", by, version: Object.assign({}, ...this.#versions) };
+      repair.during = { at: dice.pick(MOMENTS), step: dice.pick([this.#goBack(), everything, upgrade]) };
     } else if (dice.chance(0.18)) {
       const isDeleted = this.#features.includes("certificate") && dice.chance(0.7);
       repair.undoAfter = isDeleted ? [{ do: "delete-certificate" }] : [];
@@ -150,7 +157,7 @@ class Author {
 
   #goBack(): Deploy | Rollback {
     const by = this.#deployer;
-    if (by !== "applier" && by !== "create" && isHelm(by) && this.#dice.chance(0.8)) return { do: "rollback", by };
+    if (by !== "applier" && by !== "create" && isHelm(by) && this.#dice.chance(0.6)) return { do: "rollback", by };
     return { do: "deploy", by, version: this.#versions.at(-2) ?? this.#latest };
   }
 
@@ -158,11 +165,12 @@ class Author {
     return this.#versions.at(-1) ?? {};
   }
 
-  #following(): Settings {
+  #following(chanceOfChange = 0.25): Settings {
     return this.#settings(1, (name) => {
       const option = this.#latest[name];
-      if (option === "generated" || (option && this.#dice.chance(0.45))) return undefined;
-      return this.#dice.chance(0.25) ? this.#optionOf(name) : option;
+      const mayGo = option && (name !== "url" || this.#deployer !== "applier");
+      if (option === "generated" || (mayGo && this.#dice.chance(0.45))) return undefined;
+      return this.#dice.chance(chanceOfChange) ? this.#optionOf(name) : option;
     });
   }
 

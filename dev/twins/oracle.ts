@@ -23,6 +23,8 @@ export interface Comparison {
   step?: {
     /** fieldwarden could know this version: it was named, or the deployer has a record of it. */
     isForeseeable: boolean;
+    /** What the version before it declared. */
+    declaredBefore: Values;
     errors: { repaired: string | undefined; untouched: string | undefined };
   };
 }
@@ -42,16 +44,25 @@ export function harmsOf(comparison: Comparison): Harm[] {
 }
 
 function harmAt(place: string, comparison: Comparison): Harm["type"] | undefined {
-  const { repaired, fresh, foreign, repair, step } = comparison;
+  const { repaired, fresh, step } = comparison;
   const error = step?.errors.untouched;
   // The step was stopped by something else, so the value outlived it in the untouched twin only by luck.
   const isLuck = error !== undefined && !blames(error, place);
   if (isPrecious(place, comparison) && !(isLuck && !step?.isForeseeable)) return "precious";
-  const other = foreign.get(place);
-  // A named version takes the place of a site's manifests, where it has something of its own to say.
-  const isReplaced = other?.siteFeature && repair.upgradeTo?.version[other.siteFeature];
-  if (other && !(other.isByHand && repair.revertEdits) && !isReplaced && !isLuck) return "foreign";
+  if (mustStay(place, comparison) && !isLuck) return "foreign";
   return fresh.some((values) => values.get(place) === repaired.values.get(place)) ? undefined : "astray";
+}
+
+/** What a person or another tool has set is not fieldwarden's to remove, unless it was asked to. */
+function mustStay(place: string, { foreign, repair, fresh, step }: Comparison): boolean {
+  const other = foreign.get(place);
+  if (!other || (other.isByHand && repair.revertEdits)) return false;
+  // A named version replaces a site's manifests, where it has something of its own to say.
+  if (other.siteFeature && repair.upgradeTo?.version[other.siteFeature]) return false;
+  // When the deployer drops a list item of its own, an edit within it goes along.
+  const item = place.slice(0, place.lastIndexOf("]") + 1);
+  const hasItem = (values: Values): boolean => [...values.keys()].some((each) => each.startsWith(item));
+  return !(item && step && hasItem(step.declaredBefore) && !fresh.every(hasItem));
 }
 
 function blames(error: string, place: string): boolean {

@@ -28,6 +28,7 @@ export interface Answer {
   status: number | null;
   run: string;
   findings: Finding[];
+  errors: string[];
   writes: string[];
 }
 

@@ -17,7 +17,9 @@ export interface Outcome {
   after?: "fix" | "undo" | "the next step" | "an unannounced step";
   harms: Harm[];
   orphans: Orphan[];
+  /** What `fix` said, to help in tracing a harm. */
   findings: Finding[];
+  errors: string[];
 }
 
 export async function runTrial(product: Product, history: History): Promise<Outcome> {
@@ -38,7 +40,7 @@ export async function runTrial(product: Product, history: History): Promise<Outc
       interruption: during && { at: during.at, act },
     });
     const orphans = during ? [] : orphansOf(repaired, before, await repaired.state());
-    const outcome = { wrote: fix.writes.length > 0, orphans, findings: fix.findings };
+    const outcome = { wrote: fix.writes.length > 0, orphans, findings: fix.findings, errors: fix.errors };
     if (!outcome.wrote) return { ...outcome, harms: [] };
 
     untouched = await Twin.live(product.access, history);
@@ -127,7 +129,11 @@ class Pair {
       foreign: this.#untouched.foreign,
       isAutoscaled: this.#untouched.neighbours.has("autoscaler"),
       repair,
-      step: attempt && { isForeseeable, errors: { repaired: attempt.error, untouched: otherAttempt?.error } },
+      step: attempt && {
+        isForeseeable,
+        declaredBefore: attempt.declaredBefore,
+        errors: { repaired: attempt.error, untouched: otherAttempt?.error },
+      },
     };
     const harms = harmsOf(comparison);
     return harms.length > 0 ? harms : this.#hiddenEdits(comparison);

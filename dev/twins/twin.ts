@@ -35,8 +35,12 @@ export interface State {
 
 export interface Attempt {
   version: Settings;
+  /** What the running version declared until then. */
+  declaredBefore: Values;
   error: string | undefined;
 }
+
+type Result = Pick<Attempt, "version" | "error">;
 
 const CLEARED_AWAY = [
   "api/v1/namespaces/*/secrets",
@@ -80,7 +84,9 @@ export class Twin {
       return undefined;
     }
     await this.#takeTurn("by" in step ? step.by : step.do);
-    const attempt = await this.#act(step);
+    const declaredBefore = valuesOf(this.runningObjects());
+    const result = await this.#act(step);
+    const attempt = result && { ...result, declaredBefore };
     this.#lastWrite.at = Date.now();
     if (attempt) this.attempts.push(attempt);
     if (this.foreign.size > 0) await this.#forgetOverwritten(attempt);
@@ -119,7 +125,7 @@ export class Twin {
     this.#lastWrite = { by, at };
   }
 
-  async #act(step: Exclude<Step, { do: "add" }>): Promise<Attempt | undefined> {
+  async #act(step: Exclude<Step, { do: "add" }>): Promise<Result | undefined> {
     const { actors } = this;
     if (step.do === "deploy") return this.#deploy(step);
     if (step.do === "rollback") return this.#rollBack(step);
@@ -129,7 +135,7 @@ export class Twin {
     return undefined;
   }
 
-  async #deploy(step: Deploy): Promise<Attempt> {
+  async #deploy(step: Deploy): Promise<Result> {
     const { by, version, site = {} } = step;
     const objects = this.objectsOf({ ...version, ...site });
     const { error, delivered } = await deliver(this.actors, step, objects);
@@ -143,7 +149,7 @@ export class Twin {
     return { version, error };
   }
 
-  async #rollBack({ by }: Rollback): Promise<Attempt | undefined> {
+  async #rollBack({ by }: Rollback): Promise<Result | undefined> {
     const newest = await newestRevision(this.actors);
     const [revision, version] = [...this.#revisions].findLast(([number]) => number < newest) ?? [];
     if (!revision || !version) return undefined;
