@@ -1,5 +1,8 @@
-// Writes the JSON Schema that editors check a policy file against. A test fails while it is out of date.
+// Writes the JSON Schemas that editors check a policy and a fleet's settings against. A test fails while one is out of date.
 import { writeFileSync } from "node:fs";
+import { settingsFileJsonSchema } from "../shared/fleet/settings/file.ts";
 import { policyJsonSchema } from "../shared/ownership/policy/policy-schema.ts";
 
-writeFileSync(new URL("../policy.schema.json", import.meta.url), `${JSON.stringify(policyJsonSchema(), null, 2)}\n`);
+for (const [name, schema] of Object.entries({ policy: policyJsonSchema(), fleet: settingsFileJsonSchema() })) {
+  writeFileSync(new URL(`../${name}.schema.json`, import.meta.url), `${JSON.stringify(schema, null, 2)}\n`);
+}

@@ -20,6 +20,7 @@ import { renderClusters } from "./render/status.ts";
 interface RegisterOptions {
   kubeconfig?: string;
   context?: string;
+  serviceAccount?: number;
   label?: Labels;
   canary?: boolean;
   offline?: boolean;
@@ -37,6 +38,14 @@ export function addClusterCommands(parent: Command): void {
   )
     .option("--kubeconfig <file>", "holds the credential to store (default: as for kubectl)")
     .option("--context <name>", "the context to take (default: the current one)")
+    .addOption(
+      new Option(
+        "--service-account [life]",
+        'store a new token of the account from "fleet connect", and not your own credential',
+      )
+        .preset("30d")
+        .argParser(duration),
+    )
     .option("--label <key=value>", "a label for waves, windows and notifications; may be repeated", labels)
     .option("--canary", `put it in the first wave, as --label ${CANARY_LABEL}=true does`)
     .option("--offline", "do not contact it now; its first check pins which cluster it is")
@@ -104,7 +113,11 @@ async function registerAction(name: string, options: RegisterOptions, command: C
   const config = loadUserKubeconfig(options.kubeconfig);
   const context = config.choose(options.context);
   const { label, canary, offline, replace, logGroup, certificateSubject } = options;
-  const enrolment = { name, kubeconfig: config.extract(context), offline, replace, logGroup, certificateSubject };
+  const kubeconfig =
+    options.serviceAccount === undefined
+      ? config.extract(context)
+      : await (await import("./connect/account.ts")).accountKubeconfig(config, context, options.serviceAccount);
+  const enrolment = { name, kubeconfig, offline, replace, logGroup, certificateSubject };
 
   const fleet = await openFleet(command);
   const given = { ...label, ...(canary && { [CANARY_LABEL]: "true" }) };

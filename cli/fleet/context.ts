@@ -19,6 +19,15 @@ export function fleetCommand(parent: Command, name: string, summary: string, ...
     .addHelpText("after", `\n${lines.length === 1 ? "Example" : "Examples"}:\n${lines.join("\n")}`);
 }
 
+/** `path` is as it is typed, such as `policy set`. */
+export function commandAt(parent: Command, path: string): Command {
+  return path.split(" ").reduce((group, name) => {
+    const found = group.commands.find((command) => command.name() === name);
+    if (!found) throw new Error(`there is no command ${path}`);
+    return found;
+  }, parent);
+}
+
 export async function openFleet(command: Command): Promise<FleetContext> {
   const { openStack } = await import("./open-stack.ts");
   return openStack(command.opts<{ stack: string }>().stack);

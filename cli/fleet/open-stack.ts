@@ -14,6 +14,8 @@ export interface FleetContext extends FleetWithBlobs {
   deployment: Deployment;
   kubeconfigs: KubeconfigStore;
   queues: Record<QueueName, { source: SqsQueue; deadLetters: SqsQueue }>;
+  /** The ARN of whoever runs the command. */
+  caller(): Promise<string>;
 }
 
 export async function openStack(stack: string): Promise<FleetContext> {
@@ -36,6 +38,7 @@ export async function openStack(stack: string): Promise<FleetContext> {
     blobs: new S3Blobs(deployment.bucket),
     work: workQueue(queues.work.source),
     kubeconfigs: await openKubeconfigStore(deployment.kubeconfigStore, table),
+    caller: async () => (await import("../../shared/aws/caller.ts")).callerArn(),
     now: () => new Date().toISOString(),
     // A command says what it did on standard output, and publishes no metrics.
     log() {},

@@ -6,9 +6,13 @@ import { describeInput, readInput } from "./read-input.ts";
 const MAX_BYTES = 2 ** 20;
 
 /** Reads one of our own configuration files. An error names the file and the key. */
-export async function readYamlFile<Schema extends z.ZodType>(path: string, schema: Schema): Promise<z.output<Schema>> {
+export async function readYamlFile<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+  maxBytes = MAX_BYTES,
+): Promise<z.output<Schema>> {
   const source = describeInput(path);
-  const [first, second] = parseYamlDocuments(decodeText(await readInput(path, MAX_BYTES), source), source);
+  const [first, second] = parseYamlDocuments(decodeText(await readInput(path, maxBytes), source), source);
   if (second) throw new Error(`${source}, line ${second.line}: a second document, where one is expected`);
   // What a failed export leaves must not pass for a policy that protects nothing.
   if (!first) throw new Error(`${source} is empty; write {} for the defaults`);

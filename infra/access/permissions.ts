@@ -23,6 +23,7 @@ export function permissionsOf(may: Statements, queues: Queues, eventTopic: ITopi
   ];
   const viewer = [
     ...may.findStack(),
+    ...may.useItems(["Query"], ["decision"]),
     ...may.useItems(READ, RECORDS),
     ...may.useQueues(["GetQueueAttributes"], work, workDeadLetters, notifications, notificationDeadLetters),
   ];
@@ -60,6 +61,7 @@ export function permissionsOf(may: Statements, queues: Queues, eventTopic: ITopi
     viewer,
     operator: [
       ...viewer,
+      ...may.useItems(["PutItem"], ["decision"]),
       ...may.useItems(WRITE, ["settings", "cluster", "state", "source", "module", "rollout", "broadcast"]),
       ...may.useObjects(["GetObject", "PutObject"], "manifests"),
       ...may.useObjects(["GetObject"], "archive"),

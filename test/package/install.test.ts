@@ -68,7 +68,7 @@ describe.each([
     expect(installed).toEqual(["fieldwarden"]);
   });
 
-  test.each(["policy.schema.json", "docs/runbook.md", "LICENSE", "dist/THIRD-PARTY-NOTICES.txt"])(
+  test.each(["policy.schema.json", "fleet.schema.json", "docs/runbook.md", "LICENSE", "dist/THIRD-PARTY-NOTICES.txt"])(
     "it holds %s",
     (file) => {
       expect(existsSync(join(modules, "fieldwarden", file))).toBe(true);

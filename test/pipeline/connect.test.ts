@@ -12,7 +12,7 @@ import { eventually, freePorts, LOOPBACK, scratchFolder } from "../../dev/proces
 import { register } from "../../shared/fleet/operate/clusters.ts";
 import { publish } from "../../shared/fleet/store/releases.ts";
 import { checkStoredKubeconfig } from "../../shared/kube/credentials/stored-kubeconfig.ts";
-import { base64, kubeconfigText } from "../support/loopback.ts";
+import { kubeconfigText } from "../support/loopback.ts";
 import { useFleet } from "./support/fleet.ts";
 import { config, leaveOrphans, orphansIn, volumeDropped, widgetDefinition } from "./support/objects.ts";
 
@@ -50,12 +50,9 @@ async function startConnected(name, ...options) {
   const kubectl = (...args) => runTool(server, "kubectl", args);
   await kubectl("apply", "--server-side", "--field-manager", APPLIER, "--filename", join(folder, "rbac.yaml"));
   await kubectl("apply", "--filename", join(folder, "guard.yaml"));
-  const token = (
-    await kubectl("create", "token", "fieldwarden", "-n", "fieldwarden-system", "--duration", "48h")
-  ).trim();
-  const place = { server: server.server, "certificate-authority-data": base64(server.certificate) };
-  const kubeconfig = fleet.file(kubeconfigText(place, { token }));
-  await fleet.run("register", name, "--kubeconfig", kubeconfig);
+  await fleet.run("register", name, "--kubeconfig", server.kubeconfigs.admin, "--service-account", "48h");
+  const stored = await fleet.operator.kubeconfigs.get(name);
+  const [kubeconfig, { token }] = [fleet.file(stored), JSON.parse(stored).users[0].user];
   return { server, kubectl, kubeconfig, asAccount: { ...server, tokens: { admin: token } } };
 }
 

@@ -67,6 +67,8 @@ export const PARTITIONS = {
   rollout: "rollout#",
   broadcast: "broadcast#",
   budget: "budget#",
+  /** Who decided what. */
+  decision: "decision#",
   /** The clusters' verdicts in one pre-flight. They expire. */
   preflight: "preflight#",
   /** Sealed kubeconfigs. They are in no index. */

@@ -4,5 +4,5 @@ import { currentInvocation, type Invocation } from "./invocation.ts";
 export const stacks = new WeakMap<Invocation, object>();
 
 export async function openStack(): Promise<object> {
-  return stacks.get(currentInvocation());
+  return { caller: async () => "arn:aws:iam::000000000000:user/operator", ...stacks.get(currentInvocation()) };
 }
