@@ -268,7 +268,7 @@ describe("a policy that allows more", () => {
 
   test("is not let past the waves by an earlier --at-once that failed", async () => {
     await faultyFleet({ policy: { mode: "observe" } });
-    atCall(named("operator table get settings#"), () => {
+    atCall(named("operator table query list#clusters"), () => {
       fleet.startCommand("hold", "--module", "other", "--for", "1h");
       return { stall: 1 };
     });
