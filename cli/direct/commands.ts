@@ -136,10 +136,11 @@ function addExplain(program: Command): void {
 function addUndo(program: Command): void {
   const command = program
     .command("undo")
-    .description("Restore the values and owners from before a fix, and mark the objects as ignored.")
+    .description("Restore the values and owners from before a fix, and mark them to be kept.")
     .argument("[run]", "the run that fix printed; without it, past runs are listed")
     .argument("[objects...]", "only these objects of the run, as KIND/NAME")
     .option("-n, --namespace <name>", "only the run's objects in this namespace", nonEmpty)
+    .option("--accept <id|all>", "also make this held undo, in spite of its risks (repeatable)", collect)
     .option("-y, --yes", "do not ask");
   const examples = ["undo", "undo 20260301-142233-9f3a1c", "undo 20260301-142233-9f3a1c deployment/web"];
   withCluster(command, ["table", "json"], examples).action(

@@ -1,6 +1,7 @@
 // Reads and checks everything that a command is given, before any cluster is touched.
 
 import { helm } from "../../shared/appliers/helm/helm.ts";
+import type { JsonObject } from "../../shared/basics/json.ts";
 import type { Manifests, PassRequest, Scope, Target } from "../../shared/engine/pass-request.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import type { ObservedWrite } from "../../shared/ownership/observed-write.ts";
@@ -12,7 +13,7 @@ import type { ComingVersion } from "./preflight-chart.ts";
 /** Enough to see a fight, and a bound on memory however long the log. */
 const WRITES_KEPT_PER_MANAGER = 8;
 
-export interface Inputs extends Pick<PassRequest, "policy" | "helmRelease" | "writes"> {
+export interface Inputs extends Pick<PassRequest, "policy" | "helmRelease" | "writes" | "deployerConfig"> {
   targets: Target[];
   manifests: Pick<Manifests, "current" | "previous">;
   /** What `--upgrade-to` names. A chart is rendered for each cluster, with that cluster's values. */
@@ -46,12 +47,15 @@ export async function readInputs(
     leftOut.push(message);
     onLeftOut(message);
   };
+  const deployerConfig: JsonObject[] = [];
+  const current = await readAll(filename, { ...how, onConfig: (document) => deployerConfig.push(document) });
   const hasComing = options.upgradeTo ?? options.values ?? options.set ?? options.reuseValues;
   return {
     targets,
     helmRelease,
     policy: await readPolicy(options),
-    manifests: { current: await readAll(filename, how), previous: await readAll(previous, how) },
+    deployerConfig: current && deployerConfig,
+    manifests: { current, previous: await readAll(previous, how) },
     coming: hasComing
       ? await (await import("./preflight-chart.ts")).readComingVersion(options, { onLeftOut: onLeftOutOfComing })
       : undefined,

@@ -49,13 +49,13 @@ export async function prepareJob(objects: string[], options: DirectOptions): Pro
 
 /** All of a pass's request but the way in which it writes. */
 export async function requestFor(
-  { run, options, inputs: { policy, manifests, coming, helmRelease, writes } }: Job,
+  { run, options, inputs: { policy, manifests, coming, helmRelease, writes, deployerConfig } }: Job,
   cluster: Cluster,
   api: KubeClient,
   scope: Scope,
 ): Promise<Omit<PassRequest, "gate" | "journal">> {
   return {
-    ...{ run, api, policy, helmRelease, writes, scope },
+    ...{ run, api, policy, helmRelease, writes, deployerConfig, scope },
     manifests: { ...manifests, upgradeTo: (await coming?.on(cluster, api))?.upgradeTo },
     ...selectionOf(options),
     cluster: cluster.name,

@@ -1,14 +1,17 @@
 import pMap from "p-map";
-import { distinct, groupBy } from "../../shared/basics/collections.ts";
+import { distinct, groupBy, partition } from "../../shared/basics/collections.ts";
 import { counted, firstFew, listed } from "../../shared/basics/words.ts";
 import type { KubeApi } from "../../shared/engine/kube-api.ts";
 import { Resources } from "../../shared/engine/resources.ts";
 import { settleEntry, undoEntry } from "../../shared/engine/undo.ts";
-import { describeRef, groupOf } from "../../shared/fields/object.ts";
+import { describeRef, groupOf, identityOf } from "../../shared/fields/object.ts";
 import type { Finding, Outcome } from "../../shared/ownership/finding.ts";
+import type { Wording } from "../terminal/finding-details.ts";
+import { isHeld } from "../terminal/finding-groups.ts";
 import { startProgress } from "../terminal/progress.ts";
 import { colours, printable } from "../terminal/style.ts";
 import { type Cluster, openClusters } from "./clusters.ts";
+import { commandLine } from "./command-text.ts";
 import { choose } from "./consent.ts";
 import { parseTarget } from "./inputs.ts";
 import { FileJournal } from "./journal.ts";
@@ -16,15 +19,34 @@ import { isUndoable, type Journalled, readRun } from "./journal-reader.ts";
 import type { DirectOptions } from "./options.ts";
 import { finish } from "./output.ts";
 import { type ClusterResult, findingsIn } from "./result.ts";
+import { selectionOf } from "./selection.ts";
 
 const OBJECTS_AT_ONCE = 4;
 
-const LABELS: Partial<Record<Outcome, string>> = { planned: "to undo", repaired: "undone", blocked: "refused" };
+const LABELS: Partial<Record<Outcome, string>> = {
+  planned: "to undo",
+  repaired: "undone",
+  blocked: "refused",
+  reported: "held",
+};
 const labelOf = ({ outcome }: Finding): string => LABELS[outcome] ?? outcome;
 
 export async function undo(run: string, objects: string[], options: DirectOptions): Promise<void> {
   let entries = (await entriesFor(run, objects, options)).filter(isUndoable);
-  const ending = { run, options, wording: { labelOf }, summarise };
+  const commandFor: Wording["commandFor"] = (findings) => {
+    const [{ cluster, object }] = findings;
+    const flags = {
+      kubeconfig: options.kubeconfig,
+      output: options.output,
+      context: [cluster],
+      namespace: object.namespace,
+    };
+    const accept = findings.flatMap((each) => (isHeld(each) && each.id) || []);
+    const names = findings.map(({ object: { kind, name } }) => `${kind.toLowerCase()}/${name}`);
+    if (accept.length === 0) return undefined;
+    return { purpose: "To undo it all the same", command: commandLine("undo", { ...flags, accept }, [run, ...names]) };
+  };
+  const ending = { run, options, wording: { labelOf, commandFor }, summarise };
   if (entries.length === 0) return finish({ ...ending, results: [], hints: ["There is nothing left to undo."] });
 
   const journal = new FileJournal(run);
@@ -124,11 +146,11 @@ async function undoAll(
   /** An object's writes are taken back last first, and not past one that is refused. */
   const undoObject = async (api: KubeApi, history: Journalled[], findings: Finding[]): Promise<void> => {
     for (const { entry, state } of history.toReversed()) {
-      progress.update(++done, entries.length);
+      progress.update(Math.min(++done, entries.length), entries.length);
       if (state === "pending" && (await settleEntry(api, entry)) === "abandoned") continue;
-      const finding = await undoEntry({ api, journal, entry, dryRun });
+      const finding = await undoEntry({ api, journal, entry, dryRun, accepts: selectionOf(options).accepts });
       findings.push(finding);
-      if (finding.outcome === "blocked" || finding.outcome === "failed") return;
+      if (finding.outcome !== "repaired" && finding.outcome !== "planned") return;
     }
   };
 
@@ -140,9 +162,22 @@ async function undoAll(
     const undoUnlessBroken = async (api: KubeApi, history: Journalled[]): Promise<void> => {
       if (errors.size === 0) await undoObject(api, history, findings).catch(note);
     };
-    const histories = groupBy(own, historyKeyOf).values();
+    const undoEach = (api: KubeApi, some: Journalled[]): Promise<unknown> =>
+      pMap(groupBy(some, historyKeyOf).values(), (history) => undoUnlessBroken(api, history), {
+        concurrency: OBJECTS_AT_ONCE,
+      });
     await cluster
-      .use((api) => pMap(histories, (history) => undoUnlessBroken(api, history), { concurrency: OBJECTS_AT_ONCE }))
+      .use(async (api) => {
+        await undoEach(api, own);
+        // What held one object's undo, such as a missing key, another's may just have put back.
+        const [held, rest] = partition(findings, isHeld);
+        if (dryRun || held.length === 0 || rest.length === 0) return;
+        findings.splice(0, findings.length, ...rest);
+        const isLeft = ({ entry }: Journalled): boolean =>
+          held.some(({ object }) => identityOf(object) === identityOf(entry.proposal.object)) &&
+          !rest.some(({ journalEntry }) => journalEntry === entry.id);
+        await undoEach(api, own.filter(isLeft));
+      })
       .catch(note);
     const examined = new Set(findings.map(({ object }) => JSON.stringify(object))).size;
     const coverage = { checked: examined, skipped: [] };

@@ -90,12 +90,11 @@ function diffOf({ path, before, after }: FieldChange): Line[] {
 }
 
 function cautionsOf(finding: Finding): string[] {
-  const { outcome, fatal, risks = [], unchecked = [], restartsPods, irreversible, heldBack } = finding;
+  const { outcome, fatal, risks = [], restartsPods, irreversible, heldBack } = finding;
   const isDone = outcome === "repaired";
   return [
     fatal && !isDone && "This stops the upgrade.",
     ...risks.map(({ message }) => `${isHeld(finding) ? "Risk" : "Accepted risk"}: ${message}`),
-    ...unchecked.map((text) => `Not checked: ${text}`),
     restartsPods &&
       (isDone ? "The pods are restarting." : `${outcome === "planned" ? "This" : "A"} repair restarts the pods.`),
     irreversible && "This cannot be undone.",

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../basics/json.ts";
 import type { Edit } from "../fields/edit.ts";
 import type { KubeObject, ManagedFieldsEntry, Metadata } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";
@@ -29,6 +30,10 @@ export interface Applier {
    * - `partial`: it often applies only a part of an object.
    */
   trait?: "record" | "by-hand" | "partial";
+  /** It is only ever given whole objects, so a field that it does not hold is none of the module's. */
+  declaresWhole?: boolean;
+  /** Text in its source files that it replaces before it applies them. */
+  placeholder?: RegExp;
   /** The labels and annotations that it adds, which no manifest shows. */
   marks?: RegExp;
   /** The annotation in which a client-side apply leaves its manifest. An incomplete one may lack a missed change. */
@@ -39,6 +44,8 @@ export interface Applier {
   /** Why it does not manage the whole object, if the metadata of the object or of its manifest says so. */
   optOut?(metadata: Metadata): string | undefined;
   source?: Source;
+  /** The fields that documents among its manifests tell it to leave alone. The cluster has no copy of those. */
+  ignoredByFiles?(documents: JsonObject[], object: KubeObject): Path[];
   /** What it adds to a manifest before applying it, as far as the live object shows. */
   additions?(object: KubeObject, manifest: KubeObject): Edit[];
   /** Whether it leaves a controller's value at `path` alone without being told to. */
@@ -62,8 +69,10 @@ export interface Source {
   optOut?(source: KubeObject): string | undefined;
   /** The annotations that would tell the deployer of one object what `source` tells it of all. */
   defaultsIn?(source: KubeObject): Record<string, string>;
-  /** The fields of `object` that `source` tells the deployer to leave alone. */
-  ignoredIn?(source: KubeObject, object: KubeObject): Path[];
+  /** The ConfigMap with settings for all of the deployer's releases, and which of its keys matter. Each is YAML. */
+  sharedSettings?(source: KubeObject): { namespace: string; name: string; keys: RegExp };
+  /** The fields of `object` that `source` or the shared settings tell the deployer to leave alone. */
+  ignoredIn?(source: KubeObject, object: KubeObject, shared: JsonObject): Path[];
 }
 
 /** A deployer at work on one object. */

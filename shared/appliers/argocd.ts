@@ -1,4 +1,4 @@
-import { dig, type Json, listAt, textAt } from "../basics/json.ts";
+import { dig, isJsonObject, type Json, type JsonObject, listAt, textAt } from "../basics/json.ts";
 import { heldBy } from "../fields/entries.ts";
 import { leavesOf } from "../fields/field-set.ts";
 import { groupOf, type KubeObject } from "../fields/object.ts";
@@ -22,6 +22,8 @@ export const argoCd: Applier = {
   managers: ["argocd-controller", "argocd-application-controller"],
   clientSide: "three-way",
   forces: true,
+  // Its plugins fill these in, as the one for Vault does.
+  placeholder: /<path:[^<>]+>|\$\{?ARGOCD_/,
   marks: /^(argocd\.argoproj\.io\/(tracking-id|installation-id|instance)|app\.kubernetes\.io\/instance)$/,
   record: { annotation: LAST_APPLIED_ANNOTATION, isComplete: true },
   hasMarked: (object) => applicationOf(object) !== undefined,
@@ -35,12 +37,26 @@ export const argoCd: Applier = {
   source: {
     group: "argoproj.io",
     kind: "Application",
-    deploys: (source, object) => isForThisCluster(source) && trackedName(source) === applicationOf(object),
+    deploys(source, object) {
+      const tracked = applicationOf(object);
+      // Definitions get no marks.
+      const isListed = (each: Json): boolean =>
+        dig(each, "kind") === object.kind && dig(each, "name") === object.metadata.name && !dig(each, "namespace");
+      return (
+        isForThisCluster(source) &&
+        (tracked ? trackedName(source) === tracked : listAt(source, "status", "resources").some(isListed))
+      );
+    },
+    sharedSettings: (source) => ({
+      namespace: textAt(source, "status", "controllerNamespace") ?? source.metadata.namespace ?? "",
+      name: "argocd-cm",
+      keys: /^resource\.customizations($|\.ignoreDifferences\.)/,
+    }),
     optOut: ({ metadata }) =>
       markIn(metadata, `${PREFIX}/skip-reconcile`) === "true" ? "its Application is not reconciled" : undefined,
     defaultsIn: (source) => ({ [SYNC_OPTIONS]: listAt(source, "spec", "syncPolicy", "syncOptions").join() }),
-    ignoredIn: (source, object) =>
-      listAt(source, "spec", "ignoreDifferences")
+    ignoredIn: (source, object, shared) =>
+      [...listAt(source, "spec", "ignoreDifferences"), ...sharedRules(shared)]
         .filter((rule) => isAbout(rule, object))
         .flatMap((rule) => ignoredBy(rule, object)),
     releasesIn(source) {
@@ -98,6 +114,21 @@ function trackedName(application: KubeObject): string {
 function isForThisCluster(application: KubeObject): boolean {
   const [server, name] = ["server", "name"].map((key) => textAt(application, "spec", "destination", key));
   return server === "https://kubernetes.default.svc" || name === "in-cluster";
+}
+
+/** A key ends in `all`, `KIND` or `GROUP_KIND`. The older form is one key, with a map from `GROUP/KIND`. */
+function sharedRules(settings: JsonObject): Json[] {
+  const ruleFor = (type: string[], rule: Json | undefined): Json => ({
+    ...(isJsonObject(rule) ? rule : {}),
+    ...(type.join() === "all" ? { group: "*", kind: "*" } : { group: type.at(-2) ?? "", kind: type.at(-1) }),
+  });
+  return Object.entries(settings).flatMap(([key, value]) => {
+    const [, type] = key.split(".ignoreDifferences.");
+    if (type) return [ruleFor(type.split("_"), value)];
+    return Object.entries(isJsonObject(value) ? value : {}).map(([each, customisation]) =>
+      ruleFor(each.split("/"), dig(customisation, "ignoreDifferences")),
+    );
+  });
 }
 
 function isAbout(rule: Json, { apiVersion, kind, metadata: { name, namespace = "" } }: KubeObject): boolean {

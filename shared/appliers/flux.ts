@@ -16,6 +16,7 @@ export const flux: Applier = {
   title: "Flux",
   managers: ["kustomize-controller"],
   forces: true,
+  placeholder: /\$\{[^{}]+\}/,
   marks: /^kustomize\.toolkit\.fluxcd\.io\/(name|namespace)$/,
 
   releaseOf: ({ metadata: { labels = {} } }) => ({

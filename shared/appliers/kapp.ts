@@ -1,8 +1,9 @@
-import { dig, isJsonObject, type Json, parseJsonOrNothing, textAt } from "../basics/json.ts";
+import { dig, isJsonObject, type Json, listAt, parseJsonOrNothing, textAt } from "../basics/json.ts";
 import { applyEdits, type Edit } from "../fields/edit.ts";
 import { declares } from "../fields/manifest.ts";
 import { groupOf, type KubeObject } from "../fields/object.ts";
 import { field, fields, nameOf, type Path, valueAt } from "../fields/path.ts";
+import { childrenOf, type FieldNode, isAtomic, nodeAt, rootOf, shapeOf } from "../fields/tree.ts";
 import { lines, quoted, routesOf } from "./advice-text.ts";
 import { type Applier, markIn } from "./applier.ts";
 import { usualRequests } from "./requests/deployer.ts";
@@ -62,6 +63,12 @@ export const kapp: Applier = {
     ],
   },
 
+  ignoredByFiles: (documents, object) =>
+    documents
+      .flatMap((config) => listAt(config, "rebaseRules"))
+      .filter((rule) => listAt(rule, "resourceMatchers").some((matcher) => mayMatch(matcher, object)))
+      .flatMap((rule) => rebasedBy(rule, object)),
+
   additions: (object, manifest) => [
     ...versionedNames(object, manifest),
     ...labelsInSpec(object, manifest),
@@ -84,6 +91,25 @@ export const kapp: Applier = {
 
   advise: rebaseRules,
 };
+
+/** Only a matcher's own kind and name are tested: to leave too much alone is the lesser fault. */
+function mayMatch(matcher: Json, { kind, metadata }: KubeObject): boolean {
+  const [settings] = Object.values(matcher ?? {}) as Json[];
+  return (dig(settings, "kind") ?? kind) === kind && (dig(settings, "name") ?? metadata.name) === metadata.name;
+}
+
+/** A rule with a ytt overlay may keep anything. One with list positions is taken to mean every item. */
+function rebasedBy(rule: Json, object: KubeObject): Path[] {
+  const routes = dig(rule, "path") ? [listAt(rule, "path")] : listAt(rule, "paths").map((route) => listAt(route));
+  const root = rootOf(object, shapeOf(object));
+  const follow = (node: FieldNode, [step, ...rest]: Json[]): Path[] => {
+    if (step === undefined || isAtomic(node)) return [node.path];
+    if (typeof step !== "string") return childrenOf(node).flatMap((child) => follow(child, rest));
+    const child = nodeAt(root, [...node.path, field(step)]);
+    return child ? follow(child, rest) : [];
+  };
+  return (dig(rule, "ytt") ? [[]] : routes).flatMap((route) => follow(root, route));
+}
 
 /** It creates a versioned object as `NAME-ver-N`, and rewrites the references to it. */
 function versionedNames({ spec: live }: KubeObject, { spec }: KubeObject): Edit[] {

@@ -14,6 +14,7 @@ export const kyma: Applier = {
   title: "Kyma",
   managers: ["declarative.kyma-project.io/applier"],
   forces: true,
+  declaresWhole: true,
   marks: /operator\.kyma-project\.io\//,
 
   releaseOf({ metadata: { labels = {} } }) {

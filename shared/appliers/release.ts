@@ -28,6 +28,8 @@ export interface ReleaseRecord {
   coming: KubeObject | undefined;
   /** The newest revision and its status, such as `3 (failed)`. */
   newest: string;
+  /** Where the release's records are kept. */
+  store: { kind: string; namespace: string };
   isPending: boolean;
   hasEarlier: boolean;
   /** An earlier revision was left half applied. */

@@ -8,8 +8,10 @@ import { isRefusal } from "./refusal.ts";
 export type DryRun =
   { after: KubeObject; warnings: string[]; refusal?: undefined } | { after?: undefined; refusal: ApiError };
 
-export function dryRun(api: KubeApi, address: Address, patch: JsonPatch): Promise<DryRun> {
-  return answerTo((onWarning) => api.patch(address, patch, { manager: OWN_MANAGER, dryRun: true, onWarning }));
+export function dryRun(api: KubeApi, address: Address, patch: JsonPatch, subresource?: "status"): Promise<DryRun> {
+  return answerTo((onWarning) =>
+    api.patch(address, patch, { manager: OWN_MANAGER, dryRun: true, subresource, onWarning }),
+  );
 }
 
 /** Only validation and admission refuse. Any other error, such as a conflict or a missing right, is thrown. */

@@ -13,6 +13,7 @@ import type { ObservedWrite } from "../ownership/observed-write.ts";
 import { holdersWithin, ofClass } from "../ownership/owners.ts";
 import { withException } from "../ownership/policy/policy-exceptions.ts";
 import { showChanges } from "../ownership/redaction.ts";
+import { uncheckedIn } from "../ownership/safety/checked.ts";
 import { isIrreversible, restartsPods } from "../ownership/safety/disruption.ts";
 import type { Proposal } from "./ports.ts";
 
@@ -26,7 +27,6 @@ export interface Item {
   /** Why it is not planned, in words. */
   note?: string | undefined;
   risks?: Risk[];
-  unchecked?: string[];
 }
 
 /** What all findings of one object have in common. */
@@ -51,13 +51,13 @@ export function unplanned(diagnosis: Diagnosis): Item {
 export function describe(live: LiveObject, items: Item[], setting: Setting): Described[] {
   const groups = groupBy(
     items.filter(({ diagnosis }) => !diagnosis.silent),
-    ({ diagnosis: { rule, evidence, message }, outcome, note, risks = [] }) =>
-      [rule, outcome, evidence, message, note, ...risks.map((risk) => risk.message)].join("\n"),
+    ({ diagnosis: { rule, evidence, message, exception }, outcome, note, risks = [] }) =>
+      [rule, outcome, evidence, message, exception, note, ...risks.map((risk) => risk.message)].join("\n"),
   );
   return [...groups.values()].map((group) => ({
     finding: withException(
-      live.options.policy,
       withId(findingOf(live, group, setting), live.object, valuesIn(live, group)),
+      group[0].diagnosis.exception,
     ),
     items: group,
   }));
@@ -88,7 +88,7 @@ function findingOf(
   const changes = showChanges(object, owners, root.shape, [...shown.values()]);
   const unchanged = group.flatMap((item) => (shownOf(item).length === 0 ? item.diagnosis.paths : []));
   const managers = distinct(group.flatMap((item) => item.diagnosis.managers));
-  const unchecked = distinct(group.flatMap((item) => item.unchecked ?? []));
+  const unchecked = uncheckedIn(risks);
   const editors = ofClass(rule === "manual-edit" ? owners : [], "manual")
     .filter(({ manager }) => managers.includes(manager))
     .map(

@@ -38,6 +38,7 @@ export const journalEntrySchema = z.looseObject({
   at: z.string(),
   proposal: proposalSchema,
   images: z.object({ before: kubeObjectSchema, after: kubeObjectSchema }),
+  oldRisks: z.array(z.string()).optional(),
 }) satisfies z.ZodType<JournalEntry>;
 
 export const journalStateSchema = z.enum([

@@ -1,6 +1,8 @@
 // The engine's port to one cluster.
+
 import type { JsonPatch } from "../fields/edit.ts";
 import type { KubeObject } from "../fields/object.ts";
+import type { Permit } from "./writer.ts";
 
 /** A kind as one API version serves it. */
 export interface Resource {
@@ -40,13 +42,13 @@ export interface Page {
   continueFrom?: string | undefined;
 }
 
-export interface PatchOptions {
+/** A real write takes the Writer's permit, which nothing else has. */
+export type PatchOptions = ({ dryRun: true } | { dryRun: false; permit: Permit }) & {
   manager: string;
-  dryRun: boolean;
   subresource?: "status" | undefined;
   /** Called with each Warning header of the answer. */
   onWarning?(text: string): void;
-}
+};
 
 /** There is no way here to create, delete or really apply an object. */
 export interface KubeApi {

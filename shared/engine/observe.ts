@@ -6,7 +6,7 @@ import { usesApply } from "../fields/entries.ts";
 import { type FieldSet, NO_FIELDS, setOf } from "../fields/field-set.ts";
 import { type Path, valueAt } from "../fields/path.ts";
 import { isDefinition, storedVersionsOf, versionsOf } from "../kinds/custom-resource-definition.ts";
-import type { Facts } from "../ownership/diagnosis.ts";
+import { type Facts, NO_FACTS } from "../ownership/diagnosis.ts";
 import { estimatedApply, unlanded } from "../ownership/drift.ts";
 import { surveyLeftovers } from "../ownership/leftovers/leftovers.ts";
 import { type LiveObject, liveObjectOf } from "../ownership/live-object.ts";
@@ -36,7 +36,7 @@ export async function observe(
   writes: ObservedWrite[],
 ): Promise<Observation> {
   const { object } = live;
-  const facts: Facts = { defaults: NO_FIELDS, writes, outdatedVersions: outdated, mismatches: [] };
+  const facts: Facts = { ...NO_FACTS, writes, outdatedVersions: outdated };
   // No apply can be dry-run until such owners are relabelled.
   if (outdated.length > 0) return { live, facts };
   if (headOf(object)) {

@@ -1,13 +1,18 @@
 import { remember } from "../basics/collections.ts";
+import type { JsonObject } from "../basics/json.ts";
 import { groupOf, type KubeObject, type Metadata, versionOf } from "../fields/object.ts";
 import { mayBeCustom, type Version, versionsOf } from "../kinds/custom-resource-definition.ts";
+import { DEFAULT_POLICY } from "../ownership/policy/policy.ts";
+import { inForce } from "../ownership/policy/policy-exceptions.ts";
 import { hasOptedOut, IGNORE_ANNOTATION, type Skip, skipOf } from "../ownership/skips.ts";
 import { CoverageTally } from "./coverage.ts";
 import { ReleaseRecords } from "./desired/release-records.ts";
 import { KindLists } from "./kind-lists.ts";
 import { ApiError, type Resource } from "./kube-api.ts";
-import type { PassRequest } from "./pass-request.ts";
+import type { PassRequest, Scope } from "./pass-request.ts";
+import { NO_WRITES } from "./ports.ts";
 import { DEFINITIONS, NAMESPACES, Resources } from "./resources.ts";
+import { Writer } from "./writer.ts";
 
 /** A pass's request, with what the pass has learnt about the cluster and need not ask twice. */
 export class PassContext {
@@ -15,20 +20,34 @@ export class PassContext {
   readonly resources: Resources;
   readonly records: ReleaseRecords;
   readonly lists: KindLists;
+  readonly writer: Writer;
   readonly warnings = new Set<string>();
   readonly tally = new CoverageTally();
   readonly unlisted = new Set<Resource>();
   /** The namespaces in which we may not dry-run a pod. */
   readonly cannotCreatePods = new Set<string>();
+  /** Whether the references that repairs have removed led anywhere. Many objects share theirs. */
+  readonly oldReferences = new Map<string, Promise<boolean>>();
+  readonly sharedSettings = new Map<string, Promise<JsonObject>>();
+  /** Why a namespace or a definition could not be read, by its name. */
+  readonly unread = new Map<string, string>();
   readonly #namespaces = new Map<string, Promise<Metadata>>();
   readonly #definitions = new Map<string, Promise<KubeObject | undefined>>();
 
   constructor(request: PassRequest) {
-    const { api, scope } = request;
-    this.request = request;
+    const { api, scope, policy, now = Date.now } = request;
+    this.request = { ...request, policy: inForce(policy, now()) };
     this.resources = new Resources(api);
     this.records = new ReleaseRecords(api, scope.of === "cluster" && !scope.selector ? scope : undefined);
     this.lists = new KindLists(api, this.resources);
+    this.writer = new Writer(api, this.records);
+  }
+
+  /** For work that needs no scope, gate or journal. */
+  static aside(request: Pick<PassRequest, "api"> & Partial<PassRequest>): PassContext {
+    const scope: Scope = { of: "manifests" };
+    const rest = { run: "", cluster: "", policy: DEFAULT_POLICY, attended: false, defaultNamespace: "default" };
+    return new PassContext({ ...rest, scope, ...NO_WRITES, ...request });
   }
 
   now(): number {
@@ -80,8 +99,9 @@ export class PassContext {
     try {
       return await this.request.api.get({ resource: NAMESPACES, name });
     } catch (error) {
-      // A person who may not read the namespace can still confirm a repair in it. A fleet must not guess.
+      // A person who may not read the namespace can still accept a repair in it.
       if (!(error instanceof ApiError && error.status === 403 && this.request.attended)) throw error;
+      this.unread.set(name, `reading namespace ${name} fails with HTTP 403`);
       this.warnings.add(`cannot tell whether namespace ${name} is annotated ${IGNORE_ANNOTATION}: ${error.message}`);
       return undefined;
     }
@@ -97,6 +117,7 @@ export class PassContext {
       return await this.request.api.get({ resource: DEFINITIONS, name });
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
+      this.unread.set(name, `reading its definition fails with HTTP ${error.status}`);
       this.warnings.add(`cannot tell which versions ${name} has: ${error.message}`);
       return undefined;
     }

@@ -1,5 +1,6 @@
 import type { HelmRelease } from "../appliers/helm/marks.ts";
 import type { DeployedRelease, Release } from "../appliers/release.ts";
+import type { JsonObject } from "../basics/json.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
@@ -55,6 +56,8 @@ export interface PassRequest {
   attended: boolean;
   scope: Scope;
   manifests?: Manifests;
+  /** The deployer's own configuration among the files of the running version, if those were read whole. */
+  deployerConfig?: JsonObject[] | undefined;
   /** The namespace of manifest objects and targets that name none. */
   defaultNamespace: string;
   /** The applier still re-applies `current`, so write only what that will neither revert nor choke on. */
@@ -77,6 +80,8 @@ export interface PassRequest {
   wrapUp?: AbortSignal;
   /** `PassResult.cursor` of a pass with the same scope that had to wrap up. */
   cursor?: string | undefined;
+  /** Each repair that can be made by itself is a finding of its own, so that one field can be chosen and another not. */
+  itemises?: boolean;
   /** Whether a person has accepted this held repair. By default none is. */
   accepts?(held: Finding): boolean | Promise<boolean>;
   /** Whether to make this safe or accepted repair. By default each is. The others stay `planned`. */

@@ -33,6 +33,8 @@ export interface JournalEntry {
   proposal: Proposal;
   /** The object before the write, and as the dry run showed it. These may hold Secret values and bigints. */
   images: { before: KubeObject; after: KubeObject };
+  /** The risks that an undo would have had at once. They are as old as the fault, so they do not hold it. */
+  oldRisks?: string[] | undefined;
 }
 
 const never = (): Promise<void> => Promise.reject(new Error("a pass that only looks has nothing to journal"));

@@ -1,11 +1,11 @@
 // One object's way from read to write: read, observe, diagnose, preview, commit.
 
 import { headOf } from "../appliers/helm/record.ts";
-import { describeRef, type KubeObject, refOf } from "../fields/object.ts";
+import { describeRef, type KubeObject } from "../fields/object.ts";
 import { isDefinition } from "../kinds/custom-resource-definition.ts";
 import type { Finding, RuleName } from "../ownership/finding.ts";
-import { type LiveObject, liveObjectOf } from "../ownership/live-object.ts";
-import { exceptionFor } from "../ownership/policy/policy-exceptions.ts";
+import type { LiveObject } from "../ownership/live-object.ts";
+import { exceptionOf } from "../ownership/policy/policy-exceptions.ts";
 import { diagnose, withholding } from "../ownership/rules/index.ts";
 import { whyPartial } from "../ownership/safety/partial-applier.ts";
 import { type Skip, skipOf, whileUpgrading } from "../ownership/skips.ts";
@@ -145,23 +145,22 @@ export class Reconciler {
     const skip = surroundings.skip ?? (isVersionMismatch ? undefined : await this.#mismatchNearby(live));
     if (skip) return { findings: [], skip };
     if (surroundings.more) {
-      const informed = liveObjectOf(object, { ...live.desired, ...surroundings.more }, live.options);
-      ({ live, facts } = await observe(context, { ...read, live: informed }, writes));
+      live = live.with({ desired: { ...live.desired, ...surroundings.more } });
       diagnoses = diagnose(live, facts);
       if (diagnoses.length === 0) return unseen();
     }
 
     const { request } = context;
     const release = facts.stuck?.release ?? surroundings.release;
-    const allowed = withholding(diagnoses, (rule) => {
-      const isExcepted = exceptionFor(request.policy, { rule, release, object: refOf(object) }) !== undefined;
-      return isExcepted ? { reason: "excepted", withheld: "The policy excepts it." } : undefined;
+    const allowed = withholding(diagnoses, (diagnosis) => {
+      const exception = exceptionOf(live, release, diagnosis);
+      return exception === undefined ? undefined : { reason: "excepted", withheld: "It is left as it is.", exception };
     });
     const setting = { cluster: request.cluster, release, writes };
     const { findings, write } = await previewRepairs({ context, address, live, facts }, allowed, setting);
     if (!write) return { findings, isVersionMismatch };
 
-    const { conclude, written } = await commit(request, address, object, write.preview, write.findings);
+    const { conclude, written } = await commit(context, address, write.cleared, write.findings);
     if (written) await context.lists.replace(written);
     const uncovers =
       live.upgradeTo || whyPartial(live) || write.findings.some(({ rule }) => UNCOVERING_RULES.includes(rule));

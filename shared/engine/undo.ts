@@ -1,29 +1,36 @@
 import { listed } from "../basics/words.ts";
 import { groupOf, versionOf } from "../fields/object.ts";
-import { formatPath } from "../fields/path.ts";
+import { formatPath, samePath } from "../fields/path.ts";
 import { shapeOf } from "../fields/tree.ts";
 import { isDefinition } from "../kinds/custom-resource-definition.ts";
-import type { Finding, Outcome, Reason } from "../ownership/finding.ts";
+import { UNDECLARED } from "../ownership/desired-state.ts";
+import { NO_FACTS } from "../ownership/diagnosis.ts";
+import type { Finding, Outcome, Reason, Risk } from "../ownership/finding.ts";
+import { KEEP_ANNOTATION, KEEP_MARK } from "../ownership/keep.ts";
+import { liveObjectOf } from "../ownership/live-object.ts";
 import { showChanges } from "../ownership/redaction.ts";
 import { restartsPods } from "../ownership/safety/disruption.ts";
-import { IGNORE_ANNOTATION } from "../ownership/skips.ts";
+import { isCleared, judge, risksIn } from "../ownership/safety/judge.ts";
+import { trialOf } from "../ownership/safety/trial.ts";
 import { effectOf } from "../ownership/write/effect.ts";
-import { guardedWrite } from "../ownership/write/plan.ts";
-import { changedSince, restoredOwners, restoringEdits, showsWrite } from "../ownership/write/reversal.ts";
+import { changedSince, markOfUndo, reversalOf, showsWrite } from "../ownership/write/reversal.ts";
 import { retryOnConflict } from "./conflicts.ts";
-import { type DryRun, dryRun } from "./dry-run.ts";
+import { dryRun } from "./dry-run.ts";
 import { withId } from "./findings.ts";
 import { type Address, ApiError, type KubeApi } from "./kube-api.ts";
+import { PassContext } from "./pass-context.ts";
 import type { Journal, JournalEntry } from "./ports.ts";
+import { examine } from "./preview/verdicts.ts";
 import { isRefusal, wordsOf } from "./refusal.ts";
 import { Resources } from "./resources.ts";
-import { settleOwners, write } from "./write.ts";
 
 export interface Undoing {
   api: KubeApi;
   journal: Journal;
   entry: JournalEntry;
   dryRun?: boolean;
+  /** Whether a person has accepted this held undo. By default none is. */
+  accepts?(held: Finding): boolean;
 }
 
 /** Restores the values and owners that one write changed. Safe to repeat, also after a crash midway. */
@@ -51,7 +58,7 @@ export async function settleEntry(api: KubeApi, entry: JournalEntry): Promise<"w
   return live && showsWrite(entry.images, live) ? "written" : "abandoned";
 }
 
-async function undoOnce({ api, journal, entry, dryRun: isPreview }: Undoing): Promise<Finding> {
+async function undoOnce({ api, journal, entry, dryRun: isPreview, accepts }: Undoing): Promise<Finding> {
   const { images, proposal } = entry;
   const address = await addressOf(api, entry);
   if (!address) return findingOf(entry, "blocked", `${proposal.object.apiVersion} is no longer served.`);
@@ -68,21 +75,37 @@ async function undoOnce({ api, journal, entry, dryRun: isPreview }: Undoing): Pr
     };
   }
 
-  const edits = restoringEdits(images, live);
-  const { patch } = guardedWrite(live, edits);
-  const preview: DryRun = edits.length > 0 ? await dryRun(api, address, patch) : { after: live, warnings: [] };
-  if (preview.refusal) throw preview.refusal;
-  const effect = effectOf(live, preview.after);
+  const context = PassContext.aside({ api, attended: true });
+  const plan = reversalOf(images, live, [markOfUndo(images, live)]);
+  const answer = await dryRun(api, address, plan.patch);
+  if (answer.refusal) throw answer.refusal;
+  const undone = liveObjectOf(live, { ...UNDECLARED, current: images.before }, context.request);
+  const trial = { ...trialOf(undone, NO_FACTS, [], { plan, ...answer }), isUndo: true };
+  const { checks } = await examine(context, address, trial);
+  // An entry that does not say which harms are old gives no ground to call one new.
+  const isOld = ({ code, message }: Risk): boolean =>
+    code === "belongs-together" || (entry.oldRisks?.includes(message) ?? true);
+  const verdict = judge(trial, checks, isOld);
+  const risks = isCleared(verdict) ? [] : risksIn(verdict);
+
+  const effect = effectOf(live, answer.after).filter(({ path }) => !samePath(path, KEEP_MARK));
   const changes = showChanges(live, [], shapeOf(images.before, live), effect);
-  const shown = { paths: changes.map(({ path }) => path), changes, restartsPods: restartsPods(live, effect) };
-  const message = `Values and owners as before the repair. ${live.kind === "Namespace" ? "The namespace and everything in it are" : "The object is"} left alone until ${IGNORE_ANNOTATION} is taken off.`;
-  if (isPreview) return { ...findingOf(entry, "planned", message), ...shown };
+  const message = `Values and owners as before the repair. They are left alone for as long as the annotation ${KEEP_ANNOTATION} lists them.`;
+  const shown = (outcome: Outcome, reason?: Reason): Finding =>
+    findingOf(entry, outcome, message, reason, {
+      ...(changes.length > 0 ? { paths: changes.map(({ path }) => path), changes } : {}),
+      ...(risks.length > 0 ? { risks } : {}),
+      restartsPods: restartsPods(live, effect),
+    });
+  const held = shown("reported", "held");
+  const cleared = isCleared(verdict) ? verdict : judge(trial, checks, () => accepts?.(held) ?? false);
+  if (!isCleared(cleared)) return held;
+  if (isPreview) return shown("planned");
 
   await journal.mark(entry, "undoing");
-  const restored = edits.length > 0 ? await write(api, address, patch) : live;
-  await settleOwners(api, address, restored, (object) => restoredOwners(images, object));
+  await context.writer.write(address, cleared);
   await journal.mark(entry, "undone");
-  return { ...findingOf(entry, "repaired", message), ...shown };
+  return shown("repaired");
 }
 
 /** In the API version of the images, in which alone their paths hold. */
@@ -103,6 +126,7 @@ function findingOf(
   outcome: Outcome,
   message: string,
   reason = USUAL_REASONS[outcome],
+  shown: Partial<Finding> = {},
 ): Finding {
   const { cluster, object, rules, paths, uid } = proposal;
   const rule = rules[0] ?? "orphaned-field";
@@ -117,6 +141,7 @@ function findingOf(
     restartsPods: false,
     message,
     journalEntry: id,
+    ...shown,
   };
-  return withId(finding, { metadata: { name: object.name, uid } });
+  return withId(finding, { metadata: { name: object.name, uid } }, [id]);
 }

@@ -1,5 +1,5 @@
 import { isDeployerConfig } from "../appliers/deployer-config.ts";
-import { dig, isJsonObject } from "../basics/json.ts";
+import { dig, isJsonObject, type JsonObject } from "../basics/json.ts";
 import { isSecret, type KubeObject } from "../fields/object.ts";
 import { ManifestBudget } from "./budget.ts";
 import { isGzip } from "./gzip.ts";
@@ -21,10 +21,12 @@ export interface ManifestOptions {
   keepSaved?: boolean | undefined;
   /** Counts an object that has only a `generateName` as left out. Most deployers fail on one. */
   reportNameless?: boolean | undefined;
+  /** Hears of each document that configures a deployer, and is no object. */
+  onConfig?: ((document: JsonObject) => void) | undefined;
 }
 
 /** The state of reading one option's manifests, which may be many files. */
-export interface Reading extends Pick<ManifestOptions, "keepSaved" | "reportNameless"> {
+export interface Reading extends Pick<ManifestOptions, "keepSaved" | "reportNameless" | "onConfig"> {
   /** What was read, and is not among the objects. A deployer's own configuration needs no warning. */
   passedOver: { warning?: string }[];
   budget: ManifestBudget;
@@ -38,8 +40,8 @@ export function parseManifest(bytes: Uint8Array, source: string, options: Manife
   return accepted(declaredObjects(bytes, source, reading), reading, source, options);
 }
 
-export function newReading({ keepSaved, reportNameless }: ManifestOptions): Reading {
-  return { keepSaved, reportNameless, passedOver: [], budget: new ManifestBudget() };
+export function newReading({ keepSaved, reportNameless, onConfig }: ManifestOptions): Reading {
+  return { keepSaved, reportNameless, onConfig, passedOver: [], budget: new ManifestBudget() };
 }
 
 /** The manifest in a release record. Helm did send all of it, so nothing is left out, and it may be empty. */
@@ -51,7 +53,11 @@ export function parseReleaseManifest(text: string, source: string): KubeObject[]
 export function declaredObjects(bytes: Uint8Array, source: string, reading: Reading): KubeObject[] {
   const { text, documents } = readDocuments(bytes, source, reading.budget);
   if (reading.skipsOtherFiles && !documents.some(({ value }) => resemblesObject(value))) return [];
-  if (documents.some(({ value }) => isJsonObject(value) && isDeployerConfig(value))) reading.passedOver.push({});
+  for (const { value } of documents) {
+    if (!isJsonObject(value) || !isDeployerConfig(value)) continue;
+    reading.passedOver.push({});
+    reading.onConfig?.(value);
+  }
   // What Helm has rendered is sent as it is, even if it looks like a template or a backup.
   const isRendered = HELM_OUTPUT.test(text);
   const isYttTemplate = YTT_CODE.test(text);

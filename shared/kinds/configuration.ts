@@ -1,5 +1,6 @@
-import type { Path } from "../fields/path.ts";
+import { fields, type Path } from "../fields/path.ts";
 import type { Kind } from "./kind.ts";
+import { preciousKeys } from "./precious.ts";
 import { WORKLOADS } from "./workloads.ts";
 
 const isData = ([top]: Path): boolean => top === "f:data" || top === "f:binaryData";
@@ -19,4 +20,8 @@ export const configMap: Kind = {
   plainFieldAt: (path) => (isData(path) && path.length === 2 ? path : undefined),
 };
 
-export const secret: Kind = { ...common, kind: "Secret" };
+export const secret: Kind = {
+  ...common,
+  kind: "Secret",
+  precious: preciousKeys("a Secret's value, which may be the only copy", fields("data"), ["*"]),
+};

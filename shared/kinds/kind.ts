@@ -20,6 +20,13 @@ export interface Transition {
   wantedAt(path: Path): Json | undefined;
 }
 
+/** A field whose loss no evidence can justify. */
+export interface Precious {
+  path: Path;
+  /** Such as "a Secret's value". */
+  what: string;
+}
+
 /** What is special about a kind. To add one, write a file and list it in `kinds.ts`. */
 export interface Kind extends GroupKind {
   /** Where its pod's `metadata` and `spec` are. */
@@ -32,10 +39,13 @@ export interface Kind extends GroupKind {
   protected?: readonly string[];
   /** As `protected`, but only for an object that has the top-level field `onlyWith`. */
   protectedIf?: { onlyWith: string; paths: readonly string[] };
+  /** Path patterns of fields that the server hands out. One goes with what it belongs to, and never by itself. */
+  allocated?: readonly string[];
+  precious?(object: KubeObject): Precious[];
   /** A whole manifest declares one path of each of these groups, if the object has any. */
   essentials?: readonly (readonly Path[])[];
   /** The plain field that `path` is or lies in. Ownership alone is evidence enough to remove a plain field whole. */
-  plainFieldAt?(path: Path, write: Pick<Transition, "before" | "after">): Path | undefined;
+  plainFieldAt?(path: Path, object: KubeObject): Path | undefined;
   /** Whether a strategic merge patch removes the field at `path` unless the manifest names it. */
   isClearedByPatch?(path: Path): boolean;
   /** Whether a change outside the metadata restarts, starts or stops pods. */

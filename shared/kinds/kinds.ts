@@ -5,9 +5,20 @@ import { configMap, secret } from "./configuration.ts";
 import { selectionsOf } from "./dependencies.ts";
 import type { GroupKind, Kind } from "./kind.ts";
 import { networkPolicy } from "./network-policy.ts";
+import { allOf, preciousField, preciousKeys } from "./precious.ts";
 import { ROUTES } from "./routes.ts";
 import { service } from "./service.ts";
+import { dataVolumesAnywhere } from "./volumes.ts";
 import { WORKLOADS } from "./workloads.ts";
+
+const ANNOTATIONS = fields("metadata", "annotations");
+
+const CLOUD_ROLE_ANNOTATIONS = [
+  "*.amazonaws.com/*",
+  "iam.gke.io/*",
+  "azure.workload.identity/*",
+  "pod-identity.alibabacloud.com/*",
+];
 
 const KINDS: readonly Kind[] = [
   ...WORKLOADS,
@@ -26,13 +37,28 @@ const KINDS: readonly Kind[] = [
     group: "",
     kind: "Namespace",
     protected: [".spec.finalizers"],
+    precious: preciousKeys("a pod-security label", fields("metadata", "labels"), ["pod-security.kubernetes.io/*"]),
     referrersOf: (path) => (path[1] === "f:labels" ? [networkPolicy] : []),
   },
-  { group: "", kind: "PersistentVolume", protected: [".spec.storageClassName", ".spec.claimRef"] },
+  {
+    group: "",
+    kind: "ServiceAccount",
+    precious: allOf(
+      preciousField("the secrets with which its pods pull images", fields("imagePullSecrets")),
+      preciousKeys("its cloud role", ANNOTATIONS, CLOUD_ROLE_ANNOTATIONS),
+    ),
+  },
+  {
+    group: "",
+    kind: "PersistentVolume",
+    protected: [".spec.storageClassName", ".spec.claimRef"],
+    precious: preciousField("the policy that may keep its data", fields("spec", "persistentVolumeReclaimPolicy")),
+  },
   {
     group: "",
     kind: "PersistentVolumeClaim",
     protected: [".spec.storageClassName", ".spec.volumeName"],
+    precious: preciousKeys("the mark that keeps its data", ANNOTATIONS, ["helm.sh/resource-policy"]),
     // A volume that has grown cannot shrink.
     isIrreversible: ({ path }) => path[1] === "f:resources",
   },
@@ -52,7 +78,9 @@ export const kindNamed = ({ group, kind }: GroupKind): Kind | undefined => BY_NA
 /** A kind that is not listed has no plain fields, and if it is a custom one, an operator may answer any change. */
 export function kindOf(type: Pick<ObjectRef, "apiVersion" | "kind">): Kind {
   const [group, kind] = [groupOf(type.apiVersion), type.kind];
-  return kindNamed({ group, kind }) ?? { group, kind, restartsPods: () => isCustom(type) };
+  return (
+    kindNamed({ group, kind }) ?? { group, kind, restartsPods: () => isCustom(type), precious: dataVolumesAnywhere }
+  );
 }
 
 /** Whether the kind comes from outside the Kubernetes project, whose groups have no dot or end in `.k8s.io`. */

@@ -1,10 +1,11 @@
 // What every kind that makes pods has in common. `template` has a pod's `metadata` and `spec`.
+
 import { dig, type Json, listAt, textAt } from "../basics/json.ts";
-import type { Difference } from "../fields/diff.ts";
 import { fields, isItem, nameOf, overlaps, type Path, startsWith, valueAt } from "../fields/path.ts";
 import { type Reference, type Selection, selectionsOf } from "./dependencies.ts";
-import type { GroupKind, Kind, Transition } from "./kind.ts";
+import type { GroupKind, Kind } from "./kind.ts";
 import { filesUsedIn, variablesIn } from "./mentions.ts";
+import { dataVolumesIn, isPlainVolume } from "./volumes.ts";
 
 const PORT_USERS: readonly GroupKind[] = [
   { group: "", kind: "Service" },
@@ -24,18 +25,19 @@ export function makingPods(podTemplate: Path): Omit<Kind, "group" | "kind"> {
   const labels = [...podTemplate, ...fields("metadata", "labels")];
   return {
     podTemplate,
-    plainFieldAt(path, { before, after }) {
+    plainFieldAt(path, object) {
       const names = startsWith(path, spec)
         ? path.slice(spec.length).map((step) => (isItem(step) ? "*" : nameOf(step)))
         : [];
       const depth = names.findIndex((_, index) => PLAIN.test(names.slice(0, index + 1).join(".")));
       if (depth < 0) return undefined;
       const plain = path.slice(0, spec.length + depth + 1);
-      // Without its claim, a pod starts on an empty disk.
-      const name = /^f:volume/.test(plain.at(-2) ?? "") ? textAt(valueAt(before, plain), "name") : undefined;
-      const [had, has] = [before, after].map((object) => mountedClaims(object, spec).includes(name));
-      return had && !has ? undefined : plain;
+      const isAboutVolume = /^f:volume/.test(plain.at(-2) ?? "");
+      return isAboutVolume && !isPlainVolume(valueAt(object, spec), dig(valueAt(object, plain), "name"))
+        ? undefined
+        : plain;
     },
+    precious: (object) => dataVolumesIn(object, spec),
     dependencies: (object) => [...referencesOf(valueAt(object, spec)), ...placementOf(valueAt(object, spec))],
     referrersOf(path) {
       const hasPorts =
@@ -45,7 +47,6 @@ export function makingPods(podTemplate: Path): Omit<Kind, "group" | "kind"> {
       return overlaps(path, labels) ? LABEL_USERS : hasPorts ? PORT_USERS : [];
     },
     isClearedByPatch: isInVolume,
-    belongsTogether: withoutItsClaim,
   };
 }
 
@@ -55,32 +56,6 @@ export const containersOf = (spec: Json | undefined): Json[] => [
   ...listAt(spec, "initContainers"),
   ...listAt(spec, "containers"),
 ];
-
-/** The names of the volumes and claim templates whose data outlives a pod, and that a container mounts. */
-function mountedClaims(object: Json, spec: Path): (string | undefined)[] {
-  const pod = valueAt(object, spec);
-  const claims = [
-    ...listAt(pod, "volumes").filter((volume) => dig(volume, "persistentVolumeClaim")),
-    ...listAt(object, "spec", "volumeClaimTemplates").map((claim) => dig(claim, "metadata")),
-  ];
-  return containersOf(pod)
-    .flatMap((container) => listAt(container, "volumeMounts").map((mount) => textAt(mount, "name")))
-    .filter((name) => claims.some((claim) => dig(claim, "name") === name));
-}
-
-/** Without its mount, a container writes to its own disk what it used to write to the claim. */
-function withoutItsClaim({ path, before, after }: Difference, transition: Transition): string | undefined {
-  const claims = fields("spec", "volumeClaimTemplates");
-  if (after !== undefined || !/^f:volume(Mounts|Devices)$/.test(path.at(-2) ?? "") || transition.isWanted(claims))
-    return undefined;
-  const name = textAt(before, "name");
-  const stays = listAt(transition.after, "spec", "volumeClaimTemplates").some(
-    (claim) => dig(claim, "metadata", "name") === name,
-  );
-  return stays
-    ? `The claim template ${name} stays, and without this mount its data is out of the container's reach.`
-    : undefined;
-}
 
 /** The pods that this one must, or must not, be scheduled beside. */
 function placementOf(spec: Json | undefined): Selection[] {

@@ -1,22 +1,16 @@
 import { dig, isJsonObject, listAt } from "../basics/json.ts";
-import { fields, nameOf, valueAt } from "../fields/path.ts";
+import { fields, valueAt } from "../fields/path.ts";
 import { selectionsOf } from "./dependencies.ts";
 import type { Kind } from "./kind.ts";
 import { ROUTES } from "./routes.ts";
 
 const TYPE = fields("spec", "type");
-const LOAD_BALANCER_SETTING = /^loadBalancer|load-balancer/;
 
 export const service: Kind = {
   group: "",
   kind: "Service",
-  protected: [
-    ".spec.clusterIP",
-    ".spec.clusterIPs",
-    ".spec.ipFamilies",
-    ".spec.ports[*].nodePort",
-    ".spec.healthCheckNodePort",
-  ],
+  protected: [".spec.clusterIP", ".spec.clusterIPs", ".spec.ipFamilies"],
+  allocated: [".spec.ports[*].nodePort", ".spec.healthCheckNodePort"],
   essentials: [
     [fields("spec", "selector"), fields("spec", "externalName")],
     [fields("spec", "ports"), fields("spec", "externalName")],
@@ -30,11 +24,15 @@ export const service: Kind = {
     return isJsonObject(matchLabels) ? selectionsOf({ matchLabels }, ports) : [];
   },
 
-  // Where the module has dropped the load balancer itself, its settings must not go before it does.
-  belongsTogether({ path, after }, transition) {
+  belongsTogether({ path, before, after }, transition) {
+    if (after !== undefined) return undefined;
+    const nodePort = path.at(-1) === "f:nodePort" ? before : dig(before, "nodePort");
+    if (nodePort) return `Node port ${nodePort} goes with it. Clients outside the cluster may still use that.`;
+    // Each cloud has its own words for a load balancer's settings, so any label or annotation may be one.
+    const mayBeSetting = path[0] === "f:metadata" || path[1]?.startsWith("f:loadBalancer");
     const isLeftOver =
       valueAt(transition.after, TYPE) === "LoadBalancer" && transition.wantedAt(TYPE) !== "LoadBalancer";
-    return isLeftOver && after === undefined && path.some((step) => LOAD_BALANCER_SETTING.test(nameOf(step)))
+    return isLeftOver && mayBeSetting
       ? "For as long as this is a load balancer, it may be open to everyone without this setting. Change the Service's type first."
       : undefined;
   },

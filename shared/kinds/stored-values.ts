@@ -1,7 +1,7 @@
 // Compares a declared value with a stored one, which the server may have spelled another way.
 
 import { dig, isJsonObject, type Json } from "../basics/json.ts";
-import { isDroppedZero } from "./defaults.ts";
+import { isDroppedZero, isUsualDefault } from "./defaults.ts";
 
 const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
 
@@ -43,4 +43,15 @@ export function satisfies(stored: Json | undefined, declared: Json | undefined, 
   return (
     isJsonObject(stored) && Object.entries(declared).every(([key, value]) => satisfies(dig(stored, key), value, key))
   );
+}
+
+/** As `satisfies`, but `stored` has nothing more than the usual defaults: a selector with one more label is another. */
+export function isAsDeclared(stored: Json | undefined, declared: Json | undefined, name = ""): boolean {
+  if (Array.isArray(stored) && Array.isArray(declared))
+    return stored.length === declared.length && stored.every((item, i) => isAsDeclared(item, declared[i]));
+  if (!isJsonObject(stored) || !isJsonObject(declared)) return satisfies(stored, declared, name);
+  return Object.keys({ ...stored, ...declared }).every((key) => {
+    const [has, wants] = [dig(stored, key), dig(declared, key) ?? undefined];
+    return wants === undefined ? has === undefined || isUsualDefault(key, has) : isAsDeclared(has, wants, key);
+  });
 }

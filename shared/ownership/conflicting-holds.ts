@@ -2,18 +2,17 @@
 
 import { groupBy } from "../basics/collections.ts";
 import { listed } from "../basics/words.ts";
-import { entryKey } from "../fields/entries.ts";
-import { leavesOf, setOf } from "../fields/field-set.ts";
-import { contains, declaredAt, isSecretData } from "../fields/manifest.ts";
+import { entryKey, heldBy, usesApply } from "../fields/entries.ts";
+import { leavesOf, membersOf, NO_FIELDS, setOf, touches } from "../fields/field-set.ts";
+import { declares, isSecretData } from "../fields/manifest.ts";
 import type { KubeObject } from "../fields/object.ts";
-import { formatPath, nameOf, type Path, valueAt } from "../fields/path.ts";
-import { isAtomic, isKeyField, nodeAt } from "../fields/tree.ts";
-import { sameScalar } from "../kinds/stored-values.ts";
+import { formatPath, type Path, valueAt } from "../fields/path.ts";
+import { isKeyField } from "../fields/tree.ts";
 import type { Conflict, Diagnosis, DryRunApply } from "./diagnosis.ts";
 import { driftFrom } from "./drift.ts";
 import type { Reason } from "./finding.ts";
 import { releaseWithin } from "./leftovers/removal.ts";
-import { accepts, type LiveObject, revertsEdits } from "./live-object.ts";
+import { accepts, hasDeclaredValue, type LiveObject, revertsEdits, touchesPrecious } from "./live-object.ts";
 import { stopsAtConflicts } from "./next-upgrade.ts";
 import { namesOf, type Owner, ofClass } from "./owners.ts";
 import { explainConflict } from "./refused-upgrade.ts";
@@ -25,12 +24,26 @@ export function conflicts(live: LiveObject, manifest: KubeObject, coming: DryRun
     const holders = live.owners.filter(({ entry }) => group.some(({ holder }) => entryKey(holder) === entryKey(entry)));
     const managers = group.map(({ holder }) => holder.manager ?? "");
     const found = { rule: "upgrade-blocker" as const, paths: [path], managers, evidence: "blocker" as const };
-    const kept = holders.length < group.length ? "other-owner" : reasonToKeep(live, path, holders);
+    const isWithoutOwners = live.owners.length === 0;
+    const kept = holders.length < group.length && !isWithoutOwners ? "other-owner" : reasonToKeep(live, path, holders);
     if (kept)
       return { ...found, blocked: true, reason: kept, message: `${explainConflict(managers)} ${NEXT_STEPS[kept]}` };
+    if (isWithoutOwners) return { ...found, ...withOwnersAgain(live, coming) };
     const message = `${explainConflict(managers)} The repair only ends that ownership, and the upgrade then sets its own value.`;
     return { ...found, message, remedy: { release: releaseWithin(holders, [path]) } };
   });
+}
+
+/** At its first apply, the server gives all of an object that has no owners to `before-first-apply`. One owner is enough. */
+function withOwnersAgain(live: LiveObject, { result }: DryRunApply): Pick<Diagnosis, "message" | "remedy"> {
+  const to = result?.metadata.managedFields?.find(usesApply);
+  const fields = setOf(to ? leavesOf(heldBy(to)).filter((path) => hasDeclaredValue(live, path)) : []);
+  const items = membersOf(to ? heldBy(to) : NO_FIELDS).filter((path) => touches(fields, path));
+  return {
+    message:
+      "The object's managedFields were cleared, so the upgrade stops at a conflict with before-first-apply. The repair gives the applier back the fields that are as it declared them.",
+    remedy: to && { grant: { to, fields: setOf(items) } },
+  };
 }
 
 const LEAVE_IT = "Give the manifest the live value, or leave the field out of it.";
@@ -46,7 +59,9 @@ function reasonToKeep(live: LiveObject, path: Path, holders: Owner[]): keyof typ
   if (ofClass(holders, "controller").length > 0) return "other-owner";
   if (live.guardOf(path) === "ignored") return "protected";
   if (!accepts(live.options, "blocker")) return "policy";
-  const losesEdit = ofClass(holders, "manual").length > 0 && !hasDeclaredValue(live, path);
+  // A declared field that has another value was changed by somebody, even if no owner shows who.
+  const isUnexplained = declares(live.current, path) && ofClass(holders, "stale").length === 0;
+  const losesEdit = (ofClass(holders, "manual").length > 0 || isUnexplained) && !hasDeclaredValue(live, path);
   return losesEdit && !revertsEdits(live.options) ? "needs-revert-edits" : undefined;
 }
 
@@ -71,7 +86,7 @@ export function idleHolds(live: LiveObject): Diagnosis[] {
   return holders.flatMap((owner): Diagnosis[] => {
     const paths = leavesOf(owner.fields).filter(
       (path) =>
-        !isKeyField(path) && !live.guardOf(path) && !isSecretData(live.object, path) && hasDeclaredValue(live, path),
+        !isKeyField(path) && !live.guardOf(path) && !touchesPrecious(live, path) && hasDeclaredValue(live, path),
     );
     if (paths.length === 0 || !accepts(options, "blocker")) return [];
     const managers = namesOf([owner]);
@@ -79,12 +94,4 @@ export function idleHolds(live: LiveObject): Diagnosis[] {
     const remedy = { release: releaseWithin([owner], paths), grant: { to: applier.entry, fields: setOf(paths) } };
     return [{ rule: "upgrade-blocker", paths, managers, evidence: "blocker", message, remedy }];
   });
-}
-
-function hasDeclaredValue({ root, current }: LiveObject, path: Path): boolean {
-  const [node, declared] = [nodeAt(root, path), declaredAt(current, path)];
-  if (!node || declared === undefined || !isAtomic(node)) return false;
-  return typeof declared === "object"
-    ? contains(node.value, declared)
-    : sameScalar(node.value, declared, nameOf(path.at(-1)));
 }

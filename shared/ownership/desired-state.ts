@@ -11,6 +11,14 @@ export interface Manifests {
   upgradeTo?: KubeObject | undefined;
 }
 
+/** A setting that could not be read. */
+export interface Unseen {
+  /** Such as "Whether its Application ignores this field: …". */
+  message: string;
+  /** The changes that depend on it. */
+  holds: "any write" | "values" | "overwrites";
+}
+
 /** What is known of an object from outside it: the user's files, its release's record and its deployer's settings. */
 export interface DesiredState extends Manifests {
   /** Earlier versions are known, whether or not they have this object. */
@@ -24,8 +32,9 @@ export interface DesiredState extends Manifests {
   otherReleases?: string[] | undefined;
   /** Fields that the deployer has been told to leave alone. */
   ignoredPaths?: Path[] | undefined;
-  /** What could not be read of the deployers' settings, in words. */
-  unchecked?: { optOut: string | undefined; formerDeployers: string[] } | undefined;
+  unseen?: Unseen[] | undefined;
+  /** Ends the words "the replicas, which …", if an autoscaler sets them or may do so. */
+  autoscaler?: string | undefined;
   /** Where a custom resource keeps its replicas. */
   replicasPath?: Path | undefined;
 }

@@ -2,7 +2,7 @@ import type { Advice } from "../appliers/profiles.ts";
 import type { Release } from "../appliers/release.ts";
 import type { Difference } from "../fields/diff.ts";
 import type { Edit } from "../fields/edit.ts";
-import type { FieldSet } from "../fields/field-set.ts";
+import { type FieldSet, NO_FIELDS } from "../fields/field-set.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";
 import type { Evidence, Reason, RuleName } from "./finding.ts";
@@ -18,6 +18,7 @@ export interface Remedy {
   grant?: { to: ManagedFieldsEntry; fields: FieldSet };
   /** Owners recorded under the first API versions are recorded under the second. */
   relabel?: { from: string[]; to: string };
+  subresource?: "status" | undefined;
 }
 
 /** What a rule has found. Diagnoses that say the same become one finding. */
@@ -35,6 +36,10 @@ export interface Diagnosis {
   withheld?: string | undefined;
   /** The code for why it is withheld, blocked or only reported. */
   reason?: Reason | undefined;
+  /** Why the policy, or the mark of an undo, lets it stay. */
+  exception?: string | undefined;
+  /** No undo can take the remedy back, although its edits do not show that. */
+  irreversible?: boolean;
   /** How the object differs from its manifest, for a diagnosis that has no remedy to show. */
   differences?: Difference[];
   /** An upgrade or a repair cannot go ahead until a person acts. */
@@ -106,5 +111,7 @@ export interface Facts {
   /** Why Helm's other releases stand in the way of an adoption, if they do. */
   helmObjection?: string | undefined;
 }
+
+export const NO_FACTS: Facts = { defaults: NO_FIELDS, writes: [], outdatedVersions: [], mismatches: [] };
 
 export type Rule = (live: LiveObject, facts: Facts) => Diagnosis[];

@@ -1,13 +1,13 @@
 // The live object beside what a manifest would make of it.
 
-import { isJsonObject, type Json, sameJson } from "../basics/json.ts";
+import { dig, isJsonObject, type Json, listAt, sameJson } from "../basics/json.ts";
 import { type Difference, diff, editToMatch } from "../fields/diff.ts";
 import { applyEdits, type Edit } from "../fields/edit.ts";
 import { usesApply } from "../fields/entries.ts";
 import { fromFieldsV1, isEmpty, within } from "../fields/field-set.ts";
 import { asStored, declaredAt, declaredChild, declares, isSecretData, spellingsOf } from "../fields/manifest.ts";
 import type { KubeObject } from "../fields/object.ts";
-import { field, nameOf, type Path, type Step, startsWith, valueAt } from "../fields/path.ts";
+import { field, isItem, nameOf, type Path, type Step, startsWith, valueAt } from "../fields/path.ts";
 import {
   childrenOf,
   descendantsOf,
@@ -21,7 +21,7 @@ import {
   stepsFor,
 } from "../fields/tree.ts";
 import { isDroppedZero } from "../kinds/defaults.ts";
-import { isBlank, satisfies } from "../kinds/stored-values.ts";
+import { isAsDeclared, isBlank, satisfies } from "../kinds/stored-values.ts";
 import type { DryRunApply, Remedy } from "./diagnosis.ts";
 import { isBookkeeping } from "./leftovers/claims.ts";
 import { isApplied, isServerSide, type LiveObject } from "./live-object.ts";
@@ -58,6 +58,10 @@ export function isRewrittenByAppliers(object: KubeObject, path: Path): boolean {
     names.some((name) => /^(image|env|labels|annotations|selector|imagePullSecrets)$/.test(name))
   );
 }
+
+/** Whether a guard forbids giving `path` its declared value. */
+export const mustNotBeSet = (live: LiveObject, path: Path): boolean =>
+  (live.guardOf(path) ?? "replicas") !== "replicas";
 
 /** Sets `path` to the running version's value, with whatever stands in its way gone, and hands it to the applier. */
 export function restoreDeclared(live: LiveObject, { result, blockers }: DryRunApply, path: Path): Remedy | undefined {
@@ -126,6 +130,20 @@ export function isLeftByFailure(live: LiveObject, path: Path): boolean {
   );
 }
 
+/** A patch finds list items by one field. If two shared it, the patch that drops one of them removes both. */
+export function isLostToTwin(live: LiveObject, path: Path): boolean {
+  const before = live.desired.record?.earlier?.at(-1)?.manifest;
+  const list = isItem(path.at(-1)) ? path.slice(0, -1) : path;
+  const keyOfItem = (item: Json): Json | undefined =>
+    MERGE_KEYS.map((name) => dig(item, name)).find((key) => key !== undefined);
+  const keys = listAt(declaredAt(before, list)).map(keyOfItem);
+  const hadTwin = (item: Json): boolean =>
+    keys.filter((key) => key !== undefined && key === keyOfItem(item)).length > 1;
+  return !isServerSide(live) && [declaredAt(live.current, path) ?? null].flat().every(hadTwin);
+}
+
+const MERGE_KEYS = ["port", "containerPort", "mountPath", "name"];
+
 function hasLanded(live: LiveObject, { path, value }: FieldNode, declared: Json): boolean {
   if (sameJson(value, declared)) return true;
   if (isLeftByFailure(live, path) && !satisfies(value, declared, nameOf(path.at(-1)))) return false;
@@ -135,7 +153,9 @@ function hasLanded(live: LiveObject, { path, value }: FieldNode, declared: Json)
   // Whoever changes a value takes it, so one that the applier holds is as it sent it, or as admission rewrote it.
   if (!isSecretData(live.object, path) && isApplied(live, path) && (live.source === "record" || isServerSide(live)))
     return true;
-  return (isOnlyApplied || typeof value !== "object") && satisfies(value, declared, nameOf(path.at(-1)));
+  // What the applier holds may have defaults that no table knows.
+  const agrees = isOnlyApplied && isApplied(live, path) ? satisfies : isAsDeclared;
+  return (isOnlyApplied || typeof value !== "object") && agrees(value, declared, nameOf(path.at(-1)));
 }
 
 /** Without the right to dry-run: the object with the declared values back in place of those that others have set. */

@@ -1,5 +1,6 @@
 // Finds fights in a stream of writes. Two managers that write in turn may each keep to their own fields, and a forced
 // apply gets no 409. So a field must be seen to change owners, in the events or in the live object's managedFields.
+
 import { distinct } from "../basics/collections.ts";
 import { timeOf } from "../fields/entries.ts";
 import {
@@ -15,16 +16,16 @@ import {
 } from "../fields/field-set.ts";
 import { declares } from "../fields/manifest.ts";
 import type { ManagedFieldsEntry } from "../fields/object.ts";
-import { fields, isItem, type Path } from "../fields/path.ts";
+import { isItem, type Path } from "../fields/path.ts";
 import { isKeyField } from "../fields/tree.ts";
 import type { LiveObject } from "./live-object.ts";
 import type { ObservedWrite } from "./observed-write.ts";
 import { isStaleName, namesOf, OWN_MANAGER, ofClass } from "./owners.ts";
+import { REPLICAS } from "./policy/protected.ts";
 import { applierNames } from "./suspicion.ts";
 
 /** Fewer writes than this are an edit or two. */
 const MIN_ROUNDS = 3;
-const REPLICAS = fields("spec", "replicas");
 
 export interface Fight {
   rival: string;

@@ -64,6 +64,9 @@ export const RISKS = [
   "rewrites-record",
   "unplanned-change",
   "not-checked",
+  "precious",
+  "unconfirmed-version",
+  "hides-edit",
 ] as const;
 
 export interface Risk {

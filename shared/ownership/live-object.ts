@@ -17,13 +17,17 @@ import {
 } from "../fields/field-set.ts";
 import { declaredAt, declares, spellingsOf } from "../fields/manifest.ts";
 import type { KubeObject } from "../fields/object.ts";
-import { childAt, isItem, type Path, startsWith, valueAt } from "../fields/path.ts";
+import { childAt, isItem, nameOf, overlaps, type Path, startsWith, valueAt } from "../fields/path.ts";
 import { type FieldNode, nodeAt, rootOf } from "../fields/tree.ts";
+import { isDefinition } from "../kinds/custom-resource-definition.ts";
+import type { Precious } from "../kinds/kind.ts";
+import { kindOf } from "../kinds/kinds.ts";
+import { isAsDeclared } from "../kinds/stored-values.ts";
 import { type Declared, type DesiredState, declaredBy } from "./desired-state.ts";
 import type { Evidence } from "./finding.ts";
 import { classifyOwners, Owner, ofClass } from "./owners.ts";
 import { modeOf, type Policy } from "./policy/policy.ts";
-import { type Guard, guardInside, guardsFor } from "./policy/protected.ts";
+import { type Guard, guardInside, guardsFor, REPLICAS } from "./policy/protected.ts";
 
 /** What a pass may do. The pass request explains each field. */
 export interface Options {
@@ -56,6 +60,7 @@ interface Known extends Declared {
 class Derived {
   #root: FieldNode | undefined;
   #applied: FieldSet | undefined;
+  #precious: Precious[] | undefined;
   #guardAt: ((path: Path) => Guard | undefined) | undefined;
   readonly #known: Known;
 
@@ -75,10 +80,22 @@ class Derived {
     return this.#applied;
   }
 
+  get precious(): Precious[] {
+    const { object, desired } = this.#known;
+    const { autoscaler, replicasPath = REPLICAS } = desired;
+    this.#precious ??= [
+      ...(kindOf(object).precious?.(object) ?? []),
+      ...(autoscaler ? [{ path: replicasPath, what: `the replicas, which ${autoscaler}` }] : []),
+    ];
+    return this.#precious;
+  }
+
   /** `node` saves looking the path up. */
   guardOf(path: Path, node?: FieldNode): Guard | undefined {
     const { object, desired, options } = this.#known;
     this.#guardAt ??= guardsOf(object, desired, options.policy);
+    // A definition's schema only names fields, such as `caBundle`.
+    if (isDefinition(object)) return this.#guardAt(path);
     return this.#guardAt(path) ?? guardInside(node ?? nodeAt(this.root, path), this.#guardAt);
   }
 
@@ -131,7 +148,7 @@ function guardsOf(
   if (ignoredPaths.length === 0 && !replicasPath) return byKind;
   return (path) => {
     if (ignoredPaths.some((ignored) => startsWith(path, ignored))) return "ignored";
-    return byKind(path) ?? (replicasPath && startsWith(path, replicasPath) ? "protected" : undefined);
+    return byKind(path) ?? (replicasPath && startsWith(path, replicasPath) ? "replicas" : undefined);
   };
 }
 
@@ -190,6 +207,19 @@ export function isWanted(live: LiveObject, path: Path): boolean {
   const mayBeMissed = current && isClientSide && (source === "record" || !path.includes("f:metadata"));
   return isApplied(live, path) && !(mayBeMissed && previous.some((manifest) => declares(manifest, path)));
 }
+
+/** Whether the object has just what the running version declares at `path`. */
+export function hasDeclaredValue({ object, current }: LiveObject, path: Path): boolean {
+  const declared = declaredAt(current, path);
+  return declared !== undefined && isAsDeclared(valueAt(object, path), declared, nameOf(path.at(-1)));
+}
+
+export const touchesPrecious = ({ precious }: LiveObject, path: Path): boolean =>
+  precious.some((each) => overlaps(each.path, path));
+
+/** Whether only a failed or pending revision says that the coming version is wanted. */
+export const isOnlyAttempted = ({ upgradeTo, desired }: LiveObject): boolean =>
+  upgradeTo !== undefined && upgradeTo === desired.record?.coming;
 
 export function accepts({ policy, attended }: Options, evidence: Evidence): boolean {
   if (evidence === "manifest") return true;

@@ -8,23 +8,25 @@ import {
   touches,
   within,
 } from "../fields/field-set.ts";
-import { declares, isSecretData } from "../fields/manifest.ts";
+import { declares, spellingsOf } from "../fields/manifest.ts";
 import { isItem, type Path, valueAt } from "../fields/path.ts";
 import { isStringMap } from "../fields/tree.ts";
 import { isApplied, type LiveObject } from "./live-object.ts";
 import type { Owner } from "./owners.ts";
 
-/** What `owner` can give up with no value lost, now or at the next apply. It keeps `leftovers`: its hold is the evidence. */
+/**
+ * What `owner` can give up with no value lost, now or at any later apply. It keeps `leftovers`, since its hold is the
+ * evidence, and what is precious, since its hold is all that keeps the applier from removing or overwriting that.
+ */
 export function releasable(live: LiveObject, owner: Owner, leftovers: readonly Path[]): FieldSet {
   const { object, upgradeTo } = live;
-  const rest = difference(owner.fields, within(owner.fields, ...leftovers));
+  const precious = live.precious.flatMap(({ path }) => spellingsOf(object, path));
+  const rest = difference(owner.fields, within(owner.fields, ...leftovers, ...precious));
   const mustHold = (path: Path): boolean => {
     // Its name in another API version tells us nothing.
     if (owner.entry.apiVersion !== object.apiVersion && valueAt(object, path) === undefined) return true;
-    // Applying `stringData` is no hold on `data`, so an edit's is the only sign that the value has changed.
-    if (owner.class === "manual" && isSecretData(object, path)) return true;
     const guard = live.guardOf(path);
-    if (guard !== "protected") return guard === "ignored";
+    if (!guard || guard === "ignored") return guard === "ignored";
     if (owner.class === "manual") return true;
     if (isApplied(live, path)) return upgradeTo !== undefined && !declares(upgradeTo, path);
     // When an applier drops its last finalizer or annotation, the server prunes the unowned ones with it.

@@ -1,4 +1,5 @@
 // Whether an object, or an event about it, is worth a closer look. Most are not, and then cost no further request.
+
 import { isMarkOf, PROFILES } from "../appliers/profiles.ts";
 import { usesApply } from "../fields/entries.ts";
 import { leavesOf } from "../fields/field-set.ts";
@@ -7,6 +8,7 @@ import type { ManagedFieldsEntry } from "../fields/object.ts";
 import { nameOf } from "../fields/path.ts";
 import { childrenOf, type FieldNode, isKeyField, isStringMap } from "../fields/tree.ts";
 import { isUsualDefault } from "../kinds/defaults.ts";
+import { unlanded } from "./drift.ts";
 import { isBookkeeping } from "./leftovers/claims.ts";
 import type { LiveObject } from "./live-object.ts";
 import { classByName, ofClass } from "./owners.ts";
@@ -74,5 +76,5 @@ export function needsEarlierRevisions(live: LiveObject): boolean {
       return false;
     return path[0] === "f:data" || !isUsualDefault(nameOf(path.at(-1)), value);
   };
-  return isUnexplained(live.root);
+  return isUnexplained(live.root) || unlanded(live, current).length > 0;
 }

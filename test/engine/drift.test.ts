@@ -246,7 +246,8 @@ test("an edit of a Secret that is applied as stringData is found and taken back"
   await scene.apply(secret);
   await scene.patch(secret, { stringData: { a: "2" } }, "kubectl-edit");
   expect((await scene.fix({ current: [secret] })).said).toEqual(["reported manual-edit"]);
-  await scene.fix({ current: [secret], policy: { revertEdits: true } });
+  expect((await scene.fix({ current: [secret], policy: { revertEdits: true } })).risks).toEqual(["precious"]);
+  await scene.fix({ current: [secret], policy: { revertEdits: true }, acceptAll: true });
   await scene.expectFresh(secret);
 });
 

@@ -51,7 +51,7 @@ test("a rollout restart and a scale by hand are no edits to revert", async ({ sc
   expect(said).toEqual([]);
 });
 
-test("a Service keeps its addresses, and a port or type that would take a node port with it", async ({ scene }) => {
+test("a Service keeps its addresses, and its node ports until their loss is accepted", async ({ scene }) => {
   const [http, admin] = [
     { name: "http", port: 80 },
     { name: "admin", port: 81 },
@@ -60,15 +60,15 @@ test("a Service keeps its addresses, and a port or type that would take a node p
     service({ type: "NodePort", ports: [http, admin], sessionAffinity: "ClientIP" }),
     service({ ports: [http] }),
   );
-  const { said } = await scene.fix({ acceptAll: true });
-  expect((await scene.get(service())).spec).toEqual({
-    ...spec,
-    sessionAffinity: "None",
-    sessionAffinityConfig: undefined,
-  });
-  expect(said).toEqual(
-    expect.arrayContaining(["reported orphaned-field", "blocked orphaned-field", "repaired orphaned-field"]),
-  );
+  await scene.fix();
+  expect((await scene.get(service())).spec).toEqual(spec);
+  await scene.fix({ acceptAll: true });
+  const { clusterIP, ports, type } = (await scene.get(service())).spec;
+  expect([clusterIP, type, ports]).toEqual([
+    spec.clusterIP,
+    "ClusterIP",
+    [{ ...http, protocol: "TCP", targetPort: 80 }],
+  ]);
 });
 
 test("a dropped container stays whole while a controller has a field in it", async ({ scene }) => {

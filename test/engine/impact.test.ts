@@ -98,10 +98,13 @@ for (const [title, [[from, to], referrer]] of Object.entries(REFERRERS)) {
     const evidence = { previous: [from], current: [to] };
     expect((await scene.fix(evidence)).finding("orphaned-field")).toMatchObject({
       reason: "held",
-      risks: [{ code: "in-use", message: expect.stringContaining(`${referrer.kind} user`) }],
+      risks: expect.arrayContaining([{ code: "in-use", message: expect.stringContaining(`${referrer.kind} user`) }]),
     });
     await scene.delete(referrer);
-    expect((await scene.fix(evidence)).said).toEqual(["repaired orphaned-field"]);
+    const { said, risks } = await scene.fix(evidence);
+    expect([said, risks]).toEqual(
+      from.kind === "Secret" ? [["reported orphaned-field"], ["precious"]] : [["repaired orphaned-field"], []],
+    );
   });
 }
 
@@ -150,6 +153,9 @@ test("what the rest of a pod uses is held, and so is its claim", async ({ scene 
   expect(findings.flatMap(({ risks = [] }) => risks.map(({ code }) => code)).sort()).toEqual([
     "in-use",
     "in-use",
+    "precious",
+    "precious",
+    "weak-evidence",
     "weak-evidence",
   ]);
 });
@@ -182,7 +188,7 @@ test("a key and the variable that required it go in one pass, and referrers are 
     [],
     { a: "1" },
   ]);
-  expect(count("full list")).toBe(6);
+  expect(count("full list")).toBe(7);
 });
 
 test("a mount whose path a flag still names is held with its volume, and accepting an id makes just that repair", async ({

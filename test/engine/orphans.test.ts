@@ -173,7 +173,7 @@ test("a Secret's data goes only on a manifest's evidence, and is never shown", a
   await scene.apply(to);
   const first = await scene.fix();
   expect(first.finding("orphaned-field")).toMatchObject({ outcome: "reported", paths: [".data.old"] });
-  const second = await scene.fix({ previous: [from], current: [to] });
+  const second = await scene.fix({ previous: [from], current: [to], acceptAll: true });
   expect(Object.keys((await scene.get(to)).data)).toEqual(["kept"]);
   expect(JSON.stringify([first.findings, second.findings, scene.entries.map(({ proposal }) => proposal)])).not.toMatch(
     /hunter2|aHVudGVy|swordfish|c3dvcmRm/,

@@ -106,7 +106,10 @@ test("undo restores values, their order and their owners, keeps later changes, a
   expect(await scene.undo()).toMatchObject([{ outcome: "repaired", restartsPods: true }]);
   const restored = await scene.get(from);
   expect([restored.spec, restored.metadata.labels]).toEqual([broken.spec, { later: "1" }]);
-  expect(restored.metadata.annotations).toEqual({ ...broken.metadata.annotations, "fieldwarden/ignore": "true" });
+  expect(restored.metadata.annotations).toEqual({
+    ...broken.metadata.annotations,
+    "fieldwarden/keep": expect.stringContaining('env[name="OLD"]'),
+  });
   expect(owners(restored).filter(({ manager }) => manager !== "watcher")).toEqual(owners(broken));
   await scene.expectUntouched(from, async () => [await scene.fix(), await scene.undo()]);
 });
@@ -215,14 +218,18 @@ test("get and patch on one kind suffice, and kinds that are forbidden or down ho
     await allow("get", "patch");
     const unattended = await scene.pass({ user: "restricted", objects: [configMap()], attended: false });
     expect([unattended.count("write"), unattended.failures.join()]).toEqual([0, expect.stringContaining("namespaces")]);
-    // Nothing tells whether a pod needs the key, so only a manifest is evidence enough.
+    // Nothing tells whether a pod needs the key, so not even a manifest is enough.
     expect((await scene.fix({ user: "restricted", objects: [configMap()] })).risks).toContain("not-checked");
     const { finding } = await scene.fix({
       user: "restricted",
       objects: [configMap()],
       previous: [configMap({ a: "1", old: "1" })],
     });
-    expect(finding("orphaned-field").unchecked).toEqual([expect.stringContaining("no right to list deployments")]);
+    expect(finding("orphaned-field")).toMatchObject({
+      reason: "held",
+      unchecked: [expect.stringContaining("no right to list deployments"), expect.stringContaining("its namespace")],
+    });
+    await scene.fix({ user: "restricted", objects: [configMap()], acceptAll: true });
     expect(await scene.managers(configMap())).toEqual([APPLIER]);
   } finally {
     await scene.delete(down);

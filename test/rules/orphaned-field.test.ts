@@ -96,7 +96,7 @@ test(
     );
     expect(found).toMatchObject({
       reason: "held",
-      risks: [{ code: "in-use", message: expect.stringContaining("billing") }],
+      risks: [{ code: "precious" }, { code: "in-use", message: expect.stringContaining("billing") }],
     });
     expect(JSON.stringify(found)).not.toContain(btoa("placeholder"));
   },

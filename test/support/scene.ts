@@ -11,6 +11,7 @@ import { undoEntry } from "../../shared/engine/undo.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
 import { loadUserKubeconfig } from "../../shared/kube/credentials/user-kubeconfig.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
+import { holdsOnlyMarks } from "../../shared/ownership/keep.ts";
 import { policySchema } from "../../shared/ownership/policy/policy-schema.ts";
 
 export class Scene extends Actors {
@@ -97,6 +98,7 @@ export class Scene extends Actors {
       attended: true,
       scope: named ? { of: "objects", targets: named } : wide,
       manifests: { current: plainJson(current), previous: plainJson(previous), upgradeTo: plainJson(upgradeTo) },
+      deployerConfig: current && [],
       defaultNamespace: this.namespace,
       accepts: () => acceptAll,
       ...request,
@@ -118,7 +120,8 @@ export class Scene extends Actors {
     const result = await this.pass(options);
     expect(result.failures).toEqual([]);
     for (const { object } of result.findings) {
-      expect(await this.managers({ ...object, metadata: object })).not.toContain("fieldwarden");
+      const { managedFields } = (await this.get({ ...object, metadata: object })).metadata;
+      expect(managedFields.filter((entry) => entry.manager === "fieldwarden" && !holdsOnlyMarks(entry))).toEqual([]);
     }
     const again = await this.pass({ ...options, beforeWrite: undefined });
     expect(again.count("write"), `a second pass made ${again.said}`).toBe(0);

@@ -39,6 +39,8 @@ export interface LiveRelease {
 
 export const isPending = ({ status }: RecordHead): boolean => status.startsWith("pending");
 
+export const describeHead = ({ revision, status }: RecordHead): string => `${revision} (${status})`;
+
 const isSuperseded = ({ status }: RecordHead): boolean => status === "superseded";
 
 /** The releases that have not been uninstalled. */
@@ -96,7 +98,8 @@ export function recordOf({ history, deployed, newest }: LiveRelease, object: Kub
     isServerSide: newest.isServerSide,
     current,
     coming: isUpgrading ? coming : undefined,
-    newest: `${newest.head.revision} (${newest.head.status})`,
+    newest: describeHead(newest.head),
+    store: { kind: newest.head.kind, namespace: newest.head.namespace },
     isUpgrading,
     isPending: isPending(newest.head),
     hasEarlier: history.earlier.length > 0,

@@ -1,7 +1,11 @@
-import { mainEntriesOf } from "../../fields/entries.ts";
+import { partition } from "../../basics/collections.ts";
+import { heldBy, mainEntriesOf, usesApply } from "../../fields/entries.ts";
+import { unionOf } from "../../fields/field-set.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
+import { layOver, survivesApply } from "../../fields/patches/lay-over.ts";
 import type { PatchSchema } from "../../fields/patches/patch-schema.ts";
 import type { WriteRequest } from "../../fields/patches/write-request.ts";
+import type { FieldNode } from "../../fields/tree.ts";
 
 /** An object that exists, and the manifests between which it is upgraded. */
 export interface Update {
@@ -46,4 +50,17 @@ export const foldingAfter = (test: (entry: ManagedFieldsEntry) => boolean): Fold
 export function createRequest(manager: string, coming: KubeObject, strict = false): WriteRequest {
   const { resourceVersion: _, ...metadata } = coming.metadata;
   return { method: "create", body: { ...coming, metadata }, manager, strict };
+}
+
+/** What `apply` makes of the object at `root`, once the `folded` entries are its manager's own. */
+export function afterApply(root: FieldNode, { body, manager }: WriteRequest, folded: ManagedFieldsEntry[]): KubeObject {
+  const isOwn = (entry: ManagedFieldsEntry): boolean =>
+    entry.manager === manager && usesApply(entry) && !entry.subresource;
+  const entries = (root.value as KubeObject).metadata.managedFields ?? [];
+  const [own, others] = partition(entries, (entry) => isOwn(entry) || folded.includes(entry));
+  // Entries under any other API version are dropped, and their fields are left with no owner.
+  const { apiVersion } = own.find(isOwn) ?? own[0] ?? {};
+  const held = unionOf(own.filter((entry) => entry.apiVersion === apiVersion).map(heldBy));
+  const heldByOthers = unionOf(others.map(heldBy));
+  return layOver(root, body as KubeObject, { survives: ({ path }) => survivesApply(path, held, heldByOthers) });
 }

@@ -6,8 +6,8 @@ import { formatPath } from "../../fields/path.ts";
 import { type Migration, storedVersionsOf } from "../../kinds/custom-resource-definition.ts";
 import type { FieldChange, Finding, Outcome, Reason } from "../../ownership/finding.ts";
 import type { PassContext } from "../pass-context.ts";
-import { STORED_VERSIONS, VERSIONS } from "./definition-writes.ts";
 import { newDefaults } from "./new-defaults.ts";
+import { STORED_VERSIONS, VERSIONS } from "./steps.ts";
 
 const DEFAULTS_IN_MESSAGE = 5;
 const DEFAULTS_IN_DIFF = 50;

@@ -2,21 +2,32 @@
 // definition store the new version (the bridge), rewrite every object and its owners, and trim `storedVersions`.
 
 import { applyEdits } from "../../fields/edit.ts";
-import type { KubeObject } from "../../fields/object.ts";
+import { type KubeObject, refOf } from "../../fields/object.ts";
 import { type Migration, planMigration, versionsOf } from "../../kinds/custom-resource-definition.ts";
 import type { Finding, Reason } from "../../ownership/finding.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
+import { exceptionFor } from "../../ownership/policy/policy-exceptions.ts";
+import { isCleared, risksIn } from "../../ownership/safety/judge.ts";
 import { guardedWrite } from "../../ownership/write/plan.ts";
 import { dryRunApply } from "../blockers/dry-run-apply.ts";
-import { chooseAlone } from "../choice.ts";
-import { clearToWrite } from "../commit.ts";
+import { choose, identified } from "../choice.ts";
+import { passGate } from "../commit.ts";
+import { releaseOf, surroundingsOf } from "../desired/surroundings.ts";
 import { dryRun } from "../dry-run.ts";
 import { type Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { isStale, wordsOf } from "../refusal.ts";
-import { bridge, trimStoredVersions, VERSIONS } from "./definition-writes.ts";
 import { findingOf } from "./finding.ts";
+import {
+  awaitNewStorage,
+  clearStep,
+  judgeStep,
+  keepingOwners,
+  StoppedError,
+  trimStoredVersions,
+  VERSIONS,
+} from "./steps.ts";
 import { type Bookmark, type Ending, Pace, type Progress, walkObjects } from "./stored-objects.ts";
 import { REHEARSE, resourceOf, rewrites, SURVEY, surveys, unreadableLoss } from "./walks.ts";
 
@@ -70,7 +81,9 @@ export async function migrateDefinition(
     return reported(job, "awaits-upgrade", "That cannot be undone, so it waits until the upgrade is under way.");
   }
   if (job.pace.mustPause) return ended(job, live, { pausedAt: { walk: REHEARSE } });
-  return migrate(job);
+  return migrate(job).catch((error: unknown) =>
+    error instanceof StoppedError ? ended(job, live, error) : Promise.reject(error),
+  );
 }
 
 async function survey(job: Job, count: (uid: string) => void): Promise<Ending | undefined> {
@@ -111,13 +124,25 @@ async function refusalOfDefinition(job: Job): Promise<string | undefined> {
 async function migrate(job: Job): Promise<Migrated> {
   const { context, address, live, migration, bookmark, pace } = job;
   const { api, journal } = context.request;
-  const { finding: planned, isChosen } = await chooseAlone(
-    context,
-    job.liveObject,
-    findingOf(job, "planned", "not-made"),
-  );
+  const { skip, more } = await surroundingsOf(context, address, job.liveObject);
+  if (skip) return { findings: [] };
+  const liveObject = job.liveObject.with({ desired: { ...job.liveObject.desired, ...more } });
+  const exception = exceptionFor(context.request.policy, {
+    rule: "crd-version",
+    object: refOf(live),
+    release: await releaseOf(context, liveObject),
+  });
+  if (exception) return reported(job, "excepted", "");
+
+  // The first step stands for the whole: if there is no bridge to build, it is a write that changes nothing.
+  const first = migration.bridge ? keepingOwners(liveObject, { path: VERSIONS, value: migration.bridge }) : [{}];
+  const verdict = await judgeStep(context, address, liveObject, first);
+  const proposed = isCleared(verdict)
+    ? findingOf(job, "planned", "not-made")
+    : { ...findingOf(job, "reported", "held"), risks: risksIn(verdict) };
+  const { finding: planned, isChosen } = await choose(context.request, await identified(context, liveObject, proposed));
   if (!isChosen) return { findings: [planned] };
-  const entry = await clearToWrite(context.request, [planned], { before: live, after: live });
+  const entry = await passGate(context.request, [planned], { before: live, after: live });
   if (typeof entry === "string") return { findings: [{ ...planned, heldBack: entry }] };
 
   const served = (migration.bridge ?? versionsOf(live)).filter(
@@ -129,7 +154,9 @@ async function migrate(job: Job): Promise<Migrated> {
   try {
     if (migration.bridge) {
       pace.step();
-      definition = await bridge(api, address, live, migration.bridge, resource);
+      const cleared = await clearStep(context, address, liveObject, first, planned.risks);
+      definition = (await context.writer.write(address, cleared)).settled;
+      await awaitNewStorage(api, resource);
     }
     const walks = bookmark?.walk === TRIM ? [] : rewrites(context, resource, migration, () => (hasWritten = true));
     const ending = await walkObjects(context.request, walks, job);
@@ -137,10 +164,12 @@ async function migrate(job: Job): Promise<Migrated> {
     if (migration.droppedStored.length > 0) {
       if (pace.mustPause) return ended(job, definition, { pausedAt: { walk: TRIM } });
       hasWritten = true;
-      definition = await trimStoredVersions(api, address, definition, migration.droppedStored);
+      const migrated = liveObject.with({ object: definition });
+      definition = await trimStoredVersions(context, address, migrated, migration.droppedStored, planned.risks);
     }
     return { findings: [{ ...planned, outcome: "repaired", reason: undefined, journalEntry: entry.id }], definition };
   } catch (error) {
+    if (error instanceof StoppedError) return ended(job, definition, error);
     if (!(error instanceof ApiError) || (isStale(error) && !error.missingRoute)) throw error;
     return {
       findings: [

@@ -4,7 +4,6 @@ import { distinct } from "../../basics/collections.ts";
 import { dig } from "../../basics/json.ts";
 import { listed } from "../../basics/words.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
-import { formatPath } from "../../fields/path.ts";
 import {
   convertsByWebhook,
   fieldsLostTo,
@@ -14,15 +13,15 @@ import {
   storedVersionsOf,
   versionsOf,
 } from "../../kinds/custom-resource-definition.ts";
-import { effectOf, ownersIgnored } from "../../ownership/write/effect.ts";
-import { planOf, reassign } from "../../ownership/write/plan.ts";
+import { UNDECLARED } from "../../ownership/desired-state.ts";
+import { liveObjectOf } from "../../ownership/live-object.ts";
+import { exceptionFor } from "../../ownership/policy/policy-exceptions.ts";
 import { retryOnConflict } from "../conflicts.ts";
-import { answerTo, dryRun } from "../dry-run.ts";
-import type { Resource } from "../kube-api.ts";
+import { releaseOf } from "../desired/surroundings.ts";
+import type { ApiError, Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
-import { wordsOf } from "../refusal.ts";
-import { settleOwners, write } from "../write.ts";
 import { prunedByWrite } from "./pruning.ts";
+import { clearStep, StoppedError } from "./steps.ts";
 import type { Stop, Walk } from "./stored-objects.ts";
 
 // The names of the walks, as bookmarks store them.
@@ -71,6 +70,9 @@ export function surveys(
     count(object.metadata.uid ?? "");
     const skip = await context.reasonToSkip(object);
     if (skip) return { reason: "policy", why: `${describeRef(refOf(object))} may not be rewritten: ${skip}` };
+    const exception = await exceptionForObject(context, object);
+    if (exception)
+      return { reason: "policy", why: `the policy has an exception for ${describeRef(refOf(object))}: ${exception}` };
     const { namespace, name } = object.metadata;
     const paths =
       droppedStored.length > 0
@@ -85,6 +87,14 @@ export function surveys(
     metadataOnly: droppedStored.length === 0,
     visit,
   }));
+}
+
+async function exceptionForObject(context: PassContext, object: KubeObject): Promise<string | undefined> {
+  const { policy } = context.request;
+  if (!policy.exceptions) return undefined;
+  const { record } = await context.records.lookUp(object);
+  const release = await releaseOf(context, liveObjectOf(object, { ...UNDECLARED, record }, context.request));
+  return exceptionFor(policy, { rule: "crd-version", release, object: refOf(object) });
 }
 
 /** A stored version that is no longer served cannot be read as it is, so its whole schema must fit. */
@@ -102,38 +112,33 @@ export function unreadableLoss(live: KubeObject, migration: Migration): string |
 
 /** Every object gets a dry run before the first is written, so that a refusal leaves them all as they were. */
 export function rewrites(
-  { request: { api } }: PassContext,
+  context: PassContext,
   resource: Resource,
   migration: Migration,
   beforeWrite: () => void,
 ): Walk[] {
   const rewrite = async (listedObject: KubeObject, isDryRun: boolean): Promise<Stop | undefined> => {
     const address = { resource, namespace: listedObject.metadata.namespace, name: listedObject.metadata.name };
-    const stop = (reason: Stop["reason"], cause: string): Stop => ({
-      reason,
-      why: `${describeRef(refOf(listedObject))} cannot be rewritten: ${cause}`,
-    });
-    return retryOnConflict(async (conflict) => {
+    const attempt = async (conflict?: ApiError): Promise<undefined> => {
       if (conflict?.missingRoute) throw conflict;
-      const object = conflict ? await api.get(address) : listedObject;
-      if (!object || !needsRewrite(object, migration)) return undefined;
+      const object = conflict ? await context.request.api.get(address) : listedObject;
+      if (!object || !needsRewrite(object, migration)) return;
       // Even a patch that changes nothing makes the server store the object again, in today's storage version.
       const relabel = { from: doomedVersions(object, migration), to: resource.apiVersion };
-      const plan = planOf(object, [{ relabel }], () => true);
+      const cleared = await clearStep(context, address, liveObjectOf(object, UNDECLARED, context.request), [
+        { relabel },
+      ]);
+      if (isDryRun) return;
       // A write whose answer is lost may still have happened.
-      if (!isDryRun) beforeWrite();
-      const { after, refusal } = await (isDryRun
-        ? dryRun(api, address, plan.patch)
-        : answerTo(() => write(api, address, plan.patch)));
-      if (refusal) return stop("server-refuses", wordsOf(refusal, object));
-      const lost = effectOf(object, after).filter((change) => change.after === undefined);
-      const harm =
-        lost.length > 0 ? `it loses ${listed(lost.map(({ path }) => formatPath(path)))}` : ownersIgnored(plan, after);
-      if (harm) return stop("would-lose-data", harm);
-      // The server makes us the owner of each default that the new version adds.
-      if (!isDryRun)
-        await settleOwners(api, address, after, ({ metadata }) => reassign(metadata.managedFields ?? [], []));
-      return undefined;
+      beforeWrite();
+      await context.writer.write(address, cleared);
+    };
+    return retryOnConflict(attempt).catch((error: unknown): Stop => {
+      if (!(error instanceof StoppedError)) throw error;
+      return {
+        reason: error.stop.reason,
+        why: `${describeRef(refOf(listedObject))} cannot be rewritten: ${error.stop.why}`,
+      };
     });
   };
   return [

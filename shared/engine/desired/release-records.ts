@@ -2,6 +2,7 @@
 
 import { isRunByController } from "../../appliers/helm/helm-controller.ts";
 import {
+  describeHead,
   type History,
   historiesOf,
   type LiveRelease,
@@ -24,7 +25,7 @@ import { remember } from "../../basics/collections.ts";
 import { type JsonObject, textAt } from "../../basics/json.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { InputError } from "../../formats/input-error.ts";
-import { type Address, ApiError, type KubeApi } from "../kube-api.ts";
+import { type Address, ApiError, type KubeApi, type Resource } from "../kube-api.ts";
 import { pagesOf } from "../pages.ts";
 import { CONFIG_MAPS, SECRETS } from "../resources.ts";
 
@@ -164,6 +165,22 @@ export class ReleaseRecords {
     return remember(this.#revisions, keyOf(head), async () => decodeRevision(head, await this.#fetch(head)));
   }
 
+  /** Asks the server afresh. If the answer is no, or cannot be had, all that was known of the release is forgotten. */
+  async isStillNewest({ release, store, newest }: ReleaseRecord): Promise<boolean> {
+    const resource = store.kind === SECRETS.kind ? SECRETS : CONFIG_MAPS;
+    const heads = await this.#headsIn(resource, store.namespace, `${RECORD_SELECTOR},name=${release.name}`).catch(
+      (error: unknown) => (error instanceof ApiError ? [] : Promise.reject(error)),
+    );
+    const [history] = historiesOf(heads);
+    if (history && describeHead(history.newest) === newest) return true;
+    for (const place of [store.namespace, WHOLE_CLUSTER]) this.#listings.delete(place);
+    for (const head of heads) {
+      this.#revisions.delete(keyOf(head));
+      this.known.delete(keyOf(head));
+    }
+    return false;
+  }
+
   /** With its chart, values and hooks, which are too large to keep. */
   async whole(head: RecordHead): Promise<JsonObject> {
     const record = await this.#fetch(head);
@@ -183,9 +200,7 @@ export class ReleaseRecords {
     let unreadable: string | undefined;
     for (const store of [SECRETS, CONFIG_MAPS]) {
       try {
-        const options = { namespace: namespace || undefined, labelSelector: RECORD_SELECTOR, metadataOnly: true };
-        for await (const { items } of pagesOf(this.#api, store, options))
-          heads.push(...items.flatMap((item) => headOf(item) ?? []));
+        heads.push(...(await this.#headsIn(store, namespace || undefined, RECORD_SELECTOR)));
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         // ConfigMaps seldom hold records, and are not worth a right of their own.
@@ -194,6 +209,13 @@ export class ReleaseRecords {
       }
     }
     return { histories: historiesOf(heads), unreadable };
+  }
+
+  async #headsIn(store: Resource, namespace: string | undefined, labelSelector: string): Promise<RecordHead[]> {
+    const heads: RecordHead[] = [];
+    for await (const { items } of pagesOf(this.#api, store, { namespace, labelSelector, metadataOnly: true }))
+      heads.push(...items.flatMap((item) => headOf(item) ?? []));
+    return heads;
   }
 
   async #prefetch(): Promise<void> {

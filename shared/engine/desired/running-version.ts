@@ -10,7 +10,6 @@ import { contradictsRecord, versionMismatches } from "../../ownership/version-mi
 import { type Address, ApiError, type KubeApi } from "../kube-api.ts";
 import { PassContext } from "../pass-context.ts";
 import type { PassRequest } from "../pass-request.ts";
-import { NO_WRITES } from "../ports.ts";
 import { listBatch, MIN_TO_LIST } from "../scope/batches.ts";
 import { DesiredStates } from "./desired-states.ts";
 
@@ -32,14 +31,7 @@ export interface VersionCheck {
 export async function findVersionMismatches(
   request: Pick<PassRequest, "api" | "policy" | "manifests" | "defaultNamespace" | "helmRelease">,
 ): Promise<VersionCheck> {
-  const context = new PassContext({
-    ...request,
-    run: "",
-    cluster: "",
-    attended: false,
-    scope: { of: "manifests" },
-    ...NO_WRITES,
-  });
+  const context = PassContext.aside(request);
   return checkRunningVersion(context, await DesiredStates.of(context));
 }
 

@@ -1,7 +1,9 @@
 // The conflicts with which the server answers an apply that is not forced.
+
 import { fromFieldsV1, membersOf } from "../../fields/field-set.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { field, formatPath } from "../../fields/path.ts";
+import { shapeOf } from "../../fields/tree.ts";
 import type { Conflict } from "../../ownership/diagnosis.ts";
 import { ApiError } from "../kube-api.ts";
 
@@ -26,4 +28,11 @@ export function conflictsIn(error: unknown, live: KubeObject): Conflict[] {
     const path = membersOf(fromFieldsV1(holder?.fieldsV1)).find((held) => formatPath(held) === text);
     return { path: path ?? [field(text.slice(1))], holder: holder ?? { manager, operation } };
   });
+}
+
+/** A holder that the server has made up has no entry to find the field in. The result of a forced apply has the field. */
+export function placedIn(forced: KubeObject | undefined, conflict: Conflict): Conflict {
+  if (conflict.holder.fieldsV1 || !forced) return conflict;
+  const path = membersOf(shapeOf(forced)).find((each) => formatPath(each) === formatPath(conflict.path));
+  return { ...conflict, path: path ?? conflict.path };
 }

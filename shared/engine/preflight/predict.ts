@@ -1,12 +1,11 @@
 // Predicts what a deployer's write of one object will come to, by sending its request as a dry run.
-import type { Requests } from "../../appliers/requests/requests.ts";
-import { partition } from "../../basics/collections.ts";
+
+import { afterApply, type Requests } from "../../appliers/requests/requests.ts";
 import { type Json, sameJson } from "../../basics/json.ts";
 import { applyEdits } from "../../fields/edit.ts";
-import { type FieldSet, fromFieldsV1, isEmpty, unionOf } from "../../fields/field-set.ts";
+import { type FieldSet, isEmpty } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
-import { layOver, survivesApply } from "../../fields/patches/lay-over.ts";
 import { twoWayMergePatch } from "../../fields/patches/merge-patch.ts";
 import { patchSchemaOf } from "../../fields/patches/patch-schema.ts";
 import { UnpatchableError } from "../../fields/patches/strategic-merge-patch.ts";
@@ -18,7 +17,7 @@ import type { Conflict, StatusCause } from "../../ownership/diagnosis.ts";
 import { statusCausesOf } from "../blockers/status-causes.ts";
 import { type Address, ApiError } from "../kube-api.ts";
 import { isRefusal, isUnreadableManifest } from "../refusal.ts";
-import { conflictsIn } from "./conflicts.ts";
+import { conflictsIn, placedIn } from "./conflicts.ts";
 import type { DryRunApi } from "./dry-run-api.ts";
 
 /** The write goes through if there is neither a conflict nor a cause. */
@@ -109,8 +108,10 @@ async function predictApply(attempt: Attempt, apply: WriteRequest, live: KubeObj
     const conflicts = plain.conflicts.filter(({ holder }) => !folded.includes(holder));
     return { ...(await afterFolding(attempt, apply, live, folded)), conflicts };
   }
-  if (plain.conflicts.length > 0)
-    return { ...(await send(attempt, { ...apply, force: true })), conflicts: plain.conflicts };
+  if (plain.conflicts.length > 0) {
+    const forced = await send(attempt, { ...apply, force: true });
+    return { ...forced, conflicts: plain.conflicts.map((conflict) => placedIn(forced.result, conflict)) };
+  }
   if (!plain.result || folded.length === 0) return plain;
   const pruned = await afterFolding(attempt, apply, live, folded);
   return pruned.result ? pruned : plain;
@@ -123,24 +124,14 @@ async function afterFolding(
   live: KubeObject,
   folded: ManagedFieldsEntry[],
 ): Promise<Prediction> {
-  const { body, manager } = apply;
-  const isOwn = (entry: ManagedFieldsEntry): boolean =>
-    entry.manager === manager && entry.operation === "Apply" && !entry.subresource;
-  const [own, others] = partition(live.metadata.managedFields ?? [], (entry) => isOwn(entry) || folded.includes(entry));
-  // Entries under any other API version are dropped, and their fields are left with no owner.
-  const { apiVersion } = own.find(isOwn) ?? own[0] ?? {};
-  const fieldsOf = (entries: ManagedFieldsEntry[]) => unionOf(entries.map(({ fieldsV1 }) => fromFieldsV1(fieldsV1)));
-  const [held, heldByOthers] = [fieldsOf(own.filter((entry) => entry.apiVersion === apiVersion)), fieldsOf(others)];
   const root = rootOf(live, await shapeFor(attempt, apply, live));
-  const applied = layOver(root, body as KubeObject, {
-    survives: ({ path }) => survivesApply(path, held, heldByOthers),
-  });
+  const applied = afterApply(root, apply, folded);
   const emptied = descendantsOf(root).filter(
     (node) => childrenOf(node).length > 0 && sameJson(valueAt(applied, node.path), {}),
   );
   const causes = isCustom(live) ? await refusalsOfNull(attempt, apply, emptied) : [];
   if (causes.length > 0) return { conflicts: [], causes };
-  return send(attempt, { method: "merge-patch", body: twoWayMergePatch(live, applied), manager });
+  return send(attempt, { method: "merge-patch", body: twoWayMergePatch(live, applied), manager: apply.manager });
 }
 
 /** An apply leaves null where it prunes a map's last member. No patch can send that, but the apply of a new object can. */

@@ -1,8 +1,9 @@
 // Says whether the real deployer's upgrade will go through. It only reads and dry-runs.
+
 import pMap from "p-map";
 import { refOf } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
-import { withException } from "../../ownership/policy/policy-exceptions.ts";
+import { exceptionFor, inForce, withException } from "../../ownership/policy/policy-exceptions.ts";
 import { checkWrite } from "./check-write.ts";
 import { OBJECTS_AT_ONCE, PreflightContext } from "./context.ts";
 import { findUpgrades } from "./find-upgrades.ts";
@@ -53,7 +54,9 @@ async function check(request: PreflightRequest, upgrade: Upgrade): Promise<Prefl
     .map(
       (failure): Finding => ({ cluster, release, outcome: "blocked", restartsPods: false, fatal: true, ...failure }),
     );
-  const findings = (await withWaysOut(request, upgrade, fatal)).map((finding) => withException(policy, finding));
+  const findings = (await withWaysOut(request, upgrade, fatal)).map((finding) =>
+    withException(finding, exceptionFor(inForce(policy, Date.now()), finding)),
+  );
   const unchecked = [...leftOut.map((message) => ({ message })), ...reports.flatMap((report) => report.unchecked)].map(
     (each) => ({ release, ...each }),
   );

@@ -1,36 +1,37 @@
 // Asks the server what it thinks of a write's result: its warnings, and whether it would admit a pod made from it.
 // What it also says of the live object is no reason to hold the write.
+
 import { dig, isJsonObject, listAt, sameJson } from "../../basics/json.ts";
 import { shorten } from "../../basics/words.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { fields, type Path, valueAt } from "../../fields/path.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import type { Risk } from "../../ownership/finding.ts";
+import type { Checks } from "../../ownership/safety/checked.ts";
+import { type Trial, valueChanges } from "../../ownership/safety/trial.ts";
 import { guardedWrite } from "../../ownership/write/plan.ts";
 import { answerTo, dryRun } from "../dry-run.ts";
-import { ApiError } from "../kube-api.ts";
+import { type Address, ApiError } from "../kube-api.ts";
+import type { PassContext } from "../pass-context.ts";
 import { lacksRights } from "../refusal.ts";
 import { PODS } from "../resources.ts";
-import { type Preview, type Previewing, valueChanges } from "./dry-run-plan.ts";
 
 const DRY_RUN_NAME = "fieldwarden-dry-run";
-const NO_RIGHT = "Whether the server would admit its pods: no right to create pods, which a dry run needs.";
+const NO_RIGHT = "no right to create pods, which a dry run needs. In a fleet, fleet doctor says how to add it.";
 
-export interface Admission {
-  risks: Risk[];
-  unchecked: string[];
-}
+type Admission = Pick<Checks, "admission" | "podUntried">;
 
-export async function admissionOf(previewing: Previewing, preview: Preview): Promise<Admission> {
-  const warned = await newWarnings(previewing, preview);
-  const pod = await admissionOfPod(previewing, preview);
+export async function admissionOf(context: PassContext, address: Address, trial: Trial): Promise<Admission> {
+  const warned = await newWarnings(context, address, trial);
+  const { admission, podUntried } = await admissionOfPod(context, trial);
   const risks = warned.map((text): Risk => ({ code: "server-warning", message: shorten(`The server warns: ${text}`) }));
-  return { risks: [...risks, ...pod.risks], unchecked: pod.unchecked };
+  return { admission: [...risks, ...admission], podUntried };
 }
 
 async function newWarnings(
-  { context, address, live: { object } }: Previewing,
-  { warnings, changes }: Preview,
+  context: PassContext,
+  address: Address,
+  { live: { object }, warnings, changes }: Trial,
 ): Promise<string[]> {
   if (warnings.length === 0 || valueChanges(changes).length === 0) return [];
   // The server warns about a pod template only when it changes.
@@ -40,14 +41,14 @@ async function newWarnings(
   return saidAnew(warnings, baseline.refusal ? [] : baseline.warnings);
 }
 
-async function admissionOfPod({ context, live: { object } }: Previewing, { after, next }: Preview): Promise<Admission> {
+async function admissionOfPod(context: PassContext, { live: { object }, after, next }: Trial): Promise<Admission> {
   const { podTemplate = [] } = kindOf(object);
   const { namespace = "" } = object.metadata;
   const result = [after, next].find(
     (each) => podTemplate.length > 0 && !sameJson(valueAt(each, podTemplate), valueAt(object, podTemplate)),
   );
-  if (!result) return { risks: [], unchecked: [] };
-  if (context.cannotCreatePods.has(namespace)) return { risks: [], unchecked: [NO_RIGHT] };
+  if (!result) return { admission: [] };
+  if (context.cannotCreatePods.has(namespace)) return { admission: [], podUntried: NO_RIGHT };
 
   const refusalsOf = async (workload: KubeObject): Promise<string[]> => {
     const address = { resource: PODS, namespace, name: DRY_RUN_NAME };
@@ -60,14 +61,11 @@ async function admissionOfPod({ context, live: { object } }: Previewing, { after
     const risks = fresh.map(
       (text): Risk => ({ code: "pod-refused", message: shorten(`The server would refuse its pods: ${text}`) }),
     );
-    return { risks, unchecked: [] };
+    return { admission: risks };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     if (lacksRights(error)) context.cannotCreatePods.add(namespace);
-    return {
-      risks: [],
-      unchecked: [lacksRights(error) ? NO_RIGHT : shorten(`Whether the server would admit its pods: ${error.message}`)],
-    };
+    return { admission: [], podUntried: lacksRights(error) ? NO_RIGHT : shorten(error.message) };
   }
 }
 

@@ -1,23 +1,25 @@
 // The first step of a preview: which remedies the server takes, and what each of them really changes.
+
 import { groupBy } from "../../basics/collections.ts";
 import { nameOf, valueAt } from "../../fields/path.ts";
 import { isUsualDefault } from "../../kinds/defaults.ts";
 import type { Diagnosis } from "../../ownership/diagnosis.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
+import { type Trial, trialOf, valueChanges } from "../../ownership/safety/trial.ts";
 import { type Item, unplanned } from "../findings.ts";
 import { bisect } from "./bisect.ts";
-import { dryRunPlan, type Preview, type Previewing, valueChanges } from "./dry-run-plan.ts";
+import { dryRunPlan, type Previewing } from "./dry-run-plan.ts";
 
 export interface Feasible {
   /** What the server takes as one write, and the policy allows. */
   candidates: Item[];
-  preview: Preview | undefined;
+  trial: Trial | undefined;
   others: Item[];
 }
 
 /** Withheld remedies are dry-run too: only that tells a leftover from a default. */
 export async function findFeasible(previewing: Previewing, diagnoses: Diagnosis[]): Promise<Feasible> {
-  const { accepted, result: preview, rejected } = await bisect(diagnoses, (some) => dryRunPlan(previewing, some));
+  const { accepted, result: trial, rejected } = await bisect(diagnoses, (some) => dryRunPlan(previewing, some));
   const others = [...rejected].map(
     ([diagnosis, { reason, why }]): Item =>
       // It would be bad advice to name a flag with which the repair is refused.
@@ -31,9 +33,9 @@ export async function findFeasible(previewing: Previewing, diagnoses: Diagnosis[
             note: `It stays because ${why}.`,
           },
   );
-  if (!preview) return { candidates: [], preview, others };
+  if (!trial) return { candidates: [], trial, others };
 
-  const changes = groupBy(preview.changes, ({ diagnosis }) => diagnosis);
+  const changes = groupBy(trial.changes, ({ diagnosis }) => diagnosis);
   const candidates: Item[] = [];
   let isExact = true;
   for (const diagnosis of accepted) {
@@ -45,12 +47,14 @@ export async function findFeasible(previewing: Previewing, diagnoses: Diagnosis[
       else candidates.push({ diagnosis: part, outcome: "planned", effect });
     }
   }
-  if (candidates.every(({ diagnosis }) => diagnosis.silent)) return { candidates: [], preview: undefined, others };
-  if (isExact) return { candidates, preview, others };
-  const rest = await findFeasible(
-    previewing,
-    candidates.map(({ diagnosis }) => diagnosis),
-  );
+  if (candidates.every(({ diagnosis }) => diagnosis.silent)) return { candidates: [], trial: undefined, others };
+  const remaining = candidates.map(({ diagnosis }) => diagnosis);
+  if (isExact) {
+    // The same patch now stands for other diagnoses, where a release of defaults has taken the place of a removal.
+    const isSame = remaining.length === accepted.length && remaining.every((each) => accepted.includes(each));
+    return { candidates, trial: isSame ? trial : trialOf(previewing.live, previewing.facts, remaining, trial), others };
+  }
+  const rest = await findFeasible(previewing, remaining);
   return { ...rest, others: [...rest.others, ...others] };
 }
 

@@ -1,5 +1,6 @@
 // Reads what the judge needs to know of other objects. A write that takes nothing from anyone costs no request.
-import { distinct } from "../../basics/collections.ts";
+import { distinct, remember } from "../../basics/collections.ts";
+import { stringifyJson } from "../../basics/json.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { type Reference, reaches } from "../../kinds/dependencies.ts";
 import type { GroupKind } from "../../kinds/kind.ts";
@@ -23,11 +24,11 @@ export async function impactOf(context: PassContext, trial: Trial): Promise<Impa
     next,
   } = trial;
   const { namespace } = object.metadata;
-  const impact: Impact = { upset: [], dangling: [], unlisted: new Map(), unlistedElsewhere: new Map(), unread: [] };
+  const impact: Pick<Impact, "upset" | "unlisted"> = { upset: [], unlisted: new Map() };
   const referring = distinct(trial.changes.flatMap((change) => referrerKindsOf(change, trial)));
   const place = namespace && referring.length > 0 ? await context.namespace(namespace) : undefined;
   for (const kind of referring) {
-    for (const listed of await listReferrers(context, kind, namespace, impact)) {
+    for (const listed of await listReferrers(context, kind, namespace, impact.unlisted)) {
       // A workload may select its own pods, and drop the selector in the same write.
       const referrer = listed.metadata.uid === object.metadata.uid ? after : listed;
       const upset = dependenciesOf(referrer)
@@ -36,32 +37,44 @@ export async function impactOf(context: PassContext, trial: Trial): Promise<Impa
       impact.upset.push(...upset.map((dependency) => ({ referrer, dependency })));
     }
   }
-  for (const reference of newReferences(object, after)) {
-    try {
-      if (!(await leadsSomewhere(context, reference, namespace))) impact.dangling.push(reference);
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      impact.unread.push(`reading ${reference.kind} ${reference.name} fails with HTTP ${error.status}`);
-    }
-  }
-  return { ...impact, unread: distinct(impact.unread) };
+  return { ...impact, ...(await followReferences(context, newReferences(object, after), object)) };
 }
 
-/** A role may end at its namespace. Then that much is checked, and `impact` notes the rest. */
+/** Finds those of `referrer`'s references that lead nowhere. `known` has the answers that need not be fresh. */
+export async function followReferences(
+  context: PassContext,
+  references: Reference[],
+  { metadata: { namespace } }: KubeObject,
+  known = new Map<string, Promise<boolean>>(),
+): Promise<Pick<Impact, "dangling" | "unread">> {
+  const [dangling, unread]: [Reference[], string[]] = [[], []];
+  for (const reference of references) {
+    try {
+      const key = stringifyJson([namespace, reference]);
+      if (!(await remember(known, key, () => leadsSomewhere(context, reference, namespace)))) dangling.push(reference);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      unread.push(`reading ${reference.kind} ${reference.name} fails with HTTP ${error.status}`);
+    }
+  }
+  return { dangling, unread: distinct(unread) };
+}
+
+/** A role may end at its namespace. Then that much is checked, and `unlisted` notes the rest. */
 async function listReferrers(
   { lists, resources }: PassContext,
   { group, kind }: GroupKind,
   namespace: string | undefined,
-  impact: Impact,
+  unlisted: Impact["unlisted"],
 ): Promise<KubeObject[]> {
   if (namespace && kindNamed({ group, kind })?.refersAcrossNamespaces) {
     const { objects, problem } = await lists.get({ group, kind });
     if (!problem) return objects;
-    impact.unlistedElsewhere.set(kind, problem);
+    unlisted.set(kind, `${problem} across the cluster`);
     if (!(await resources.findIfServed({ type: kind, group }))?.namespaced) return [];
   }
   const { objects, problem } = await lists.get({ group, kind, namespace });
-  if (problem) impact.unlisted.set(kind, problem);
+  if (problem) unlisted.set(kind, problem);
   return objects;
 }
 

@@ -4,18 +4,20 @@ import { partition } from "../../basics/collections.ts";
 import { overlaps } from "../../fields/path.ts";
 import type { Diagnosis } from "../../ownership/diagnosis.ts";
 import type { Finding, Risk } from "../../ownership/finding.ts";
+import type { Cleared } from "../../ownership/safety/judge.ts";
+import { type Trial, valueChanges } from "../../ownership/safety/trial.ts";
 import { choose } from "../choice.ts";
 import { type Described, describe, type Item, type Setting, unplanned } from "../findings.ts";
 import { ApiError } from "../kube-api.ts";
 import { isStale, lacksRights, wordsOf } from "../refusal.ts";
-import { type Preview, type Previewing, valueChanges } from "./dry-run-plan.ts";
+import type { Previewing } from "./dry-run-plan.ts";
 import { findFeasible, withoutDryRun } from "./feasible.ts";
 import { type Sorted, sortByVerdict, withNoNewRisks } from "./verdicts.ts";
 
 export interface Previewed {
   /** Those that this pass does not try to repair. */
   findings: Finding[];
-  write?: { preview: Preview; findings: Finding[] } | undefined;
+  write?: { cleared: Cleared; findings: Finding[] } | undefined;
 }
 
 export async function previewRepairs(
@@ -28,9 +30,9 @@ export async function previewRepairs(
   const said = others.map(unplanned);
   const findingsOf = (items: Item[]): Finding[] => describe(live, items, setting).map(({ finding }) => finding);
   try {
-    const { candidates, preview, others: infeasible } = await findFeasible(previewing, remediable);
-    if (!preview) return { findings: findingsOf([...infeasible, ...said]) };
-    const sorted = await sortByVerdict(previewing, candidates, preview);
+    const { candidates, trial, others: infeasible } = await findFeasible(previewing, remediable);
+    if (!trial) return { findings: findingsOf([...infeasible, ...said]) };
+    const sorted = await sortByVerdict(previewing, candidates, trial);
     const { findings, write } = await chooseWrite(previewing, sorted, setting);
     return { findings: [...findings, ...findingsOf(withoutSuperseded([...infeasible, ...said], sorted.safe))], write };
   } catch (error) {
@@ -54,7 +56,9 @@ async function chooseWrite(previewing: Previewing, sorted: Sorted, setting: Sett
   const { safe, held, ofSafe, ofAll } = sorted;
   const findings: Finding[] = [];
   let chosen: Described[] = [];
-  for (const described of describe(live, [...withSideEffects(safe, ofSafe), ...held], setting)) {
+  const all = [...withSideEffects(safe, ofSafe?.trial), ...held];
+  const groups = request.itemises ? all.map((item) => [item]) : [all];
+  for (const described of groups.flatMap((items) => describe(live, items, setting))) {
     const { finding, isChosen } = await choose(request, described.finding);
     if (isChosen) chosen.push({ ...described, finding });
     else findings.push(finding);
@@ -68,13 +72,12 @@ async function chooseWrite(previewing: Previewing, sorted: Sorted, setting: Sett
   ];
   for (let items = itemsToWrite(); items.length > 0; items = itemsToWrite()) {
     const isJustTheSafe = items.length === safe.length && items.every(({ outcome }) => outcome === "planned");
-    const known = isJustTheSafe ? ofSafe : items.length === safe.length + held.length ? ofAll : undefined;
-    const { result, rejected } = known
-      ? { result: known, rejected: new Map<Item, Risk[]>() }
-      : await withNoNewRisks(previewing, items);
+    const { result, rejected } = isJustTheSafe
+      ? { result: ofSafe, rejected: new Map<Item, Risk[]>() }
+      : await withNoNewRisks(previewing, items, ofAll);
     const [stuck, fine] = partition(chosen, (each) => each.items.some((item) => rejected.has(item)));
     if (result && stuck.length === 0)
-      return { findings, write: { preview: result, findings: asOneWrite(chosen.map(({ finding }) => finding)) } };
+      return { findings, write: { cleared: result, findings: asOneWrite(chosen.map(({ finding }) => finding)) } };
     // A finding is repaired whole or not at all.
     for (const { finding, items: own } of stuck) {
       const why = own.flatMap((item) => rejected.get(item) ?? [])[0]?.message;
@@ -91,8 +94,8 @@ async function chooseWrite(previewing: Previewing, sorted: Sorted, setting: Sett
 }
 
 /** What the server changes unasked is shown with the repair that changes most. */
-function withSideEffects(items: Item[], preview: Preview | undefined): Item[] {
-  const unasked = valueChanges(preview?.changes.filter(({ diagnosis }) => !diagnosis) ?? []);
+function withSideEffects(items: Item[], trial: Trial | undefined): Item[] {
+  const unasked = valueChanges(trial?.changes.filter(({ diagnosis }) => !diagnosis) ?? []);
   const [largest] =
     unasked.length > 0
       ? items.filter(({ diagnosis }) => !diagnosis.silent).toSorted((a, b) => b.effect.length - a.effect.length)

@@ -2,8 +2,7 @@
 
 import { LAST_APPLIED } from "../../appliers/last-applied.ts";
 import type { EarlierRevision } from "../../appliers/release.ts";
-import type { Json } from "../../basics/json.ts";
-import { isJsonObject } from "../../basics/json.ts";
+import { isJsonObject, type Json } from "../../basics/json.ts";
 import { timeOf } from "../../fields/entries.ts";
 import { leavesOf } from "../../fields/field-set.ts";
 import { declaredAt, declares, spellingsOf } from "../../fields/manifest.ts";
@@ -38,7 +37,7 @@ export function isBookkeeping(path: Path): boolean {
 
 export function claimOn(live: LiveObject, node: FieldNode): Claim {
   const guard = isBookkeeping(node.path) ? "ignored" : live.guardOf(node.path, node);
-  if (guard) return guard;
+  if (guard) return guard === "ignored" ? guard : "protected";
   // An owner of another API version may hold the parts of what is one value in this.
   const holding = isAtomic(node) ? holdersWithin : holdersOf;
   const classes = spellingsOf(live.object, node.path)

@@ -93,7 +93,8 @@ function surveyAfresh(live: LiveObject, defaults: FieldSet): Survey {
     if (own.claim === "unclaimed") return inPieces(node).map((piece) => unlessHalf(node, piece));
     const { claim } = marks.find((mark) => isLeftover(mark.claim)) as Mark;
     const isKeptEdit = (mark: Mark): boolean => mark.claim === "manual" && claim !== "manual" && !mark.mayGo;
-    const pins = marks.filter((mark) => (isPin(mark) || isKeptEdit(mark)) && !has(defaults, mark.path));
+    const goesWithIt = ({ path }: Mark): boolean => has(defaults, path) || live.guardOf(path) === "allocated";
+    const pins = marks.filter((mark) => (isPin(mark) || isKeptEdit(mark)) && !goesWithIt(mark));
     // Whoever created the item holds its defaults, and those keep nothing alive.
     if (!pins.includes(own))
       doubts.push(

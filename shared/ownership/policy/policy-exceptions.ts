@@ -1,20 +1,65 @@
-import { groupOf } from "../../fields/object.ts";
-import { matchesGlob } from "../../fields/path-pattern.ts";
+import type { Release } from "../../appliers/release.ts";
+import { groupOf, refOf } from "../../fields/object.ts";
+import { formatPath, type Path } from "../../fields/path.ts";
+import { matchesAny, matchesGlob, parsePattern } from "../../fields/path-pattern.ts";
+import { descendantsOf, nodeAt } from "../../fields/tree.ts";
+import type { Diagnosis } from "../diagnosis.ts";
 import type { Finding } from "../finding.ts";
+import { KEEP_ANNOTATION, keptIn, ownerLine } from "../keep.ts";
+import { isBookkeeping } from "../leftovers/claims.ts";
+import type { LiveObject } from "../live-object.ts";
 import type { Policy } from "./policy.ts";
 
 type Exception = NonNullable<Policy["exceptions"]>[number];
 type Subject = Pick<Finding, "rule" | "release" | "object">;
 
-/** The reason of the first exception that covers a finding, if any does. Such a finding must not be repaired. */
-export function exceptionFor({ exceptions = [] }: Policy, subject: Subject): string | undefined {
-  return exceptions.find((exception) => covers(exception, subject))?.reason;
+const KEPT_BY_UNDO = `An undo has restored this. To have it repaired again, take it out of the annotation ${KEEP_ANNOTATION}.`;
+
+/** The policy without the exceptions whose last day has ended, in UTC. */
+export function inForce(policy: Policy, now: number): Policy {
+  const holds = ({ until }: Exception): boolean => !until || now < Date.parse(until) + DAY_MS;
+  return policy.exceptions?.every(holds) === false
+    ? { ...policy, exceptions: policy.exceptions.filter(holds) }
+    : policy;
 }
 
-/** Marks `finding` if the policy excepts it. It stays in the result, but offers no repair and fails no run. */
-export function withException(policy: Policy, finding: Finding): Finding {
-  const exception = finding.outcome === "repaired" ? undefined : exceptionFor(policy, finding);
-  if (exception === undefined) return finding;
+const DAY_MS = 24 * 3_600_000;
+
+/** The reason of the first exception that covers all of an object's findings of one rule. */
+export function exceptionFor({ exceptions = [] }: Policy, subject: Subject): string | undefined {
+  return exceptions.find((exception) => !exception.paths && covers(exception, subject))?.reason;
+}
+
+/** Why what `diagnosis` has found may stay, if the policy or the mark of an undo says so. It must not be repaired. */
+export function exceptionOf(live: LiveObject, release: Release | undefined, diagnosis: Diagnosis): string | undefined {
+  const { rule, remedy, fatal, paths } = diagnosis;
+  const changesOnlyOwners = remedy !== undefined && (remedy.edits ?? []).every(({ path }) => isBookkeeping(path));
+  const isAbout = (isNamed: (path: Path) => boolean): boolean => {
+    if (changesOnlyOwners && !fatal) return paths.length > 0 && paths.every(isNamed);
+    return paths.some((path) => {
+      const node = nodeAt(live.root, path);
+      return isNamed(path) || (node !== undefined && descendantsOf(node).some((part) => isNamed(part.path)));
+    });
+  };
+
+  const exception = live.options.policy.exceptions?.find((each) => {
+    const patterns = each.paths?.flatMap((path) => parsePattern(path) ?? []);
+    return (
+      covers(each, { rule, release, object: refOf(live.object) }) &&
+      (!patterns || isAbout((path) => matchesAny(patterns, path)))
+    );
+  });
+  const kept = keptIn(live.object.metadata);
+  if (exception || kept.size === 0) return exception?.reason;
+  const isKept =
+    isAbout((path) => path.some((_, depth) => kept.has(formatPath(path.slice(0, depth + 1))))) ||
+    (changesOnlyOwners && remedy.release?.from.some(({ manager }) => kept.has(ownerLine(manager))));
+  return isKept ? KEPT_BY_UNDO : undefined;
+}
+
+/** Marks `finding` as excepted. It stays in the result, but offers no repair and fails no run. */
+export function withException(finding: Finding, exception: string | undefined): Finding {
+  if (exception === undefined || finding.outcome === "repaired") return finding;
   const { risks: _, ...rest } = finding;
   return { ...rest, outcome: "reported", reason: "excepted", exception };
 }

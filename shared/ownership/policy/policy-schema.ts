@@ -34,6 +34,15 @@ const exception = z
       .regex(/^[^/]+\/[^/]+$/, { error: "expected KIND/NAME, such as Deployment/web" })
       .optional()
       .describe("An object, as KIND/NAME or KIND.GROUP/NAME. `*` is a wildcard."),
+    paths: z
+      .array(pathPattern)
+      .min(1)
+      .optional()
+      .describe("Only the findings about these fields, written as findings print them. `*` is a wildcard."),
+    until: z.iso
+      .date({ error: "expected a date such as 2027-03-31" })
+      .optional()
+      .describe("The last day on which the exception holds, in UTC."),
     reason: z
       .string({ error: NEEDS_REASON })
       .trim()
@@ -41,8 +50,8 @@ const exception = z
       .max(500)
       .describe("Why these findings may stay. It is shown with each of them."),
   })
-  .refine(({ rule, release, namespace, object }) => Boolean(rule ?? release ?? namespace ?? object), {
-    error: "name a rule, a release, a namespace or an object",
+  .refine(({ rule, release, namespace, object, paths }) => Boolean(rule ?? release ?? namespace ?? object ?? paths), {
+    error: "name a rule, a release, a namespace, an object or paths",
   });
 
 export const policySchema = z

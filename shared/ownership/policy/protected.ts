@@ -1,6 +1,6 @@
 import { dig, isJsonObject, type Json } from "../../basics/json.ts";
 import type { KubeObject } from "../../fields/object.ts";
-import { field, keyStep, type Path } from "../../fields/path.ts";
+import { field, fields, keyStep, type Path, samePath } from "../../fields/path.ts";
 import { matchesAny, type PathPattern, parsePattern } from "../../fields/path-pattern.ts";
 import { type FieldNode, isAtomic } from "../../fields/tree.ts";
 import { kindOf } from "../../kinds/kinds.ts";
@@ -9,7 +9,6 @@ import type { FieldSelector, Policy } from "./policy.ts";
 /** Never removed or overwritten on any kind, whoever owns them. `shared/kinds` has more, and a policy can add to them. */
 export const PROTECTED_FIELDS: readonly FieldSelector[] = [
   ".status",
-  ".spec.replicas",
   ".metadata.finalizers",
   ".metadata.ownerReferences",
   ".**.metadata.annotations.*restartedAt",
@@ -22,7 +21,15 @@ export const PROTECTED_FIELDS: readonly FieldSelector[] = [
   ".metadata.annotations.volume.beta.kubernetes.io/*",
 ].map((path) => ({ path }));
 
-export type Guard = "protected" | "ignored";
+export const REPLICAS = fields("spec", "replicas");
+
+/**
+ * No guarded field is removed as a leftover.
+ * - `ignored` is not reported either, and `protected` is never overwritten.
+ * - `allocated` goes with what it belongs to, as a node port goes with its port.
+ * - `replicas` may be set back to what is declared.
+ */
+export type Guard = "ignored" | "protected" | "allocated" | "replicas";
 
 type GuardAt = (path: Path) => Guard | undefined;
 
@@ -31,25 +38,28 @@ const guardsByKind = new WeakMap<Policy, Map<string, GuardAt>>();
 const MAX_PATHS_REMEMBERED = 10_000;
 
 export function guardsFor(object: KubeObject, policy: Policy): GuardAt {
-  const { protected: always = [], protectedIf } = kindOf(object);
+  const { protected: always = [], protectedIf, allocated = [] } = kindOf(object);
   const ofKind = [...always, ...(protectedIf && protectedIf.onlyWith in object ? protectedIf.paths : [])];
   const known = guardsByKind.get(policy) ?? new Map<string, GuardAt>();
-  const key = [object.kind, ...ofKind].join();
-  const guardAt = known.get(key) ?? compileGuards(object.kind, ofKind, policy);
+  const key = [object.kind, ...ofKind, ...allocated].join();
+  const guardAt = known.get(key) ?? compileGuards(object.kind, ofKind, allocated, policy);
   guardsByKind.set(policy, known.set(key, guardAt));
   return guardAt;
 }
 
-function compileGuards(kind: string, ofKind: string[], policy: Policy): GuardAt {
+function compileGuards(kind: string, ofKind: string[], allocated: readonly string[], policy: Policy): GuardAt {
   const holds = ({ kinds }: FieldSelector): boolean =>
     kinds?.some((each) => each.toLowerCase() === kind.toLowerCase()) ?? true;
   const patterns = (selectors: readonly FieldSelector[]): PathPattern[] =>
     selectors.filter(holds).flatMap(({ path }) => parsePattern(path) ?? []);
   const ignored = patterns(policy.ignored);
   const guarded = patterns([...PROTECTED_FIELDS, ...ofKind.map((path) => ({ path })), ...policy.protected]);
+  const handedOut = allocated.flatMap((path) => parsePattern(path) ?? []);
   const match: GuardAt = (path) => {
     if (matchesAny(ignored, path)) return "ignored";
-    return matchesAny(guarded, path) ? "protected" : undefined;
+    if (matchesAny(guarded, path)) return "protected";
+    if (matchesAny(handedOut, path)) return "allocated";
+    return samePath(path, REPLICAS) ? "replicas" : undefined;
   };
   const answers = new Map<string, Guard | undefined>();
   return (path) => {

@@ -70,12 +70,7 @@ export const helmAdoption: Rule = (live, facts) => {
   };
   if (wouldBeReverted) return [adoption];
   const blockers = live.applier ? [] : upgradeBlocker(live, facts);
-  return [
-    adoption,
-    ...handover(live, former, facts.coming?.blockers ?? []),
-    ...blockers,
-    ...contests(live, facts, former),
-  ];
+  return [adoption, ...handover(live, former, facts.coming), ...blockers, ...contests(live, facts, former)];
 };
 
 function otherMaster({ object, owners, options }: LiveObject): string | undefined {

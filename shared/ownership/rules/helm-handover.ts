@@ -6,9 +6,10 @@ import { profileOf } from "../../appliers/profiles.ts";
 import { usesApply } from "../../fields/entries.ts";
 import { isEmpty, membersOf, NO_FIELDS, setOf, touches, unionOf } from "../../fields/field-set.ts";
 import { declares, isSecretData } from "../../fields/manifest.ts";
-import { type Path, samePath } from "../../fields/path.ts";
+import { overlaps, type Path, samePath } from "../../fields/path.ts";
 import { fieldsOf, nodeAt } from "../../fields/tree.ts";
-import type { Blocker, Diagnosis } from "../diagnosis.ts";
+import type { Blocker, Diagnosis, DryRunApply } from "../diagnosis.ts";
+import { driftFrom } from "../drift.ts";
 import { type Leftover, surveyLeftovers } from "../leftovers/leftovers.ts";
 import { releaseWithin } from "../leftovers/removal.ts";
 import type { LiveObject } from "../live-object.ts";
@@ -33,7 +34,8 @@ export function formerOwners(live: LiveObject): Owner[] {
   return installer && !known.includes(installer) ? [...known, installer] : known;
 }
 
-export function handover(live: LiveObject, former: Owner[], blockers: Blocker[]): Diagnosis[] {
+export function handover(live: LiveObject, former: Owner[], coming: DryRunApply | undefined): Diagnosis[] {
+  const changed = driftFrom(live, live.upgradeTo ?? live.current, coming).map(({ path }) => path);
   const owners = live.owners.map((owner): Owner => (former.includes(owner) ? new Owner(owner.entry, "stale") : owner));
   const leftovers = surveyLeftovers(live.with({ owners, previous: [] }), NO_FIELDS).leftovers.filter(
     ({ claim }) => claim === "stale",
@@ -42,14 +44,17 @@ export function handover(live: LiveObject, former: Owner[], blockers: Blocker[])
 
   const releases = ofClass(owners, "stale", "manual").flatMap((owner): Diagnosis[] => {
     const charted = membersOf(owner.fields).filter((path) => isCharted(live, path));
-    const fields = owner.class === "stale" ? releasable(live, owner, undeclared) : setOf(charted);
+    // The adoption is held if the chart changes something precious. Once that is accepted, no hold may be in its way.
+    const contested = charted.filter((path) => changed.some((each) => overlaps(each, path)));
+    const fields =
+      owner.class === "stale" ? unionOf([releasable(live, owner, undeclared), setOf(contested)]) : setOf(charted);
     const dropsRecord = touches(fields, LAST_APPLIED) && holdersOf(owners, LAST_APPLIED).length === 1;
     const remedy = { edits: dropsRecord ? [{ path: LAST_APPLIED }] : [], release: { from: [owner.entry], fields } };
     return isEmpty(fields) ? [] : [{ ...SILENT, remedy }];
   });
   return [
     ...releases,
-    ...leftovers.filter(({ pinned }) => !pinned).map((each) => trialOf(live, former, each, blockers)),
+    ...leftovers.filter(({ pinned }) => !pinned).map((each) => trialOf(live, former, each, coming?.blockers ?? [])),
   ];
 }
 

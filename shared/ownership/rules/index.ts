@@ -1,6 +1,5 @@
 import type { Diagnosis, Facts, Rule, Withheld } from "../diagnosis.ts";
-import type { RuleName } from "../finding.ts";
-import type { LiveObject } from "../live-object.ts";
+import { isOnlyAttempted, type LiveObject } from "../live-object.ts";
 import { modeOf } from "../policy/policy.ts";
 import { contestedField } from "./contested-field.ts";
 import { crdVersion } from "./crd-version.ts";
@@ -27,7 +26,7 @@ const APPLIED_RULES: readonly Rule[] = [
 
 const unfinishedUpgrade: Rule = (live, facts) => {
   const { record } = live.desired;
-  const news = live.upgradeTo === record?.coming ? `This is in the way of revision ${record?.newest}. ` : "";
+  const news = isOnlyAttempted(live) ? `This is in the way of revision ${record?.newest}. ` : "";
   return upgradeBlocker(live, facts).map((diagnosis) => ({ ...diagnosis, message: news + diagnosis.message }));
 };
 
@@ -37,7 +36,7 @@ export function diagnose(live: LiveObject, facts: Facts): Diagnosis[] {
   // An applier that has lost every field has no entry left, and only the audit stream knows of it.
   const others = live.isUpgrading ? [unfinishedUpgrade] : live.applier ? APPLIED_RULES : [contestedField];
   const found = first ?? others.flatMap((rule) => rule(live, facts));
-  return withholding(found, (rule) => {
+  return withholding(found, ({ rule }) => {
     const mode = modeOf(live.options.policy, rule);
     return mode === "enforce"
       ? undefined
@@ -45,13 +44,13 @@ export function diagnose(live: LiveObject, facts: Facts): Diagnosis[] {
   });
 }
 
-/** Keeps the remedies of the rules that `why` objects to from being made. A silent rule says nothing either. */
+/** Keeps the remedies that `why` objects to from being made. A silent one says nothing either. */
 export function withholding(
   diagnoses: Diagnosis[],
-  why: (rule: RuleName) => (Withheld & { silent?: boolean }) | undefined,
+  why: (diagnosis: Diagnosis) => (Withheld & Pick<Diagnosis, "silent" | "exception">) | undefined,
 ): Diagnosis[] {
   return diagnoses.flatMap((diagnosis) => {
-    const objection = why(diagnosis.rule);
+    const objection = why(diagnosis);
     const ifOnlyDefaults = diagnosis.ifOnlyDefaults && withholding(diagnosis.ifOnlyDefaults, why);
     if (!objection) return [{ ...diagnosis, ifOnlyDefaults }];
     if (diagnosis.ifReal || (objection.silent && !ifOnlyDefaults?.length)) return [];

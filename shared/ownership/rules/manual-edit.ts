@@ -3,7 +3,7 @@ import { listed } from "../../basics/words.ts";
 import { isEmpty, touches } from "../../fields/field-set.ts";
 import { isSecretData } from "../../fields/manifest.ts";
 import type { Diagnosis, Facts, Rule } from "../diagnosis.ts";
-import { driftFrom, restoreDeclared } from "../drift.ts";
+import { driftFrom, mustNotBeSet, restoreDeclared } from "../drift.ts";
 import { ONLY_ON_REQUEST } from "../leftovers/claims.ts";
 import { type Leftover, surveyLeftovers } from "../leftovers/leftovers.ts";
 import { releaseWithin, removalOf } from "../leftovers/removal.ts";
@@ -66,7 +66,7 @@ function overrides(live: LiveObject, { running }: Facts): Diagnosis[] {
       ? " Each upgrade that declares another value than this stops at a conflict."
       : "";
     const message = `This was changed by hand from the value that the running version declares.${stops}`;
-    const remedy = live.guardOf(path) ? undefined : restoreDeclared(live, running, path);
+    const remedy = mustNotBeSet(live, path) ? undefined : restoreDeclared(live, running, path);
     if (remedy)
       return [
         {
@@ -79,7 +79,8 @@ function overrides(live: LiveObject, { running }: Facts): Diagnosis[] {
         },
       ];
     const stays = { ...found, message, differences: [difference] };
-    if (live.guardOf(path)) return [{ ...stays, reason: "protected", withheld: "It stays because it is protected." }];
+    if (mustNotBeSet(live, path))
+      return [{ ...stays, reason: "protected", withheld: "It stays because it is protected." }];
     return [
       {
         ...stays,

@@ -1,9 +1,17 @@
 import { listed } from "../../basics/words.ts";
 import { usesApply } from "../../fields/entries.ts";
 import { declares, isSecretData } from "../../fields/manifest.ts";
-import { overlaps } from "../../fields/path.ts";
+import { overlaps, type Path } from "../../fields/path.ts";
 import type { Diagnosis, DryRunApply, Facts, Rule, Withheld } from "../diagnosis.ts";
-import { type Drift, driftFrom, isLeftByFailure, isRewrittenByAppliers, restoreDeclared } from "../drift.ts";
+import {
+  type Drift,
+  driftFrom,
+  isLeftByFailure,
+  isLostToTwin,
+  isRewrittenByAppliers,
+  mustNotBeSet,
+  restoreDeclared,
+} from "../drift.ts";
 import { findFights } from "../fights.ts";
 import type { Reason } from "../finding.ts";
 import { ONLY_ON_REQUEST } from "../leftovers/claims.ts";
@@ -62,9 +70,7 @@ function missed(live: LiveObject, facts: Facts, { path, before, after, holders }
   // An applier can hold a field that is not stored, such as an empty list.
   if (isApplied(live, path) && !isSecretData(object, path) && usesApply(applier.entry)) return [];
   if (ofClass(holders, "controller", "manual").length > 0) return [];
-  if (live.guardOf(path)) return stays("protected", "It is protected, so it is not set.");
-  if (before !== undefined && isSecretData(object, path))
-    return stays("would-lose-data", "A Secret's data is not overwritten.");
+  if (mustNotBeSet(live, path)) return stays("protected", "It is protected, so it is not set.");
   const fights = findFights(live, facts.writes);
   if (fights.some((fight) => !fight.isExact || fight.paths.some((each) => overlaps(each, path)))) {
     return stays("other-owner", `Setting it would join the fight with ${listed(fights.map((fight) => fight.rival))}.`);
@@ -77,15 +83,27 @@ function missed(live: LiveObject, facts: Facts, { path, before, after, holders }
       "other-owner",
       `It conflicts with a field that stays: ${running.blockers.find(({ kept }) => kept)?.kept}.`,
     );
-  const why = isFromFailure ? { message: `${message} A revision that failed has left it.` } : whyWithheld(live);
-  return [{ ...found, message, evidence: "manifest", remedy, ...why }];
+  const slip = isFromFailure
+    ? "A revision that failed has left it."
+    : before === undefined &&
+      isLostToTwin(live, path) &&
+      "The revision before listed it twice, so the upgrade removed both.";
+  return [
+    {
+      ...found,
+      message: slip ? `${message} ${slip}` : message,
+      evidence: "manifest",
+      remedy,
+      ...(slip ? {} : whyWithheld(live, path)),
+    },
+  ];
 }
 
-function whyWithheld(live: LiveObject): Withheld | undefined {
+function whyWithheld(live: LiveObject, path: Path): Withheld | undefined {
   const { repairMissedChanges } = live.options.policy;
   // The applier has applied all that its record has, so somebody has removed it since. A removal leaves no owner.
-  if (live.source === "record") {
-    const withheld = `The applier has set it before, so somebody has taken it away since. ${ONLY_ON_REQUEST.withheld}`;
+  if (live.source === "record" || live.guardOf(path)) {
+    const withheld = `The applier has set it before, so somebody has changed it since. ${ONLY_ON_REQUEST.withheld}`;
     return repairMissedChanges || revertsEdits(live.options) ? undefined : { ...ONLY_ON_REQUEST, withheld };
   }
   const isOff = repairMissedChanges === false && isServerSide(live);

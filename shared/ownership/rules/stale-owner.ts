@@ -1,12 +1,24 @@
 import { LAST_APPLIED } from "../../appliers/last-applied.ts";
 import { listed } from "../../basics/words.ts";
-import { isEmpty, touches, unionOf } from "../../fields/field-set.ts";
-import type { Path } from "../../fields/path.ts";
+import { isEmpty, membersOf, touches, unionOf } from "../../fields/field-set.ts";
+import { nameOf, type Path, valueAt } from "../../fields/path.ts";
+import { isStringMap } from "../../fields/tree.ts";
+import { isUsualDefault } from "../../kinds/defaults.ts";
 import type { Diagnosis, Rule } from "../diagnosis.ts";
+import { driftFrom } from "../drift.ts";
+import { holdsOnlyMarks } from "../keep.ts";
 import { untranslated } from "../leftovers/claims.ts";
 import { surveyLeftovers } from "../leftovers/leftovers.ts";
 import { releaseWithin } from "../leftovers/removal.ts";
-import { accepts, isServerSide, type LiveObject, usesLastApplied } from "../live-object.ts";
+import {
+  accepts,
+  hasDeclaredValue,
+  isApplied,
+  isServerSide,
+  isWanted,
+  type LiveObject,
+  usesLastApplied,
+} from "../live-object.ts";
 import { holdersOf, namesOf, OWN_MANAGER, type Owner, ofClass } from "../owners.ts";
 import { releasable, summarise } from "../releasable.ts";
 import { whyPartial } from "../safety/partial-applier.ts";
@@ -14,9 +26,13 @@ import { whyPartial } from "../safety/partial-applier.ts";
 /** Owners that no longer write, and whose hold would turn the next dropped field into an orphan. */
 export const staleOwner: Rule = (live, facts) => {
   const leftovers = surveyLeftovers(live, facts.defaults).leftovers.flatMap((leftover) => leftover.paths);
+  // Without its owner, nothing would show who gave a declared field another value.
+  const differing = driftFrom(live, live.current, facts.running).flatMap(({ path }) =>
+    isApplied(live, path) ? [] : [path],
+  );
   const stale = formerInstallers(live);
   const diagnoses = stale.flatMap((owner): Diagnosis[] => {
-    const fields = releasable(live, owner, leftovers);
+    const fields = releasable(live, owner, [...leftovers, ...differing, ...aheadOfTime(live, owner)]);
     if (isEmpty(fields)) return [];
     // A later `kubectl apply` would prune by this record, and a Secret's holds its old values.
     const recorders = holdersOf(live.owners, LAST_APPLIED);
@@ -36,13 +52,26 @@ export const staleOwner: Rule = (live, facts) => {
     if (paths.length > 0)
       diagnoses.push({ rule: "stale-owner", managers: [owner.manager], paths, message, reason: "needs-manifest" });
   }
-  const ours = live.owners.filter((owner) => owner.manager === OWN_MANAGER);
+  const ours = live.owners.filter(({ manager, entry }) => manager === OWN_MANAGER && !holdsOnlyMarks(entry));
   if (ours.length === 0) return diagnoses;
   // Every plan drops an entry of ours.
   const paths = summarise(unionOf(ours.map((owner) => owner.fields)));
   const message = "An interrupted repair left an entry of fieldwarden's behind.";
   return [...diagnoses, { rule: "stale-owner", managers: [OWN_MANAGER], paths, message, remedy: {} }];
 };
+
+/** What only the coming version declares. If that never comes, the owner is all that shows where the value is from. */
+function aheadOfTime(live: LiveObject, { fields }: Owner): Path[] {
+  const [running, coming] = [live.with({ upgradeTo: undefined }), live.with({ current: live.upgradeTo })];
+  return (live.upgradeTo ? membersOf(fields) : []).filter(
+    (path) =>
+      path.length > 1 &&
+      !isStringMap(path) &&
+      hasDeclaredValue(coming, path) &&
+      !isWanted(running, path) &&
+      !isUsualDefault(nameOf(path.at(-1)), valueAt(live.object, path)),
+  );
+}
 
 /** For fields that a stale owner holds only because the server defaulted them. */
 export function releaseOfStale(live: LiveObject, paths: Path[]): Diagnosis[] {

@@ -9,7 +9,6 @@ import { valueAt } from "../../fields/path.ts";
 import { type Dependency, isReference, matchesSelector, type Reference } from "../../kinds/dependencies.ts";
 import type { GroupKind } from "../../kinds/kind.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import { isBareItem } from "../../kinds/makeshift.ts";
 import { containersOf } from "../../kinds/pod-template.ts";
 import { danglingName, downwardKey, unmountedPath } from "../../kinds/references.ts";
 import type { Risk } from "../finding.ts";
@@ -24,8 +23,6 @@ export interface Impact {
   dangling: Reference[];
   /** Why a kind of referrer could not be listed, by kind. */
   unlisted: Map<string, string>;
-  /** The same for the whole cluster, where the object's own namespace may have been listed. */
-  unlistedElsewhere: Map<string, string>;
   /** Why it is not known whether these new references lead anywhere. */
   unread: string[];
 }
@@ -97,23 +94,19 @@ export function impactRisks(change: Change, trial: Trial, { upset, dangling }: I
         code: "in-use",
         message: `${namesOf(hurt.map(({ referrer }) => referrer))} ${needOf(hurt[0].dependency)}.`,
       });
-    const lost = newReferences(object, alone).find((reference) => dangling.some((each) => isSame(each, reference)));
-    if (lost)
-      risks.push({
-        code: "dangling-reference",
-        message: `The object would refer to ${describe(lost)}, which does not exist.`,
-      });
+    const lost = newReferences(object, alone).filter((reference) => dangling.some((each) => isSame(each, reference)));
+    risks.push(...lost.map(asDangling));
   }
-  const results = change.isDeferred ? [trial.next, ...(trial.live.applier ? [trial.rolledBack] : [])] : [trial.after];
-  // Nobody has said that a failed upgrade is still wanted.
-  const hasFailed = trial.live.upgradeTo !== undefined && trial.live.upgradeTo === trial.live.desired.record?.coming;
-  if (change.isDeferred && hasFailed && isBareItem(trial.rolledBack, path.slice(0, -1)))
-    risks.push({ code: "belongs-together", message: "After a rollback, its list item would be left with no value." });
-  return [...risks, ...results.flatMap((result) => risksWithin(change, trial.live, result))];
+  return change.isDeferred ? risks : [...risks, ...risksWithin(change, trial.live, trial.after)];
 }
 
+export const asDangling = (reference: Reference): Risk => ({
+  code: "dangling-reference",
+  message: `The object would refer to ${describe(reference)}, which does not exist.`,
+});
+
 /** What the change breaks in the rest of its own object. */
-function risksWithin(change: Change, live: LiveObject, result: KubeObject): Risk[] {
+export function risksWithin(change: Change, live: LiveObject, result: KubeObject): Risk[] {
   const { object } = live;
   const { path } = change;
   const name =
@@ -132,22 +125,6 @@ function risksWithin(change: Change, live: LiveObject, result: KubeObject): Risk
       manifest ? declaredAt(manifest, each) : isWanted(live, each) ? valueAt(object, each) : undefined,
   });
   return message ? [...risks, { code: "belongs-together", message }] : risks;
-}
-
-/** Few roles reach beyond their namespace, and few references do. So this is said, and holds no repair. */
-export function uncheckedElsewhere(change: Change, trial: Trial, { unlisted, unlistedElsewhere }: Impact): string[] {
-  const problems = referrerKindsOf(change, trial).flatMap(({ kind }) =>
-    unlisted.has(kind) ? [] : (unlistedElsewhere.get(kind) ?? []),
-  );
-  return problems.length > 0 ? [`Whether an object outside its namespace needs it: ${firstFew(problems, 3)}.`] : [];
-}
-
-export function uncheckedFor(change: Change, trial: Trial, { unlisted, unread }: Impact): string[] {
-  const problems = referrerKindsOf(change, trial).flatMap(({ kind }) => unlisted.get(kind) ?? []);
-  return [
-    ...(problems.length > 0 ? [`Whether another object needs it: ${firstFew(problems, 3)}.`] : []),
-    ...(change.after !== undefined ? unread.map((problem) => `Whether what it refers to exists: ${problem}.`) : []),
-  ];
 }
 
 /** A workload's pods and Jobs add nothing to its own name. */

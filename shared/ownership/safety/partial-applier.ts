@@ -1,4 +1,5 @@
 // An apply can be a mere patch, such as one annotation on a Service. The installer's fields are then no orphans.
+import { HELM_MANAGER } from "../../appliers/helm/marks.ts";
 import { CREATING_MANAGERS } from "../../appliers/kubectl.ts";
 import { LAST_APPLIED, LAST_APPLIED_ANNOTATION } from "../../appliers/last-applied.ts";
 import { isJsonObject, parseJsonOrNothing } from "../../basics/json.ts";
@@ -8,10 +9,22 @@ import type { KubeObject } from "../../fields/object.ts";
 import { formatPath, type Path, valueAt } from "../../fields/path.ts";
 import { isKeyField, isStringMap } from "../../fields/tree.ts";
 import { kindOf } from "../../kinds/kinds.ts";
+import type { Risk } from "../finding.ts";
 import { isWanted, type LiveObject } from "../live-object.ts";
 import { type Owner, ofClass } from "../owners.ts";
 
 const known = new WeakMap<LiveObject, string | undefined>();
+
+/** Most deployers may be given a part of an object, and leave no sign of it. So it takes more than the lack of one. */
+export function unlessKnownWhole(live: LiveObject): Risk | undefined {
+  const { applier, options, adopter } = live;
+  const isNamed = options.policy.appliers.includes(applier?.manager ?? (adopter ? HELM_MANAGER : ""));
+  const unknown = `nothing shows that it was ever given this. Give an earlier version with --previous, or name an applier that declares whole objects with --applier`;
+  const why = whyPartial(live) ?? (isNamed || applier?.profile.declaresWhole ? undefined : unknown);
+  return why
+    ? { code: "partial-applier", message: `The applier may declare only a part of this object: ${why}.` }
+    : undefined;
+}
 
 /** Why the applier cannot be taken to declare the whole object, if it cannot. */
 export function whyPartial(live: LiveObject): string | undefined {

@@ -1,17 +1,22 @@
 // What the judge gets to see: a write's dry run, change by change.
+
 import { isHelmMark } from "../../appliers/helm/marks.ts";
 import { distinct, groupBy } from "../../basics/collections.ts";
 import { type Difference, diff, itemised } from "../../fields/diff.ts";
 import { applyEdits } from "../../fields/edit.ts";
 import { usesApply } from "../../fields/entries.ts";
-import { type FieldSet, leavesOf, NO_FIELDS, setOf, touches } from "../../fields/field-set.ts";
+import { type FieldSet, has, leavesOf, NO_FIELDS, setOf, touches } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
 import type { KubeObject } from "../../fields/object.ts";
-import { type Path, valueAt } from "../../fields/path.ts";
-import { shapeOf } from "../../fields/tree.ts";
+import { isItem, nameOf, type Path, samePath, valueAt } from "../../fields/path.ts";
+import { isStringMap, shapeOf } from "../../fields/tree.ts";
+import { isUsualDefault } from "../../kinds/defaults.ts";
+import { isCustom } from "../../kinds/kinds.ts";
 import type { Diagnosis, Facts } from "../diagnosis.ts";
+import { isBookkeeping } from "../leftovers/claims.ts";
 import type { LiveObject } from "../live-object.ts";
-import { MANAGED_FIELDS } from "../write/plan.ts";
+import { MANAGED_FIELDS, type Plan, withOwnersSettled } from "../write/plan.ts";
+import { type Outlook, outlooksOf } from "./outlook.ts";
 
 export interface Change extends Difference {
   /** The diagnosis whose remedy asks for it. With none, the server makes it unasked. */
@@ -20,17 +25,39 @@ export interface Change extends Difference {
   isDeferred?: boolean;
 }
 
-export interface Trial {
+/** A plan, and what the server has made of it. */
+export interface Answered {
+  plan: Plan;
+  after: KubeObject;
+  warnings: string[];
+}
+
+export interface Trial extends Answered {
   live: LiveObject;
   /** Fields that hold the value which the server would give them anyway. */
   defaults: FieldSet;
   /** The object after the write, and after the applier has then removed what it was handed. */
-  after: KubeObject;
   next: KubeObject;
-  /** As `next`, if the applier applies the running version again, as a rollback does. */
-  rolledBack: KubeObject;
   /** A change of owners alone counts as one of `MANAGED_FIELDS`. */
   changes: Change[];
+  /** Worked out on demand: few writes need them. */
+  outlooks(): Outlook[];
+  /** It puts back what was there, so only the harm that has come to depend on the repair counts. */
+  isUndo?: boolean;
+}
+
+export const isOfOwners = ({ path }: Change): boolean => samePath(path, MANAGED_FIELDS);
+
+/** Whether the server would give the field this value anyway. */
+export function isDefault({ live, defaults }: Trial, path: Path): boolean {
+  if (isItem(path.at(-1)) || isStringMap(path.slice(0, -1))) return false;
+  const value = valueAt(live.object, path);
+  return has(defaults, path) || (!isCustom(live.object) && isUsualDefault(nameOf(path.at(-1)), value));
+}
+
+/** The changes of values that the write itself makes, and that a person would want to see. */
+export function valueChanges(changes: readonly Change[]): Difference[] {
+  return changes.filter((change) => !change.isDeferred && !isOfOwners(change) && !isBookkeeping(change.path));
 }
 
 const keyOf = (path: Path): string => path.join("\n");
@@ -39,7 +66,7 @@ export function trialOf(
   live: LiveObject,
   { defaults, coming }: Facts,
   diagnoses: readonly Diagnosis[],
-  after: KubeObject,
+  { plan, after, warnings }: Answered,
 ): Trial {
   const shape = shapeOf(live.object, after);
   const askersOf = indexByEdits(diagnoses);
@@ -65,10 +92,19 @@ export function trialOf(
     diagnosis,
   }));
   const removals = deferred.map(({ path }) => ({ path }));
-  const pruned = (applied: KubeObject): KubeObject =>
-    deferred.length > 0 ? applyEdits(applied, removals).edited : after;
-  const [next, rolledBack] = [pruned(coming?.result ?? after), pruned(after)];
-  return { live, defaults, after, next, rolledBack, changes: [...made, ...deferred, ...ofOwners] };
+  const pruned = (applied: KubeObject): KubeObject => applyEdits(applied, removals).edited;
+  let outlooks: Outlook[] | undefined;
+  return {
+    ...{ live, defaults, plan, after, warnings },
+    next: deferred.length > 0 ? pruned(coming?.result ?? after) : after,
+    changes: [...made, ...deferred, ...ofOwners],
+    outlooks: () =>
+      (outlooks ??= outlooksOf(live, diagnoses, {
+        settled: withOwnersSettled(plan, after),
+        pruned: pruned(after),
+        upgraded: coming?.result && pruned(coming.result),
+      })),
+  };
 }
 
 /** Finds the diagnoses with an edit at, above or beneath a path. An object may have thousands of each. */

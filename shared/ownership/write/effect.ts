@@ -11,7 +11,7 @@ import { formatPath, overlaps, type Path, samePath, valueAt } from "../../fields
 import { isBookkeeping } from "../leftovers/claims.ts";
 import { holdsOnlyShell, type LiveObject } from "../live-object.ts";
 import { OWN_MANAGER } from "../owners.ts";
-import type { Plan } from "./plan.ts";
+import { type Plan, withOwnersSettled } from "./plan.ts";
 
 export function effectOf(before: KubeObject, after: KubeObject): Difference[] {
   return diff(before, after).filter(({ path }) => !isBookkeeping(path));
@@ -23,7 +23,7 @@ function isPlanned({ edits }: Plan, { path }: Difference): boolean {
 
 /** Why the owners that the server would record rule a plan out, if they do. */
 export function faultInOwners(live: LiveObject, plan: Plan, after: KubeObject): string | undefined {
-  const taken = takenFromApplier(live, after);
+  const taken = takenFromApplier(live, withOwnersSettled(plan, after));
   return taken ? `it would take ${formatPath(taken)} from the applier` : ownersIgnored(plan, after);
 }
 

@@ -3,11 +3,20 @@
 import { distinct } from "../../basics/collections.ts";
 import { isJsonObject, type Json } from "../../basics/json.ts";
 import { applyEdits, type Edit, type JsonPatch, pointerToken } from "../../fields/edit.ts";
-import { entryKey } from "../../fields/entries.ts";
-import { difference, type FieldSet, fromFieldsV1, isEmpty, toFieldsV1, unionOf } from "../../fields/field-set.ts";
+import { entryKey, heldBy } from "../../fields/entries.ts";
+import {
+  difference,
+  type FieldSet,
+  fromFieldsV1,
+  intersection,
+  isEmpty,
+  toFieldsV1,
+  unionOf,
+} from "../../fields/field-set.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
 import { fields, type Path, valueAt } from "../../fields/path.ts";
 import type { Remedy } from "../diagnosis.ts";
+import { holdsOnlyMarks, OWN_MARKS } from "../keep.ts";
 import { OWN_MANAGER } from "../owners.ts";
 
 export const MANAGED_FIELDS = fields("metadata", "managedFields");
@@ -18,6 +27,9 @@ export interface Plan {
   /** The object as we ask for it; the server adds its defaults. */
   requested: KubeObject;
   patch: JsonPatch;
+  subresource?: "status" | undefined;
+  /** The server makes whoever changes a value its owner, whatever was sent. These are the owners that we want instead. */
+  ownersOf(written: KubeObject): ManagedFieldsEntry[];
 }
 
 /** `isWanted` says which lists and maps stay when their last member goes. */
@@ -35,8 +47,23 @@ export function planOf(object: KubeObject, remedies: Remedy[], isWanted: (path: 
     edits: [...asked, ...husks],
     requested,
     patch: withinLimit([...values.patch, ...patch], requested),
+    subresource: remedies.find(({ subresource }) => subresource)?.subresource,
+    // Whatever the write has made ours goes to whom the plan grants it, or to nobody.
+    ownersOf: ({ metadata: { managedFields = [] } }) =>
+      managedFields.some((entry) => entry.manager === OWN_MANAGER && !holdsOnlyMarks(entry))
+        ? reassign(
+            managedFields,
+            remedies.map(({ grant }) => ({ grant })),
+          )
+        : managedFields,
   };
 }
+
+/** The object as it is once the owners have been put right. */
+export const withOwnersSettled = (plan: Plan, written: KubeObject): KubeObject => ({
+  ...written,
+  metadata: { ...written.metadata, managedFields: plan.ownersOf(written) },
+});
 
 /** The server refuses a longer patch. */
 const MAX_OPERATIONS = 10_000;
@@ -77,7 +104,7 @@ function husksAmong(edited: KubeObject, edits: readonly Edit[], isWanted: (path:
   return husks.length === 0 ? [] : [...husks, ...husksAmong(applyEdits(edited, husks).edited, husks, isWanted)];
 }
 
-/** The owners after `remedies`. An entry that does not change is kept to the letter, and none is ours. */
+/** The owners after `remedies`. An entry that does not change is kept to the letter. */
 export function reassign(entries: readonly ManagedFieldsEntry[], remedies: readonly Remedy[]): ManagedFieldsEntry[] {
   const grantees = remedies.flatMap(({ grant }) =>
     grant ? [{ ...grant.to, fieldsType: "FieldsV1", fieldsV1: {} }] : [],
@@ -95,7 +122,12 @@ export function reassign(entries: readonly ManagedFieldsEntry[], remedies: reado
     const to = remedies.find(({ relabel }) => relabel?.from.includes(entry.apiVersion ?? ""))?.relabel?.to;
     return to ? { ...entry, apiVersion: to } : entry;
   });
-  return mergeTwins(relabelled).filter((entry) => entry.manager !== OWN_MANAGER);
+  return mergeTwins(relabelled).flatMap(unlessOurs);
+}
+
+/** Of an entry of our own, only the mark of an undo stays. */
+export function unlessOurs(entry: ManagedFieldsEntry): ManagedFieldsEntry[] {
+  return entry.manager === OWN_MANAGER ? withFields(entry, intersection(heldBy(entry), OWN_MARKS)) : [entry];
 }
 
 export function withFields(entry: ManagedFieldsEntry, held: FieldSet): ManagedFieldsEntry[] {

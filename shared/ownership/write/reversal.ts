@@ -21,10 +21,10 @@ import {
 import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
 import { isItem, nameOf, type Path, positionsOf, samePath, valueAt } from "../../fields/path.ts";
 import { rootOf, shapeOf } from "../../fields/tree.ts";
-import { TEMPLATE_GENERATION } from "../leftovers/claims.ts";
+import { KEEP_MARK, keeping } from "../keep.ts";
+import { isBookkeeping, TEMPLATE_GENERATION } from "../leftovers/claims.ts";
 import { OWN_MANAGER } from "../owners.ts";
-import { IGNORE_MARK } from "../skips.ts";
-import { mergeTwins, withFields } from "./plan.ts";
+import { guardedWrite, mergeTwins, type Plan, unlessOurs, withFields } from "./plan.ts";
 
 export interface Images {
   before: KubeObject;
@@ -107,18 +107,27 @@ export function changedSince(images: Images, live: KubeObject): Path[] {
     .map(({ path }) => path);
 }
 
-/** The earlier values, and the mark that keeps the next pass from repairing the object again. */
-export function restoringEdits(images: Images, live: KubeObject): Edit[] {
+/** The write that takes back what nobody has changed since. `more` is made with it. */
+export function reversalOf(images: Images, live: KubeObject, more: Edit[] = []): Plan {
   const earlier = rootOf(images.before, shapeOf(images.before, images.after));
-  const edits = [
-    ...valueChanges(images).map(({ path }) => editToMatch(earlier, path)),
-    { path: IGNORE_MARK, value: "true" },
-  ];
-  return edits.filter(({ path, value }) => !sameJson(valueAt(live, path), value));
+  const overtaken = changedSince(images, live);
+  const edits = [...valueChanges(images).map(({ path }) => editToMatch(earlier, path)), ...more].filter(
+    ({ path, value }) => !sameJson(valueAt(live, path), value) && !overtaken.some((each) => samePath(each, path)),
+  );
+  return { remedies: [], edits, ...guardedWrite(live, edits), ownersOf: (written) => restoredOwners(images, written) };
+}
+
+/** The mark that keeps the next pass from making the same repair again. */
+export function markOfUndo(images: Images, live: KubeObject): Edit {
+  const values = valueChanges(images).flatMap(({ path }) => (isBookkeeping(path) ? [] : [path]));
+  const owners = ownerChanges(images);
+  const handedOver = values.length > 0 ? [] : owners.flatMap(({ gained }) => leavesOf(gained));
+  const released = owners.flatMap(({ entry, lost }) => (isEmpty(lost) ? [] : [entry.manager ?? ""]));
+  return { path: KEEP_MARK, value: keeping(live.metadata, [...values, ...handedOver], released) };
 }
 
 /** The owners of `live`, whose values are restored, with the write taken back and later changes kept. */
-export function restoredOwners(images: Images, live: KubeObject): ManagedFieldsEntry[] {
+function restoredOwners(images: Images, live: KubeObject): ManagedFieldsEntry[] {
   const shape = shapeOf(images.before);
   const isAsBefore = (path: Path): boolean =>
     subsetAt(shape, path).children.size > 0 ? valueAt(live, path) !== undefined : isUnchanged(images, live, path);
@@ -127,7 +136,7 @@ export function restoredOwners(images: Images, live: KubeObject): ManagedFieldsE
 
   return mergeTwins([...(live.metadata.managedFields ?? []), ...returning]).flatMap((entry) => {
     const held = fromFieldsV1(entry.fieldsV1);
-    if (entry.manager === OWN_MANAGER) return withFields(entry, setOf(has(held, IGNORE_MARK) ? [IGNORE_MARK] : []));
+    if (entry.manager === OWN_MANAGER) return unlessOurs(entry);
     const gained = changes.find((change) => entryKey(change.entry) === entryKey(entry))?.gained;
     return gained && !isEmpty(gained) ? withFields(entry, difference(held, gained)) : [entry];
   });

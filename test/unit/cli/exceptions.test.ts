@@ -34,7 +34,7 @@ test("a wildcard does not cover what has no release or no namespace", () => {
 });
 
 test("an excepted finding keeps its reason, and cannot be accepted", () => {
-  const excepted = withException(policyWith({ release: "shop" }), finding);
+  const excepted = withException(finding, exceptionFor(policyWith({ release: "shop" }), finding));
   expect(excepted).toMatchObject({ outcome: "reported", reason: "excepted", exception: "OPS-12" });
   expect([excepted.risks, isOpen(excepted), isOpen(finding)]).toEqual([undefined, false, true]);
 });

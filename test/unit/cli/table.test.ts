@@ -42,12 +42,11 @@ test("an edit shows who made it, when, and both values", () => {
   );
 });
 
-test("a held finding has its id, its risks, what was not checked, and the command that accepts it", () => {
+test("a held finding has its id, its risks, and the command that accepts it", () => {
   const commandFor = acceptCommand({ allNamespaces: true, allContexts: true, policy: "my policy", set: ["pw=x"] }, []);
-  const text = table([held("a", { unchecked: ["Ingresses may not be listed."] })], { commandFor });
+  const text = table([held("a")], { commandFor });
   expect(text).toContain("held orphaned-field (id id-a)");
   expect(text).toContain("! Risk: Deployment billing requires this key.");
-  expect(text).toContain("! Not checked: Ingresses may not be listed.");
   expect(text).toContain(
     "fieldwarden fix --context=prod --namespace=shop '--set=<as before>' '--policy=my policy' --only=id-a --accept=id-a",
   );
