@@ -136,7 +136,7 @@ export function withId(
   return { id: digestOf([uid ?? identityOf(object), rule, paths.toSorted(), values, dangers]).slice(0, 8), ...finding };
 }
 
-const digestOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+export const digestOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 /** The planned findings of one object, as the gate sees them. */
 export function proposalOf(object: KubeObject, planned: Finding[]): Proposal {

@@ -1,5 +1,6 @@
 import type { HelmRelease } from "../appliers/helm/marks.ts";
 import type { DeployedRelease, Release } from "../appliers/release.ts";
+import type { UpgradeOptions } from "../appliers/upgrade-options.ts";
 import type { JsonObject } from "../basics/json.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
@@ -64,6 +65,12 @@ export interface PassRequest {
   upgradeIsOnlyPlanned?: boolean;
   /** The release that is to adopt the objects of the manifests. */
   helmRelease?: HelmRelease | undefined;
+  /** The release that gives those objects up to `helmRelease`. */
+  fromRelease?: HelmRelease | undefined;
+  /** The flags of the command that will make the coming upgrade. */
+  options?: UpgradeOptions | undefined;
+  /** The definitions of a chart's `crds/`, which a first install writes before its other objects. */
+  installedFirst?: KubeObject[] | undefined;
   /** The coming upgrade moves to server-side apply. */
   serverSide?: boolean | undefined;
   /** For dry runs of the very request that a deployer would send. */

@@ -12,6 +12,10 @@ export const RULES = [
   "helm-adoption",
   "crd-version",
   "stuck-release",
+  "missing-object",
+  "shared-object",
+  "abandoned-object",
+  "failed-release",
 ] as const;
 export type RuleName = (typeof RULES)[number];
 
@@ -84,6 +88,13 @@ export interface Editor {
   user?: string;
 }
 
+/** Commands as argument lists, to be run in turn. None names a kubeconfig or a context. */
+export interface WayOut {
+  /** What they do, as a sentence. */
+  purpose: string;
+  commands: string[][];
+}
+
 /** One line of a diff. Values are JSON text, cut to a readable length; a Secret's are withheld. */
 export interface FieldChange {
   path: string;
@@ -118,6 +129,8 @@ export interface Finding {
   exception?: string;
   /** It will stop the coming version's upgrade. */
   fatal?: boolean;
+  /** The way out, where that is another program's work. */
+  wayOut?: WayOut;
   /** Configuration for the deployer at hand, to be shown as it is. */
   deployerAdvice?: string;
   advice?: Advice;

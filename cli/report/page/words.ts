@@ -12,6 +12,10 @@ export const RULE_TITLES: Record<RuleName, string> = {
   "helm-adoption": "Helm refuses to adopt it",
   "crd-version": "An old CRD version is still in use",
   "stuck-release": "Helm will not upgrade this release",
+  "missing-object": "A release lists an object that does not exist.",
+  "shared-object": "Two live releases list the same object.",
+  "abandoned-object": "An object bears a release's marks, and no live release lists it.",
+  "failed-release": "The deployer says that its last attempt failed.",
 };
 
 export const REASON_MEANINGS: Record<Reason, string> = {

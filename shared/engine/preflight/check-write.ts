@@ -11,13 +11,13 @@ import { lacksRights, wordsOf } from "../refusal.ts";
 import { declaredTwice, failuresOf, hookInTheWay, missingNamespace, notAdopted, notServed } from "./failures.ts";
 import { type Attempt, type Prediction, predictCreate, predictRecreate, predictUpdate } from "./predict.ts";
 import type { PreflightRequest } from "./request.ts";
-import type { SideEffect, Unchecked } from "./result.ts";
+import type { Effect, Unchecked } from "./result.ts";
 import { sideEffectsOf } from "./side-effects.ts";
 import type { Failure, Upgrade, Write } from "./upgrade.ts";
 
 export interface Checked {
   failures?: Failure[];
-  sideEffects?: SideEffect[];
+  sideEffects?: Effect[];
   unchecked?: Unchecked[];
 }
 
@@ -64,12 +64,12 @@ async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, l
   if (failures.length > 0) return { failures, unchecked };
   if (prediction.isRecreated) {
     const message = "The deployer deletes this object and creates it anew.";
-    return { unchecked, sideEffects: [{ type: "deleted", object: refOf(live), path: ".", message }] };
+    return { unchecked, sideEffects: [{ type: "deleted", live, path: ".", message }] };
   }
   const { result } = prediction;
   if (result?.metadata.deletionTimestamp && listAt(result, "metadata", "finalizers").length === 0) {
     const message = "This object is being deleted, and the upgrade takes off its last finalizer.";
-    return { unchecked, sideEffects: [{ type: "deleted", object: refOf(live), path: ".", message }] };
+    return { unchecked, sideEffects: [{ type: "deleted", live, path: ".", message }] };
   }
   return {
     unchecked,

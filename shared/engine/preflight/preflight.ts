@@ -4,6 +4,7 @@ import pMap from "p-map";
 import { refOf } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import { exceptionFor, inForce, withException } from "../../ownership/policy/policy-exceptions.ts";
+import { digestOf } from "../findings.ts";
 import { checkWrite } from "./check-write.ts";
 import { OBJECTS_AT_ONCE, PreflightContext } from "./context.ts";
 import { findUpgrades } from "./find-upgrades.ts";
@@ -60,7 +61,14 @@ async function check(request: PreflightRequest, upgrade: Upgrade): Promise<Prefl
   const unchecked = [...leftOut.map((message) => ({ message })), ...reports.flatMap((report) => report.unchecked)].map(
     (each) => ({ release, ...each }),
   );
-  const sideEffects = reports.flatMap((report) => report.sideEffects).map((each) => ({ release, ...each }));
+  const sideEffects = reports
+    .flatMap((report) => report.sideEffects)
+    .map(({ live, ...each }) => ({
+      id: digestOf([live.metadata.uid, each.type, each.path]).slice(0, 8),
+      release,
+      object: refOf(live),
+      ...each,
+    }));
   const verdict = verdictOf({ findings, unchecked });
   const checked = tried.filter((report) => report.unchecked.length === 0).length;
   return { verdict, releases: release ? [{ ...release, verdict, checked }] : [], findings, sideEffects, unchecked };

@@ -104,13 +104,13 @@ async function fromRecords(
       isKept(live)
         ? {
             type: "left-behind",
-            object,
+            live,
             path: ".",
             message: "The coming version drops this object, and its resource policy keeps it.",
           }
         : {
             type: "deleted",
-            object,
+            live,
             path: ".",
             message: "The coming version drops this object, so the upgrade deletes it.",
           },
@@ -120,7 +120,7 @@ async function fromRecords(
   for (const { manifest, live } of await context.locate(added, newest.namespace, [...writes, ...before])) {
     if (!live || base.manifestOf(manifest) || staying.has(identityOf(refOf(manifest)))) continue;
     const message = "An upgrade that failed created this object, and no later one deletes it.";
-    report.sideEffects.push({ type: "left-behind", object: refOf(manifest), path: ".", message });
+    report.sideEffects.push({ type: "left-behind", live, path: ".", message });
   }
   return report;
 }

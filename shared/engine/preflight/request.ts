@@ -1,4 +1,5 @@
 import type { HelmRelease } from "../../appliers/helm/marks.ts";
+import type { UpgradeOptions } from "../../appliers/upgrade-options.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import type { Policy } from "../../ownership/policy/policy.ts";
 import type { KubeApi } from "../kube-api.ts";
@@ -12,6 +13,12 @@ export interface PreflightRequest {
   policy: Policy;
   /** The coming version of one release. Without it, each release in scope is tried with what it declares now. */
   upgradeTo?: KubeObject[] | undefined;
+  /** The flags of the command that is about to be run. Without them, the cluster tells who deploys, and how. */
+  options?: UpgradeOptions | undefined;
+  /** Why the command stops before it writes anything, as with a chart that does not render. The verdict is `fail`. */
+  refused?: string | undefined;
+  /** Whether the result is to have `changes`. */
+  showsChanges?: boolean | undefined;
   /** What the reader of `upgradeTo` had to leave out, each with its cause. Any makes the verdict `unknown`. */
   leftOut?: string[] | undefined;
   /** The release to upgrade. By default it is found from the objects of `upgradeTo` that exist. */

@@ -1,8 +1,7 @@
 import type { Release } from "../../appliers/release.ts";
 import type { Json } from "../../basics/json.ts";
-import type { ObjectRef } from "../../fields/object.ts";
-import type { Finding } from "../../ownership/finding.ts";
-import { isOpen } from "../../ownership/policy/policy-exceptions.ts";
+import type { KubeObject, ObjectRef } from "../../fields/object.ts";
+import type { FieldChange, Finding } from "../../ownership/finding.ts";
 
 /** `unknown`: nothing fatal was found, and something could not be checked. */
 export type Verdict = "pass" | "fail" | "unknown";
@@ -17,6 +16,10 @@ export interface ReleaseVerdict extends Release {
 
 /** Something that the upgrade does, and that the difference between the two manifests does not show. */
 export interface SideEffect {
+  /** The same for the same effect on the same object, from run to run. */
+  id: string;
+  /** What is lost cannot be had back, so a pipeline stops until this is accepted. */
+  losesData?: boolean;
   type: "overwritten" | "left-behind" | "not-applied" | "deleted";
   release?: Release;
   object: ObjectRef;
@@ -26,6 +29,18 @@ export interface SideEffect {
   before?: Json;
   after?: Json;
   message: string;
+}
+
+/** A side effect as it is found, with the object that suffers it. */
+export type Effect = Omit<SideEffect, "id" | "object"> & { live: KubeObject };
+
+/** What the server's dry run makes of one object. */
+export interface ObjectChange {
+  release?: Release;
+  object: ObjectRef;
+  action: "create" | "update" | "recreate" | "delete";
+  /** Of an update. Values are JSON text, cut to a readable length; a Secret's are withheld. */
+  fields: FieldChange[];
 }
 
 /** Something that could not be tried. */
@@ -46,6 +61,8 @@ export interface PreflightResult {
   findings: Finding[];
   sideEffects: SideEffect[];
   unchecked: Unchecked[];
+  /** Only if the request asks for them. */
+  changes?: ObjectChange[];
 }
 
 /** One failure fails the whole. Nothing at all to judge is `unknown`. */
@@ -55,6 +72,6 @@ export function worstVerdict(verdicts: readonly Verdict[]): Verdict {
 }
 
 export function verdictOf({ findings, unchecked }: Pick<PreflightResult, "findings" | "unchecked">): Verdict {
-  if (findings.some((finding) => finding.fatal && isOpen(finding))) return "fail";
+  if (findings.some((finding) => finding.fatal)) return "fail";
   return unchecked.some(({ unavoidable }) => !unavoidable) ? "unknown" : "pass";
 }

@@ -4,7 +4,7 @@ import { listed } from "../../basics/words.ts";
 import { type Difference, diff, itemised } from "../../fields/diff.ts";
 import { fromFieldsV1, touches } from "../../fields/field-set.ts";
 import { contains, declaredAt, declares } from "../../fields/manifest.ts";
-import { type KubeObject, refOf } from "../../fields/object.ts";
+import type { KubeObject } from "../../fields/object.ts";
 import { formatPath, nameOf, type Path, valueAt } from "../../fields/path.ts";
 import {
   childrenOf,
@@ -18,7 +18,7 @@ import {
 import { isUsualDefault } from "../../kinds/defaults.ts";
 import { isBookkeeping } from "../../ownership/leftovers/claims.ts";
 import { showValue } from "../../ownership/redaction.ts";
-import type { SideEffect } from "./result.ts";
+import type { Effect } from "./result.ts";
 
 export interface Outcome {
   live: KubeObject;
@@ -31,15 +31,15 @@ export interface Outcome {
   manager: string;
 }
 
-export function sideEffectsOf(outcome: Outcome): SideEffect[] {
+export function sideEffectsOf(outcome: Outcome): Effect[] {
   return [...overwritten(outcome), ...leftBehind(outcome), ...notApplied(outcome)];
 }
 
-function overwritten(outcome: Outcome): SideEffect[] {
+function overwritten(outcome: Outcome): Effect[] {
   const { live, result, current } = outcome;
   const shape = shapeOf(live, result);
   const changes = diff(live, result, shape).flatMap((change) => itemised(change, shape));
-  return changes.flatMap((change): SideEffect[] => {
+  return changes.flatMap((change): Effect[] => {
     const { path, before, after } = change;
     const declared = declaredAt(current, path);
     if (isBookkeeping(path)) return [];
@@ -56,11 +56,11 @@ function overwritten(outcome: Outcome): SideEffect[] {
   });
 }
 
-function leftBehind(outcome: Outcome): SideEffect[] {
+function leftBehind(outcome: Outcome): Effect[] {
   const { live, result, current, failed, coming } = outcome;
   const wasDeclared = (path: Path): boolean =>
     current ? declares(current, path) : holdersOf(live, path).includes(outcome.manager);
-  const visit = (node: FieldNode): SideEffect[] => {
+  const visit = (node: FieldNode): Effect[] => {
     const { path, value } = node;
     if (!(wasDeclared(path) || declares(failed, path)) || isBookkeeping(path)) return [];
     if (declares(coming, path) || (isCollection(node) && !isAtomic(node))) return childrenOf(node).flatMap(visit);
@@ -77,9 +77,9 @@ function leftBehind(outcome: Outcome): SideEffect[] {
 }
 
 /** A deployer that compares only its two manifests does not notice a value that somebody else has changed. */
-function notApplied(outcome: Outcome): SideEffect[] {
+function notApplied(outcome: Outcome): Effect[] {
   const { live, result, coming } = outcome;
-  return descendantsOf(rootOf(result, shapeOf(live, result))).flatMap((node): SideEffect[] => {
+  return descendantsOf(rootOf(result, shapeOf(live, result))).flatMap((node): Effect[] => {
     const { path, value } = node;
     const declared = isAtomic(node) ? declaredAt(coming, path) : undefined;
     if (declared === undefined || contains(value, declared) || !sameJson(valueAt(live, path), value)) return [];
@@ -100,12 +100,7 @@ function othersHolding({ live, manager }: Outcome, path: Path): string[] {
   return holdersOf(live, path).filter((holder) => holder !== manager);
 }
 
-function effect(
-  type: SideEffect["type"],
-  live: KubeObject,
-  { path, before, after }: Difference,
-  message: string,
-): SideEffect {
+function effect(type: Effect["type"], live: KubeObject, { path, before, after }: Difference, message: string): Effect {
   const shown = (value: Json): Json => {
     const text = showValue(live, path, value);
     // A value that is cut short or withheld is text, and so is one that JSON.stringify cannot write.
@@ -113,7 +108,7 @@ function effect(
   };
   return {
     type,
-    object: refOf(live),
+    live,
     path: formatPath(path),
     ...(before === undefined ? {} : { before: shown(before) }),
     ...(after === undefined ? {} : { after: shown(after) }),

@@ -7,7 +7,7 @@ import type { Edit } from "../../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import type { Located } from "./locate.ts";
-import type { SideEffect, Unchecked } from "./result.ts";
+import type { Effect, Unchecked } from "./result.ts";
 
 /** One object that the deployer writes. `manifest` has the marks that the deployer adds. */
 export interface Write extends Located {
@@ -40,7 +40,7 @@ export type Failure = Pick<Finding, "rule" | "paths" | "managers" | "message" | 
 
 export interface Report {
   failures: (Failure & { object: ObjectRef })[];
-  sideEffects: SideEffect[];
+  sideEffects: Effect[];
   unchecked: Unchecked[];
 }
 
