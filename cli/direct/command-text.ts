@@ -1,20 +1,17 @@
 // Commands that are printed for a person to run next. Each repeats what it needs to see what this run saw.
-import { distinct } from "../../shared/basics/collections.ts";
-import { shellWord } from "../report/page/commands.ts";
-import type { Wording } from "../terminal/finding-details.ts";
-import { isHeld } from "../terminal/finding-groups.ts";
+
+import { helm } from "../../shared/appliers/helm/helm.ts";
+import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import { groupOf, type ObjectRef } from "../../shared/fields/object.ts";
+import type { Finding } from "../../shared/ownership/finding.ts";
+import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
+import { STARTS_PODS, startsPods } from "../terminal/finding-details.ts";
+import { flagsOf, shellLine } from "../terminal/shell.ts";
+import { AS_BEFORE, hasRepair, type ShownFinding } from "../terminal/shown-finding.ts";
 import type { DirectOptions } from "./options.ts";
 
-type FlagValue = string | string[] | boolean | undefined;
-
-/** Each value is joined to its flag, so that one that starts with a dash is not read as another flag. */
-function flagsOf(values: Record<string, FlagValue>): string[] {
-  return Object.entries(values).flatMap(([flag, value]) =>
-    value === true ? [`--${flag}`] : [value || []].flat().map((each) => `--${flag}=${each}`),
-  );
-}
-
-export const isOnScreen = ({ output }: DirectOptions): boolean => output === "table" && process.stdout.isTTY;
+const nameOf = (release: HelmRelease | undefined): string | undefined =>
+  release && `${release.namespace}/${release.name}`;
 
 /** The flags that say what to compare the cluster with, and how to reach it. */
 export function evidenceArguments(options: DirectOptions): string[] {
@@ -23,12 +20,12 @@ export function evidenceArguments(options: DirectOptions): string[] {
     filename: options.filename,
     previous: options.previous,
     "upgrade-to": options.upgradeTo,
-    "helm-release": options.helmRelease && `${options.helmRelease.namespace}/${options.helmRelease.name}`,
+    "helm-release": nameOf(options.helmRelease),
+    "from-release": nameOf(options.fromRelease),
     "server-side": options.serverSide,
     "no-server-side": options.serverSide === false,
     values: options.values,
-    // Values may be secret, so they stay out of files and logs. Helm refuses the placeholder.
-    set: isOnScreen(options) ? options.set : options.set && "<as before>",
+    set: options.set && AS_BEFORE,
     "reuse-values": options.reuseValues,
     applier: options.applier,
     stale: options.stale,
@@ -42,30 +39,69 @@ export function evidenceArguments(options: DirectOptions): string[] {
 export function commandLine(verb: string, options: DirectOptions, objects: string[] = []): string {
   const { context, allContexts, namespace, allNamespaces, selector, only, accept } = options;
   const scope = flagsOf({ context, "all-contexts": allContexts, namespace, "all-namespaces": allNamespaces, selector });
-  return ["fieldwarden", verb, ...objects, ...scope, ...evidenceArguments(options), ...flagsOf({ only, accept })]
-    .map(shellWord)
-    .join(" ");
+  const choice = flagsOf({ only, accept });
+  return shellLine(["fieldwarden", verb, ...objects, ...scope, ...evidenceArguments(options), ...choice]);
 }
 
-/** For held findings: the command that makes these repairs and no other. */
-export function acceptCommand(options: DirectOptions, objects: string[]): Wording["commandFor"] {
-  return (findings) => {
-    const ids = findings.flatMap((finding) => (isHeld(finding) && finding.id) || []);
-    if (ids.length === 0) return undefined;
-    const [namespace, another] = distinct(findings.map(({ object }) => object.namespace ?? ""));
-    // With manifests, --namespace would also move the objects that name none.
-    const canNarrow = options.allNamespaces && namespace && another === undefined && !hasManifests(options);
-    const narrowed: DirectOptions = {
-      ...options,
-      ...(canNarrow ? { namespace, allNamespaces: false } : {}),
-      context: [findings[0].cluster],
-      allContexts: false,
-      only: ids.slice(0, 1),
-      accept: ids,
-    };
-    return { purpose: "To make it all the same", command: commandLine("fix", narrowed, objects) };
+/** Gives an open finding its way out. Every format prints this command, and none builds its own. */
+export function shown(given: ShownFinding, options: DirectOptions): ShownFinding {
+  const finding = startsPods(given) ? { ...given, message: `${given.message} ${STARTS_PODS}` } : given;
+  if (!isOpen(finding)) return finding;
+  const wayOut = finding.wayOut && {
+    ...finding.wayOut,
+    commands: finding.wayOut.commands.map((words) => aimedAt(finding.cluster, words, options)),
   };
+  const command = hasRepair(finding) ? repairCommand(finding, options) : wayOut && shellLine(...wayOut.commands);
+  return { ...finding, wayOut, [command?.includes(AS_BEFORE) ? "commandTemplate" : "command"]: command };
 }
 
-const hasManifests = ({ filename, previous, upgradeTo }: DirectOptions): boolean =>
-  Boolean(filename ?? previous ?? upgradeTo);
+export function shownUndo(finding: Finding, run: string, { kubeconfig, output }: DirectOptions): ShownFinding {
+  const { id, cluster, object, reason } = finding;
+  if (reason !== "held" || !id) return finding;
+  const flags = { kubeconfig, output, context: [cluster], namespace: object.namespace, accept: [id] };
+  return { ...finding, command: commandLine("undo", flags, [run, objectArgument(object, object.namespace)]) };
+}
+
+/** The `fix` that makes this repair and no other. */
+function repairCommand(finding: Finding, options: DirectOptions): string {
+  const { id, cluster, object, rule, outcome, reason, risks } = finding;
+  const evidence = evidenceFor(finding, options);
+  // With manifests, --namespace also says where those of their objects go that name none.
+  const hasManifests = evidence.filename ?? evidence.previous ?? evidence.upgradeTo;
+  const namespace = hasManifests ? (evidence.helmRelease?.namespace ?? options.namespace) : object.namespace;
+  const flags: DirectOptions = {
+    ...evidence,
+    ...{ context: [cluster], allContexts: false, namespace, allNamespaces: false, selector: undefined },
+    revertEdits: evidence.revertEdits || reason === "needs-revert-edits",
+    // An attempt that failed may not have got far enough to know what it would change.
+    only: [id && outcome !== "failed" ? id : rule],
+    accept: id && risks?.length ? [id] : undefined,
+  };
+  return commandLine("fix", flags, [objectArgument(object, namespace)]);
+}
+
+function evidenceFor({ rule, release, fatal }: Finding, options: DirectOptions): DirectOptions {
+  const { kubeconfig, policy, output, upgradeTo, helmRelease } = options;
+  if (rule === "stuck-release") return { kubeconfig, policy, output };
+  // A preflight finds out whose upgrade it is, and `fix` has to be told.
+  const isFound = upgradeTo && fatal && !helmRelease && release?.deployer === helm.deployer;
+  return isFound ? { ...options, helmRelease: { namespace: release.namespace ?? "", name: release.name } } : options;
+}
+
+/** KIND/NAME, or KIND/NAMESPACE/NAME for an object outside the command's own namespace. */
+export function objectArgument({ apiVersion, kind, namespace, name }: ObjectRef, home: string | undefined): string {
+  const type = [kind.toLowerCase(), groupOf(apiVersion)].filter(Boolean).join(".");
+  return [type, namespace !== home && namespace, name].filter(Boolean).join("/");
+}
+
+/** Points a command at this run's cluster, in its program's own spelling. Argo CD has a login of its own. */
+function aimedAt(context: string, words: string[], { kubeconfig, policy }: DirectOptions): string[] {
+  const access: Record<string, Parameters<typeof flagsOf>[0]> = {
+    helm: { "kube-context": context, kubeconfig },
+    kubectl: { context, kubeconfig },
+    flux: { context, kubeconfig },
+    fieldwarden: { context, kubeconfig, policy },
+  };
+  const end = words.includes("--") ? words.indexOf("--") : words.length;
+  return words.toSpliced(end, 0, ...flagsOf(access[words[0] ?? ""] ?? {}));
+}

@@ -78,13 +78,15 @@ function withBreadth(command: Command): Command {
 function withScope(command: Command): Command {
   return withBreadth(withEvidence(command))
     .argument("[objects...]", "KIND/NAME, as for kubectl (default: the manifests' objects, or else the namespace)")
-    .option("-l, --selector <labels>", "only objects with these labels", nonEmpty);
+    .option("-l, --selector <labels>", "only objects with these labels", nonEmpty)
+    .option("--from-release <namespace/name>", "the Helm release that gives objects up to --helm-release", helmRelease)
+    .option("--verbose", "show every finding in full");
 }
 
 function addScan(program: Command): void {
   const command = withScope(
     program.command("scan").description("Find faults and preview their repairs. Never writes."),
-  );
+  ).option("--baseline <file>", "an earlier scan -o json, whose findings do not fail this one", nonEmpty);
   const examples = ["scan -A", "scan --namespace shop -o markdown", "scan -A --all-contexts -o html > report.html"];
   withCluster(command, ["table", "json", "html", "markdown", "junit"], examples).action(
     async (objects: string[], options: DirectOptions) => (await import("./scan.ts")).scan(objects, options),

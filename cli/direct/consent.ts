@@ -1,14 +1,15 @@
 // The questions before a write.
+
 import { groupBy, partition } from "../../shared/basics/collections.ts";
 import { counted } from "../../shared/basics/words.ts";
 import { describeRef, identityOf } from "../../shared/fields/object.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
 import { type Ask, converse, isYes } from "../terminal/confirm.ts";
-import type { Wording } from "../terminal/finding-details.ts";
+import { startsPods, type Wording } from "../terminal/finding-details.ts";
 import { isHeld } from "../terminal/finding-groups.ts";
 import { renderFindings } from "../terminal/findings.ts";
+import { stepsOf } from "../terminal/shown-finding.ts";
 import { printable } from "../terminal/style.ts";
-import { isOnScreen } from "./command-text.ts";
 import type { DirectOptions } from "./options.ts";
 
 export interface Offer {
@@ -17,7 +18,7 @@ export interface Offer {
   /** The planned and held ones that may be chosen. */
   offered: Finding[];
   verb: "Repair" | "Restore";
-  wording: Wording;
+  wording?: Wording;
 }
 
 export const objectKeyOf = ({ cluster, object }: Finding): string => `${cluster} ${identityOf(object)}`;
@@ -25,7 +26,10 @@ export const objectKeyOf = ({ cluster, object }: Finding): string => `${cluster}
 /** Shows the findings, and returns those that the person wants written. A held one always takes a yes of its own. */
 export async function choose(offer: Offer, options: DirectOptions): Promise<Finding[]> {
   const { findings, offered, verb, wording } = offer;
-  (isOnScreen(options) ? console.log : console.error)(`${renderFindings(findings, wording)}\n`);
+  const isOnScreen = options.output === "table" && process.stdout.isTTY;
+  (isOnScreen ? console.log : console.error)(
+    `${renderFindings(findings, { ...wording, stepsOf: (each) => (offered.includes(each) ? [] : stepsOf(each)) })}\n`,
+  );
 
   const [held, planned] = partition(offered, isHeld);
   return converse(async (ask) => {
@@ -54,7 +58,7 @@ async function chooseOneByOne(ask: Ask, { offered, verb, wording }: Offer): Prom
   });
   const chosen: Finding[] = [];
   for (const [index, { findings, question }] of steps.entries()) {
-    console.error(`\n${renderFindings(findings, { labelOf: wording.labelOf })}\n`);
+    console.error(`\n${renderFindings(findings, { ...wording, stepsOf: () => [] })}\n`);
     const answer = await ask(`(${index + 1}/${steps.length}) ${question} [y/N] (or q to skip the rest)`);
     if (answer === undefined) return [];
     if (answer === "q") break;
@@ -67,10 +71,12 @@ const countObjects = (findings: Finding[]): number => new Set(findings.map(objec
 
 function cautionsOf(planned: Finding[]): string {
   const restarting = countObjects(planned.filter(({ restartsPods }) => restartsPods));
+  const starting = countObjects(planned.filter(startsPods));
   const irreversible = planned.filter((each) => each.irreversible).length;
   const risky = planned.filter(({ risks }) => risks?.length).length;
   return [
     restarting > 0 ? `The pods of ${counted(restarting, "workload")} will restart. ` : "",
+    starting > 0 ? `The pods of ${counted(starting, "workload")} at zero replicas will start. ` : "",
     irreversible > 0 ? `${counted(irreversible, "repair")} cannot be undone. ` : "",
     risky > 0 ? `You accept the risks of ${counted(risky, "repair")}. ` : "",
   ].join("");

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { isJsonObject, type Json } from "../../shared/basics/json.ts";
 import type { Target } from "../../shared/engine/pass-request.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import { wasSavedFromCluster } from "../../shared/formats/not-applied.ts";
@@ -7,7 +8,6 @@ import { renderExplanation, renderOverview } from "../terminal/explanation.ts";
 import { renderFindings } from "../terminal/findings.ts";
 import { colours } from "../terminal/style.ts";
 import { openClusters } from "./clusters.ts";
-import { acceptCommand } from "./command-text.ts";
 import { explainLive } from "./explain-live.ts";
 import { type Inputs, readInputs } from "./inputs.ts";
 import { newRunId } from "./journal.ts";
@@ -25,14 +25,13 @@ export async function explainCommand(subject: string | undefined, given: DirectO
   const saved = release ? [] : savedObjects(inputs, inputs.targets[0]);
   const run = newRunId();
 
-  let explanations = saved.map((object) => explainSaved(object, inputs.policy));
+  let explanations = saved.map((object) => explainSaved(withoutNulls(object) as KubeObject, inputs.policy));
   const results: ClusterResult[] = [];
-  const wording = { commandFor: acceptCommand(options, objects) };
   if (saved.length === 0) {
     if (!subject) throw new Error("name an object as KIND/NAME or a release, or give a saved object with -f");
     const [cluster, ...others] = openClusters(options);
     if (!cluster || others.length > 0) throw new Error("explain looks at one cluster: pass a single --context");
-    const job = { run, options, inputs: withoutSaved(inputs), clusters: [cluster], wording };
+    const job = { run, options, inputs: withoutSaved(inputs), clusters: [cluster] };
     const live = await explainLive(job, cluster, release);
     explanations = live.explanations;
     results.push(live.result);
@@ -42,9 +41,10 @@ export async function explainCommand(subject: string | undefined, given: DirectO
   if (options.output === "json") {
     console.log(JSON.stringify({ run, findings, explanations, coverage: coverageOf(results) }, null, 2));
   } else if (explanations.length > 0) {
-    const found =
-      findings.length > 0 ? [colours.bold("What fieldwarden finds"), renderFindings(findings, wording)] : [];
-    console.log([...textsOf(explanations, release), ...found, ...results.map(renderSummary)].join("\n\n"));
+    const found = findings.length > 0 ? [colours.bold("What fieldwarden finds"), renderFindings(findings)] : [];
+    console.log(
+      [...textsOf(explanations, release), ...found, ...results.map((each) => renderSummary(each, true))].join("\n\n"),
+    );
   }
   printTroubles(results, inputs.warnings);
   process.exitCode = exitStatusOf(results);
@@ -62,6 +62,14 @@ function savedObjects({ manifests: { current = [] } }: Inputs, target: Target | 
   const ofType = named.filter(({ kind }) => type.startsWith(kind.toLowerCase().replace(/y$/, "")));
   // Without a cluster there is nobody to ask what a short name stands for.
   return ofType.length > 0 ? ofType : named;
+}
+
+/** Client libraries save a field that is not set as null. */
+function withoutNulls(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.flatMap((item) => (item === null ? [] : [withoutNulls(item) as Json]));
+  if (!isJsonObject(value)) return value;
+  const entries = Object.entries(value).filter(([, each]) => each !== null);
+  return Object.fromEntries(entries.map(([key, each]) => [key, withoutNulls(each)]));
 }
 
 /** An object that was saved from a cluster is no evidence of what a deployer declares. */

@@ -11,7 +11,7 @@ import type { DirectOptions } from "./options.ts";
 import { finish } from "./output.ts";
 import { type ClusterResult, findingsIn } from "./result.ts";
 import { type Job, prepareJob, preview, runOnClusters, type Writing } from "./run.ts";
-import { selectionOf, unmatched } from "./selection.ts";
+import { selectionOf, statusOfSelection, unmatched } from "./selection.ts";
 
 interface Fixed {
   results: ClusterResult[];
@@ -27,7 +27,8 @@ export async function fix(objects: string[], options: DirectOptions): Promise<vo
   const isUndoable = findings.some(({ journalEntry, irreversible }) => journalEntry && !irreversible);
   const hints = isUndoable ? [`To take this back: fieldwarden undo ${job.run}`] : [];
   const warnings = [...job.inputs.warnings, ...unmatched(options, findings)];
-  await finish({ run: job.run, options, results, warnings, wording: job.wording, hints, isShown });
+  await finish({ run: job.run, options, results, warnings, hints, isShown });
+  process.exitCode = statusOfSelection(options, results);
 }
 
 const announce: Gate = async ({ cluster, object, irreversible }) => {
@@ -36,7 +37,7 @@ const announce: Gate = async ({ cluster, object, irreversible }) => {
 };
 
 async function askFirst(job: Job): Promise<Fixed> {
-  const { options, wording } = job;
+  const { options } = job;
   const previewed = await preview(job);
   const findings = findingsIn(previewed);
   // Without a terminal, a held repair is a finding like any other, and no reason to fail for lack of an answer.
@@ -44,7 +45,7 @@ async function askFirst(job: Job): Promise<Fixed> {
     finding.outcome === "planned" || (isHeld(finding) && process.stdin.isTTY);
   const offered = findings.filter(isOffered).filter(selectionOf(options).selects);
   if (offered.length === 0) return { results: previewed, isShown: false };
-  const chosen = await choose({ findings, offered, verb: "Repair", wording }, options);
+  const chosen = await choose({ findings, offered, verb: "Repair" }, options);
   if (chosen.length === 0) return { results: previewed, isShown: true };
 
   const repaired = await repairChosen(job, findings, chosen);

@@ -36,7 +36,11 @@ export async function readInputs(
   if (helmRelease && filename.length + upgradeTo.length === 0 && (options.selector || options.allNamespaces)) {
     throw new Error("--helm-release names the objects to check, so leave out --selector and --all-namespaces");
   }
-  if ([...filename, ...previous, ...upgradeTo, ...values, auditLog, policy].filter((path) => path === "-").length > 1) {
+  if (options.fromRelease && !(helmRelease && upgradeTo.length > 0)) {
+    throw new Error("--from-release needs the release that takes the objects: --helm-release, and its --upgrade-to");
+  }
+  const paths = [...filename, ...previous, ...upgradeTo, ...values, auditLog, policy, options.baseline];
+  if (paths.filter((path) => path === "-").length > 1) {
     throw new Error("standard input (-) can be given only once");
   }
   const warnings: string[] = [];
@@ -76,11 +80,12 @@ export function scopeOf(
   return { of: "cluster", namespace: allNamespaces ? undefined : namespace, selector };
 }
 
-/** `deployment/web`, `deploy/web`, `deployments.apps/web` or `deployments.v1.apps/web`. */
+/** `deployment/web`, `deploy/web`, `deployments.apps/web`, `deployments.v1.apps/web` or `deploy/shop/web`. */
 export function parseTarget(text: string): Target {
-  const [, type, group, name] = /^([A-Za-z0-9-]+)(?:\.v\d\w*(?=[./]))?(?:\.([^/]*))?\/([^/]+)$/.exec(text) ?? [];
+  const [, type, group, namespace, name] =
+    /^([A-Za-z0-9-]+)(?:\.v\d\w*(?=[./]))?(?:\.([^/]*))?(?:\/([a-z0-9-]+))?\/([^/]+)$/.exec(text) ?? [];
   if (!type || !name) throw new Error(`${JSON.stringify(text)} is not KIND/NAME, such as deployment/web`);
-  return { type, group, name };
+  return { type, group, namespace, name };
 }
 
 async function readAll(paths: string[], how: ReadOptions): Promise<KubeObject[] | undefined> {

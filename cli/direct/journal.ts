@@ -29,14 +29,14 @@ export function journalFolder(): string {
 export const journalFile = (run: string): string => join(journalFolder(), `${run}.jsonl`);
 
 export class FileJournal implements Journal {
-  readonly #run: string;
+  readonly run: string;
   readonly #kubeconfig: string | undefined;
   #file: number | undefined;
   #lastSync = Promise.resolve();
   #isSyncWaiting = false;
 
   constructor(run: string, kubeconfig?: string) {
-    this.#run = run;
+    this.run = run;
     this.#kubeconfig = kubeconfig;
   }
 
@@ -67,7 +67,7 @@ export class FileJournal implements Journal {
   #append(line: Line): number {
     try {
       if (this.#file === undefined) mkdirSync(journalFolder(), { recursive: true, mode: 0o700 });
-      this.#file ??= openSync(journalFile(this.#run), "a", 0o600);
+      this.#file ??= openSync(journalFile(this.run), "a", 0o600);
       appendFileSync(this.#file, `\n${stringifyJson(line)}`);
       return this.#file;
     } catch (cause) {

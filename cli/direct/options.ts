@@ -18,6 +18,9 @@ export interface DirectOptions {
   previous?: string[];
   upgradeTo?: string[];
   helmRelease?: HelmRelease;
+  fromRelease?: HelmRelease;
+  baseline?: string;
+  verbose?: boolean;
   serverSide?: boolean;
   values?: string[];
   set?: string[];

@@ -1,4 +1,6 @@
 import type { ReportCluster } from "../report/input.ts";
+import { renderAttention } from "../terminal/attention.ts";
+import { renderBriefly } from "../terminal/brief.ts";
 import type { Wording } from "../terminal/finding-details.ts";
 import { renderFindings } from "../terminal/findings.ts";
 import { colours, printable } from "../terminal/style.ts";
@@ -59,10 +61,16 @@ function messagesOf(results: ClusterResult[], key: "warnings" | "errors", most =
   });
 }
 
-function tableOf({ results, wording, summarise = renderSummary, hints = [], isShown }: Ending): string {
-  const summaries = results.some(hasResult) ? results.map(summarise) : [];
-  const findings = isShown ? "" : renderFindings(findingsIn(results), wording);
-  return [findings, summaries.join("\n"), hints.map(colours.dim).join("\n")].filter(Boolean).join("\n\n");
+function tableOf({ options, results, wording, summarise, hints = [], isShown }: Ending): string {
+  const { verbose = false } = options;
+  const summaries = results.some(hasResult) ? results.map(summarise ?? ((each) => renderSummary(each, verbose))) : [];
+  const findings = isShown ? [] : findingsIn(results);
+  const parts = [
+    summarise ? "" : renderAttention(findings),
+    verbose ? renderFindings(findings, wording) : renderBriefly(findings),
+    [...summaries, ...hints.map(colours.dim)].join("\n"),
+  ];
+  return parts.filter(Boolean).join("\n\n");
 }
 
 function jsonOf({ run, results, warnings = [] }: Ending): string {

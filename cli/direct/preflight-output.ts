@@ -2,21 +2,20 @@ import { describeRelease } from "../../shared/appliers/release.ts";
 import { type PreflightResult, type Unchecked, worstVerdict } from "../../shared/engine/preflight/result.ts";
 import { describeRef } from "../../shared/fields/object.ts";
 import type { Wording } from "../terminal/finding-details.ts";
-import { clearCommand, clearing } from "./clear-command.ts";
-import { evidenceArguments } from "./command-text.ts";
+import { evidenceArguments, shown } from "./command-text.ts";
 import type { DirectOptions } from "./options.ts";
 import type { ClusterPreflight } from "./preflight-table.ts";
 
-export async function renderPreflight(results: ClusterPreflight[], options: DirectOptions): Promise<string> {
+export async function renderPreflight(found: ClusterPreflight[], options: DirectOptions): Promise<string> {
   // With no coming version, --server-side is what makes `fix` try the running one.
   const asTried = options.upgradeTo ? options : { ...options, serverSide: true };
+  const results = found.map((each) => ({ ...each, findings: each.findings.map((finding) => shown(finding, asTried)) }));
   const wording: Wording = {
     labelOf: ({ exception, fatal, outcome }) => (exception ? "excepted" : fatal ? "fatal" : outcome),
-    commandFor: clearing(asTried),
   };
   switch (options.output) {
     case "json":
-      return JSON.stringify(jsonOf(results, asTried), null, 2);
+      return JSON.stringify(jsonOf(results), null, 2);
     case "html":
       return htmlOf(results, options);
     case "table":
@@ -31,15 +30,13 @@ export async function renderPreflight(results: ClusterPreflight[], options: Dire
   }
 }
 
-function jsonOf(results: ClusterPreflight[], options: DirectOptions): PreflightResult {
+function jsonOf(results: ClusterPreflight[]): PreflightResult {
   const all = <Key extends "releases" | "sideEffects" | "unchecked">(key: Key): PreflightResult[Key][number][] =>
     results.flatMap((result) => result[key].map((each) => ({ cluster: result.cluster, ...each })));
   return {
     verdict: worstVerdict(results.map(({ verdict }) => verdict)),
     releases: all("releases"),
-    findings: results
-      .flatMap(({ findings }) => findings)
-      .map((each) => ({ ...each, command: clearCommand([each], options) })),
+    findings: results.flatMap(({ findings }) => findings),
     sideEffects: all("sideEffects"),
     unchecked: all("unchecked"),
   };

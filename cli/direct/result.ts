@@ -1,18 +1,20 @@
 import { type Coverage, isGap, type Skipped } from "../../shared/engine/coverage.ts";
 import type { ObjectRef } from "../../shared/fields/object.ts";
-import type { Finding } from "../../shared/ownership/finding.ts";
 import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
+import type { ShownFinding } from "../terminal/shown-finding.ts";
 
 /** What a command found on one cluster. */
 export interface ClusterResult {
   cluster: string;
-  findings: Finding[];
+  findings: ShownFinding[];
   examined: number;
   coverage: Coverage;
   /** The command was pointed at objects, or met deployed ones, and could check none of them. */
   checkedNothing?: boolean;
   /** The command is there to clear the way for an upgrade, so it is no gap that one is unfinished. */
   expectsUpgrade?: boolean;
+  /** The gaps that `--baseline` has too. They do not fail the run. */
+  oldGaps?: Skipped[];
   /** Unless the scope is a namespace or the cluster: the objects that it turned out to have. */
   settled?: ObjectRef[];
   warnings: string[];
@@ -26,11 +28,16 @@ export const gapsOf = ({ coverage, expectsUpgrade }: ClusterResult): Skipped[] =
 export const isComplete = (result: ClusterResult): boolean =>
   result.errors.length === 0 && !result.checkedNothing && gapsOf(result).length === 0;
 
-export const findingsIn = (results: readonly ClusterResult[]): Finding[] => results.flatMap(({ findings }) => findings);
+export const newGapsOf = (result: ClusterResult): Skipped[] =>
+  gapsOf(result).filter((each) => !result.oldGaps?.includes(each));
+
+export const findingsIn = (results: readonly ClusterResult[]): ShownFinding[] =>
+  results.flatMap(({ findings }) => findings);
 
 export function exitStatusOf(results: readonly ClusterResult[]): number {
   if (results.some(({ errors }) => errors.length > 0)) return 2;
-  return findingsIn(results).some(isOpen) || !results.every(isComplete) ? 1 : 0;
+  const isBlind = results.some((result) => result.checkedNothing || newGapsOf(result).length > 0);
+  return findingsIn(results).some(isOpen) || isBlind ? 1 : 0;
 }
 
 /** With several clusters, each message begins with its cluster's name. */

@@ -1,4 +1,5 @@
 // One pass over each chosen cluster.
+
 import pMap from "p-map";
 import { describeRelease } from "../../shared/appliers/release.ts";
 import type { SkipReason } from "../../shared/engine/coverage.ts";
@@ -10,10 +11,9 @@ import { NAMESPACES } from "../../shared/engine/resources.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
-import type { Wording } from "../terminal/finding-details.ts";
 import { startProgress } from "../terminal/progress.ts";
 import { type Cluster, openClusters } from "./clusters.ts";
-import { acceptCommand } from "./command-text.ts";
+import { shown } from "./command-text.ts";
 import { type Inputs, readInputs, scopeOf } from "./inputs.ts";
 import { newRunId } from "./journal.ts";
 import type { DirectOptions } from "./options.ts";
@@ -30,7 +30,6 @@ export interface Job {
   options: DirectOptions;
   inputs: Inputs;
   clusters: Cluster[];
-  wording: Wording;
   isRepairing?: boolean;
 }
 
@@ -44,7 +43,7 @@ export async function prepareJob(objects: string[], options: DirectOptions): Pro
   const clusters = openClusters(options);
   if (options.auditLog && clusters.length > 1)
     throw new Error("an audit log is one cluster's: pass a single --context with --audit-log");
-  return { run: newRunId(), options, inputs, clusters, wording: { commandFor: acceptCommand(options, objects) } };
+  return { run: newRunId(), options, inputs, clusters };
 }
 
 /** All of a pass's request but the way in which it writes. */
@@ -58,6 +57,7 @@ export async function requestFor(
     ...{ run, api, policy, helmRelease, writes, deployerConfig, scope },
     manifests: { ...manifests, upgradeTo: (await coming?.on(cluster, api))?.upgradeTo },
     ...selectionOf(options),
+    ...{ fromRelease: options.fromRelease },
     cluster: cluster.name,
     dryRuns: dryRunsOn(api),
     attended: true,
@@ -126,7 +126,8 @@ export async function runOnClusters(
       };
     }
   };
-  return pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
+  const results = await pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
+  return results.map((result) => ({ ...result, findings: result.findings.map((each) => shown(each, options)) }));
 }
 
 /** The server lists a namespace that does not exist as an empty one. */

@@ -1,7 +1,11 @@
 // `--accept` and `--only`.
+
+import { partition } from "../../shared/basics/collections.ts";
 import { listed } from "../../shared/basics/words.ts";
 import { type Finding, RULES } from "../../shared/ownership/finding.ts";
+import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
 import type { DirectOptions } from "./options.ts";
+import { type ClusterResult, exitStatusOf, findingsIn, isComplete } from "./result.ts";
 
 export interface Selection {
   accepts(held: Finding): boolean;
@@ -37,3 +41,17 @@ export function unmatched({ accept = [], only = [] }: DirectOptions, findings: F
 
 const noSuchId = (flag: string, word: string): string =>
   `${flag} ${word}: no finding has that id. It may be repaired already, or have changed: scan shows the ids`;
+
+/** With `--only`, the status speaks of what was asked for alone, provided that each id was found. */
+export function statusOfSelection(options: DirectOptions, results: ClusterResult[]): number {
+  const { only, accept = [] } = options;
+  const whole = exitStatusOf(results);
+  if (!only || whole !== 1) return whole;
+  const asked = findingsIn(results).filter(selectionOf(options).selects);
+  const [rules, ids] = partition([...only, ...accept], (word) => RULES.some((rule) => rule === word));
+  // An id that is gone may stand for a finding that has changed, and a rule may have findings among what was not checked.
+  const isSure =
+    ids.every((word) => word === "all" || asked.some(({ id }) => id === word)) &&
+    (rules.length === 0 || results.every(isComplete));
+  return isSure && !asked.some(isOpen) ? 0 : 1;
+}

@@ -19,15 +19,17 @@ export function describeSkipped({ reason, count, message }: Skipped): string {
   return `${counted(count, reason === "not-listed" ? "kind" : "object")} (${reason}): ${message}`;
 }
 
-export function renderSummary(result: ClusterResult): string {
+export function renderSummary(result: ClusterResult, isVerbose = false): string {
   const { cluster, findings, coverage } = result;
   const skipped = coverage.skipped
+    // Nearly every namespace has what controllers make. It matters only if there was nothing else.
+    .filter(({ reason }) => isVerbose || reason !== "not-deployed" || coverage.checked === 0)
     .toSorted((a, b) => Number(isGap(b)) - Number(isGap(a)))
     .flatMap((each) => item(describeSkipped(each)).map(isGap(each) ? colours.yellow : colours.dim));
   const unpreviewed = findings.filter(({ reason }) => reason === "no-rights").length;
   const rights = `${counted(unpreviewed, "finding")} could not be previewed or repaired: that takes the right to patch the object, even for a dry run.`;
   return [
-    `${colours.bold(printable(cluster))}: ${summaryOf(result)}`,
+    `${colours.bold(printable(cluster))}: ${summaryOf(result)}${isVerbose || findings.length === 0 ? "" : colours.dim(" --verbose shows more.")}`,
     ...(unpreviewed > 0 ? wrap(rights).map(colours.yellow) : []),
     ...(skipped.length > 0 ? ["Not checked:", ...skipped] : []),
   ].join("\n");

@@ -11,7 +11,7 @@ import { isHeld } from "../terminal/finding-groups.ts";
 import { startProgress } from "../terminal/progress.ts";
 import { colours, printable } from "../terminal/style.ts";
 import { type Cluster, openClusters } from "./clusters.ts";
-import { commandLine } from "./command-text.ts";
+import { shownUndo } from "./command-text.ts";
 import { choose } from "./consent.ts";
 import { parseTarget } from "./inputs.ts";
 import { FileJournal } from "./journal.ts";
@@ -31,22 +31,14 @@ const LABELS: Partial<Record<Outcome, string>> = {
 };
 const labelOf = ({ outcome }: Finding): string => LABELS[outcome] ?? outcome;
 
+const wording: Wording = {
+  labelOf,
+  stepsOf: ({ command }) => (command ? [{ purpose: "To undo it all the same", command }] : []),
+};
+
 export async function undo(run: string, objects: string[], options: DirectOptions): Promise<void> {
   let entries = (await entriesFor(run, objects, options)).filter(isUndoable);
-  const commandFor: Wording["commandFor"] = (findings) => {
-    const [{ cluster, object }] = findings;
-    const flags = {
-      kubeconfig: options.kubeconfig,
-      output: options.output,
-      context: [cluster],
-      namespace: object.namespace,
-    };
-    const accept = findings.flatMap((each) => (isHeld(each) && each.id) || []);
-    const names = findings.map(({ object: { kind, name } }) => `${kind.toLowerCase()}/${name}`);
-    if (accept.length === 0) return undefined;
-    return { purpose: "To undo it all the same", command: commandLine("undo", { ...flags, accept }, [run, ...names]) };
-  };
-  const ending = { run, options, wording: { labelOf, commandFor }, summarise };
+  const ending = { run, options: { ...options, verbose: true }, wording, summarise };
   if (entries.length === 0) return finish({ ...ending, results: [], hints: ["There is nothing left to undo."] });
 
   const journal = new FileJournal(run);
@@ -57,7 +49,7 @@ export async function undo(run: string, objects: string[], options: DirectOption
       const findings = findingsIn(results);
       const offered = findings.filter(({ outcome }) => outcome === "planned");
       if (offered.length === 0) return await finish({ ...ending, results });
-      const chosen = new Set(await choose({ findings, offered, verb: "Restore", wording: { labelOf } }, options));
+      const chosen = new Set(await choose({ findings, offered, verb: "Restore", wording }, options));
       if (chosen.size === 0) return await finish({ ...ending, results, isShown: true });
       // A preview that met an error has not shown every object.
       const keysOf = (some: Finding[]): Set<string> => {
@@ -119,7 +111,11 @@ async function entriesFor(run: string, objects: string[], options: DirectOptions
 /** Only the cluster knows what a plural or a short name such as `deploy` stands for. */
 async function entriesNamed(text: string, entries: Journalled[], options: DirectOptions): Promise<Journalled[]> {
   const target = parseTarget(text);
-  const candidates = entries.filter(({ entry }) => entry.proposal.object.name === target.name);
+  const candidates = entries.filter(
+    ({ entry }) =>
+      entry.proposal.object.name === target.name &&
+      (target.namespace ?? entry.proposal.object.namespace) === entry.proposal.object.namespace,
+  );
   if (candidates.length === 0) return [];
   const found = await pMap(clustersOf(candidates, options), async (cluster) => {
     const resource = await cluster.use((api) => new Resources(api).find(target));
@@ -181,7 +177,8 @@ async function undoAll(
       .catch(note);
     const examined = new Set(findings.map(({ object }) => JSON.stringify(object))).size;
     const coverage = { checked: examined, skipped: [] };
-    return { cluster: cluster.name, findings, examined, coverage, warnings: [], errors: [...errors] };
+    const shown = findings.map((each) => shownUndo(each, journal.run, options));
+    return { cluster: cluster.name, findings: shown, examined, coverage, warnings: [], errors: [...errors] };
   });
   return Promise.all(results).finally(progress.stop);
 }

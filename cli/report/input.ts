@@ -1,11 +1,12 @@
 // What a command hands to `renderReport`. Times are RFC 3339.
+
 import type { DeployedRelease } from "../../shared/appliers/release.ts";
 import type { Coverage } from "../../shared/engine/coverage.ts";
 import type { SideEffect, Verdict } from "../../shared/engine/preflight/result.ts";
 import type { CauseState } from "../../shared/fleet/operate/causes.ts";
-import type { Finding } from "../../shared/ownership/finding.ts";
+import type { ShownFinding } from "../terminal/shown-finding.ts";
 
-export interface ReportFinding extends Finding {
+export interface ReportFinding extends ShownFinding {
   module?: string | undefined;
   /** The id of its cause in a fleet, which `fleet approve` takes. */
   cause?: string | undefined;

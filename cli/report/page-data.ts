@@ -13,6 +13,8 @@ export const PARTICULARS = [
   "repairedAt",
   "journalEntry",
   "editors",
+  "command",
+  "commandTemplate",
 ] as const;
 
 /** What a finding says, apart from where and when it was found. */

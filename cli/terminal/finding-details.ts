@@ -1,8 +1,10 @@
 // What there is to say about a finding, line by line. The table, Markdown and JUnit all say it in these words.
+import { distinct, groupBy } from "../../shared/basics/collections.ts";
 import { counted, firstFew } from "../../shared/basics/words.ts";
 import { describeRef } from "../../shared/fields/object.ts";
 import type { Editor, FieldChange, Finding } from "../../shared/ownership/finding.ts";
 import { type Alike, changesOnlyOwners, isHeld } from "./finding-groups.ts";
+import { type NextStep, type ShownFinding, stepsOf } from "./shown-finding.ts";
 import { printable, shortTime, wrap } from "./style.ts";
 
 const FEW = 4;
@@ -14,15 +16,16 @@ export interface Line {
 }
 
 export interface Wording {
-  /** The command that deals with these findings, with the sentence that introduces it. */
-  commandFor?: ((findings: Alike) => { purpose: string; command: string } | undefined) | undefined;
+  /** Replaces the ways out that are shown with a finding. */
+  stepsOf?: ((finding: ShownFinding) => NextStep[]) | undefined;
   /** Replaces the outcome, where it would mislead. */
   labelOf?: ((finding: Finding) => string) | undefined;
 }
 
-const line = (tone: Line["tone"], text: string): Line => ({ tone, text: printable(text) });
-const prose = (tone: Line["tone"], text: string): Line[] => wrap(printable(text)).map((each) => ({ tone, text: each }));
-const warning = (text: string): Line[] =>
+export const line = (tone: Line["tone"], text: string): Line => ({ tone, text: printable(text) });
+export const prose = (tone: Line["tone"], text: string): Line[] =>
+  wrap(printable(text)).map((each) => ({ tone, text: each }));
+export const warning = (text: string): Line[] =>
   wrap(printable(text)).map((each, index) => ({ tone: "warning", text: `${index === 0 ? "!" : " "} ${each}` }));
 
 /** The outcome, but `held` and `excepted` are told apart from other reported findings. */
@@ -31,20 +34,30 @@ export function labelOf(finding: Finding): string {
   return isHeld(finding) ? "held" : finding.outcome;
 }
 
-export function detailsOf(findings: Alike, { commandFor }: Wording = {}): Line[] {
+export function detailsOf(findings: Alike, wording: Wording = {}): Line[] {
   const [finding] = findings;
-  const { message, editors = [], deployerAdvice, exception } = finding;
-  const next = commandFor?.(findings);
+  const { message, editors = [], exception } = finding;
+  const steps = groupBy(findings.flatMap(wording.stepsOf ?? stepsOf), ({ purpose }) => purpose);
   return [
     ...prose("plain", message),
     ...objectsOf(findings),
     ...editors.flatMap((editor) => prose("plain", describeEditor(editor))),
     ...(findings.length > 1 && changesOnlyOwners(finding) ? [] : fieldsOf(finding)),
-    ...(exception ? prose("aside", `Excepted by the policy: ${exception}`) : cautionsOf(finding).flatMap(warning)),
-    ...(next ? toCopy(next.purpose, [next.command]) : []),
-    ...(deployerAdvice && !exception ? toCopy("Advice", deployerAdvice.trimEnd().split("\n")) : []),
+    ...(exception ? prose("aside", `Excepted: ${exception}`) : cautionsOf(finding).flatMap(warning)),
+    ...[...steps].flatMap(([purpose, each]) => toCopy(purpose, distinct(each.map(({ command }) => command)))),
+    ...adviceOf(finding),
   ];
 }
+
+export function adviceOf({ deployerAdvice, exception }: Finding): Line[] {
+  return deployerAdvice && !exception ? toCopy("Advice", deployerAdvice.trimEnd().split("\n")) : [];
+}
+
+export const STARTS_PODS = "It is at zero replicas, so with the repair its pods will start.";
+
+/** A workload without `replicas` gets one. */
+export const startsPods = ({ changes = [] }: Finding): boolean =>
+  changes.some(({ path, before, after }) => path === ".spec.replicas" && before === "0" && after !== "0");
 
 /** Not wrapped, so that it can be pasted. */
 function toCopy(title: string, lines: string[]): Line[] {
@@ -52,7 +65,7 @@ function toCopy(title: string, lines: string[]): Line[] {
 }
 
 /** Every object whose values change is named. */
-function objectsOf(findings: Alike): Line[] {
+export function objectsOf(findings: Alike): Line[] {
   if (findings.length === 1) return [];
   const names = findings.map(({ object }) => describeRef(object));
   const most = changesOnlyOwners(findings[0]) ? FEW : names.length;
@@ -94,7 +107,7 @@ function cautionsOf(finding: Finding): string[] {
   const isDone = outcome === "repaired";
   return [
     fatal && !isDone && "This stops the upgrade.",
-    ...risks.map(({ message }) => `${isHeld(finding) ? "Risk" : "Accepted risk"}: ${message}`),
+    ...risks.map(({ message }) => `${outcome === "reported" ? "Risk" : "Accepted risk"}: ${message}`),
     restartsPods &&
       (isDone ? "The pods are restarting." : `${outcome === "planned" ? "This" : "A"} repair restarts the pods.`),
     irreversible && "This cannot be undone.",

@@ -1,17 +1,19 @@
 // The order in which findings are shown: by release, worst first, with those that say the same shown once.
+
 import { describeRelease, type Release, releaseKey } from "../../shared/appliers/release.ts";
 import { distinct, groupBy } from "../../shared/basics/collections.ts";
 import { identityOf } from "../../shared/fields/object.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
+import type { ShownFinding } from "./shown-finding.ts";
 
 /** Fewer findings than this are easier to read under their own objects. */
 const MIN_ALIKE = 3;
 
 /** An undo's findings have no release either, although their objects may be part of one. */
-const NO_RELEASE = "Single objects";
+export const NO_RELEASE = "Single objects";
 
 /** One finding, or several that say the same of different objects. */
-export type Alike = [Finding, ...Finding[]];
+export type Alike = [ShownFinding, ...ShownFinding[]];
 
 export interface Section {
   cluster: string;
@@ -22,28 +24,38 @@ export interface Section {
 
 export const isHeld = ({ reason }: Finding): boolean => reason === "held";
 
-export const changesOnlyOwners = ({ outcome, changes = [], risks = [] }: Finding): boolean =>
-  (outcome === "planned" || outcome === "repaired") && changes.length === 0 && risks.length === 0;
+const STOPPERS: readonly string[] = ["upgrade-blocker", "stuck-release", "failed-release"];
 
-/** Worst first. A finding has the rank of the first test that it passes. */
-const RANKS: ((finding: Finding) => boolean | undefined)[] = [
-  ({ outcome }) => outcome === "failed",
-  ({ outcome, fatal, exception }) => fatal && outcome !== "repaired" && !exception,
-  ({ outcome }) => outcome === "blocked",
-  isHeld,
-  ({ outcome, exception }) => outcome === "reported" && !exception,
-  (finding) => finding.outcome === "planned" && !changesOnlyOwners(finding),
-  ({ outcome }) => outcome === "planned",
-  ({ outcome }) => outcome === "repaired",
-  () => true,
-];
+export const stopsUpgrade = ({ fatal, rule }: Finding): boolean => Boolean(fatal) || STOPPERS.includes(rule);
 
-const rankOf = (finding: Finding): number => RANKS.findIndex((test) => test(finding));
+export function changesOnlyOwners({ rule, outcome, changes = [], risks = [], irreversible }: Finding): boolean {
+  const isAboutOwners =
+    outcome === "planned" || outcome === "repaired" || (rule === "stale-owner" && outcome === "reported");
+  return isAboutOwners && changes.length === 0 && risks.length === 0 && !irreversible;
+}
+
+/** Worst first. */
+export const CONCERNS = ["failed", "stops", "differs", "owners", "repaired", "excepted"] as const;
+export type Concern = (typeof CONCERNS)[number];
+
+export function concernOf(finding: Finding): Concern {
+  const { outcome, reason, rule, changes = [] } = finding;
+  if (outcome === "failed" || outcome === "repaired") return outcome;
+  if (reason === "excepted") return "excepted";
+  if (stopsUpgrade(finding)) return "stops";
+  return changesOnlyOwners(finding) || (rule === "stale-owner" && changes.length === 0) ? "owners" : "differs";
+}
+
+/** Within a concern, what needs a person comes before what `fix` makes unasked. */
+const rankOf = (finding: Finding): number =>
+  2 * CONCERNS.indexOf(concernOf(finding)) + Number(finding.outcome === "planned");
+
+export const worstFirst = <Each extends Finding>(findings: readonly Each[]): Each[] =>
+  findings.toSorted((a, b) => rankOf(a) - rankOf(b));
 
 export function sectionsOf(findings: readonly Finding[]): Section[] {
   // A group keeps the place of its first member, so one sort orders clusters, releases and objects.
-  const worstFirst = findings.toSorted((a, b) => rankOf(a) - rankOf(b));
-  return [...groupBy(worstFirst, ({ cluster }) => cluster)].flatMap(([cluster, own]) => {
+  return [...groupBy(worstFirst(findings), ({ cluster }) => cluster)].flatMap(([cluster, own]) => {
     const alike = groupBy(own, likenessOf);
     const isRepeated = (finding: Finding): boolean => (alike.get(likenessOf(finding))?.length ?? 0) >= MIN_ALIKE;
     const entries = groupBy(own, (finding) => (isRepeated(finding) ? likenessOf(finding) : finding));
@@ -66,7 +78,18 @@ function titleOf(findings: Alike): string {
 }
 
 /** Where only owners change, neither the paths nor the release make a difference to the reader. */
-function likenessOf(finding: Finding): string {
-  const { id: _, object: _object, journalEntry: _entry, advice: _advice, release, paths, ...said } = finding;
+function likenessOf(finding: ShownFinding): string {
+  const {
+    id: _,
+    object: _object,
+    journalEntry: _entry,
+    advice: _advice,
+    command: _command,
+    commandTemplate: _template,
+    wayOut: _wayOut,
+    release,
+    paths,
+    ...said
+  } = finding;
   return JSON.stringify(changesOnlyOwners(finding) ? said : [said, release, paths]);
 }

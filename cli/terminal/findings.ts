@@ -3,7 +3,8 @@ import { counted } from "../../shared/basics/words.ts";
 import { describeRef } from "../../shared/fields/object.ts";
 import type { Finding, Outcome } from "../../shared/ownership/finding.ts";
 import { detailsOf, type Line, labelOf, type Wording } from "./finding-details.ts";
-import { type Alike, isHeld, sectionsOf } from "./finding-groups.ts";
+import { type Alike, isHeld, sectionsOf, worstFirst } from "./finding-groups.ts";
+import type { ShownFinding } from "./shown-finding.ts";
 import { colours, printable } from "./style.ts";
 
 type Paint = (text: string) => string;
@@ -16,7 +17,7 @@ const OUTCOME_PAINT: Record<Outcome, Paint> = {
   failed: colours.red,
 };
 
-const TONE_PAINT: Record<Line["tone"], Paint> = {
+export const TONE_PAINT: Record<Line["tone"], Paint> = {
   plain: String,
   removed: colours.red,
   added: colours.green,
@@ -24,7 +25,7 @@ const TONE_PAINT: Record<Line["tone"], Paint> = {
   aside: colours.dim,
 };
 
-const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+export const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
 /** Findings by release and object, worst first, each with its diff. */
 export function renderFindings(findings: readonly Finding[], wording: Wording = {}): string {
@@ -36,9 +37,14 @@ export function renderFindings(findings: readonly Finding[], wording: Wording = 
     .join("\n\n");
 }
 
-/** Such as "3 findings: 2 planned, 1 held". */
-export function countFindings(findings: readonly Finding[], wording: Wording = {}): string {
-  const parts = [...groupBy(findings, wording.labelOf ?? labelOf)].map(([label, each]) => `${each.length} ${label}`);
+/** Such as "3 findings: 2 safe to repair, 1 for you to decide". */
+export function countFindings(findings: readonly ShownFinding[]): string {
+  const stateOf = ({ outcome, reason, inBaseline }: ShownFinding): string => {
+    if (reason === "excepted") return inBaseline ? "in the baseline" : "excepted";
+    if (outcome === "planned") return "safe to repair";
+    return outcome === "repaired" || outcome === "failed" ? outcome : "for you to decide";
+  };
+  const parts = [...groupBy(worstFirst(findings), stateOf)].map(([state, each]) => `${each.length} ${state}`);
   return `${counted(findings.length, "finding")}: ${parts.join(", ")}`;
 }
 

@@ -15,14 +15,30 @@ const LABELS = fields("metadata", "labels");
 const MAX_VALUE_LENGTH = 300;
 const WITHHELD = "(secret)";
 
+export const showValue = (object: KubeObject, path: Path, value: Json): string =>
+  shorten(textOf(object, path, value), MAX_VALUE_LENGTH);
+
 /** Of a Secret or a release record, only labels and the type are shown: tools copy its data into annotations. */
-export function showValue(object: KubeObject, path: Path, value: Json): string {
+function textOf(object: KubeObject, path: Path, value: Json): string {
   const isPublic =
     !(isSecret(object) || headOf(object)) ||
     startsWith(path, LABELS) ||
     path[0] === "f:type" ||
     (path.length === 3 && isHelmMark(path));
-  return isPublic ? shorten(stringifyJson(value), MAX_VALUE_LENGTH) : WITHHELD;
+  return isPublic ? stringifyJson(value) : WITHHELD;
+}
+
+type Text = string | undefined;
+
+/** Cuts two texts to about `length`, from just before where they part, so that different ones never look the same. */
+export function contrasted(before: Text, after: Text, length: number): [Text, Text] {
+  let same = 0;
+  while (before?.[same] !== undefined && before[same] === after?.[same]) same++;
+  const isLong = Math.max(before?.length ?? 0, after?.length ?? 0) > length;
+  const start = isLong && before !== after && same > length / 2 ? same - Math.floor(length / 3) : 0;
+  const cut = (text: Text): Text =>
+    text && (start > 0 ? "…" : "") + shorten(text.slice(start).replace(/^\p{Surrogate}/u, ""), length);
+  return [cut(before), cut(after)];
 }
 
 export function showChanges(
@@ -33,10 +49,14 @@ export function showChanges(
 ): FieldChange[] {
   return differences
     .flatMap((difference) => itemised(difference, shape))
-    .map(({ path, before, after }) => ({
-      path: formatPath(path),
-      ...(before === undefined ? {} : { before: showValue(object, path, before) }),
-      ...(after === undefined ? {} : { after: showValue(object, path, after) }),
-      owners: holdersWithin(owners, path).map((owner) => ({ manager: owner.manager, class: owner.class })),
-    }));
+    .map(({ path, ...values }) => {
+      const text = (value: Json | undefined): Text => (value === undefined ? undefined : textOf(object, path, value));
+      const [before, after] = contrasted(text(values.before), text(values.after), MAX_VALUE_LENGTH);
+      return {
+        path: formatPath(path),
+        ...(before === undefined ? {} : { before }),
+        ...(after === undefined ? {} : { after }),
+        owners: holdersWithin(owners, path).map((owner) => ({ manager: owner.manager, class: owner.class })),
+      };
+    });
 }

@@ -40,7 +40,7 @@ test("scan, fix and undo, with their output and exit statuses", async ({ scene }
   const scan = await scene.expectUntouched(broken, () => run(scene, ["scan", ...inScope(scene)]));
   expect(scan.status).toBe(1);
   expect(scan.stdout).toContain('- .spec.template.spec.volumes[name="tls"]: {"name":"tls"');
-  expect(scan.stdout).toContain("! This repair restarts the pods.");
+  expect(scan.stdout).toContain("With the repair its pods will restart.");
   expect(scan.stdout).not.toContain("\u001b");
 
   const unconfirmed = await scene.expectUntouched(broken, () => run(scene, ["fix", ...inScope(scene)]));
@@ -116,7 +116,7 @@ test("a held repair is made only by its own yes, or by the command that is print
   const typo = await run(scene, ["fix", "cm/printed", ...inScope(scene), "--yes", "--accept", "0a1b2c3d"]);
   expect([typo.status, typo.stderr]).toEqual([1, expect.stringContaining("--accept 0a1b2c3d: no finding has that id")]);
   expect(await keysOf(printed)).toEqual(["kept", "needed"]);
-  const [, command] = /^ +fieldwarden (fix .*--accept=.*)$/m.exec(typo.stdout);
+  const [, command] = /: fieldwarden (fix .*--accept=.*)$/m.exec(typo.stdout);
   expect((await run(scene, [...command.split(" "), "--yes"])).status).toBe(0);
   expect(await keysOf(printed)).toEqual(["kept"]);
 

@@ -3,9 +3,10 @@ import { Command } from "commander";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { addFleetCommands } from "../../cli/fleet/command.ts";
-import { shellWord, stepsForCause, stepsForFinding, stepsForRollout } from "../../cli/report/page/commands.ts";
+import { stepsForCause, stepsForFinding, stepsForRollout } from "../../cli/report/page/commands.ts";
 import { unpack } from "../../cli/report/page/model.ts";
 import { packPageData } from "../../cli/report/page-data.ts";
+import { shellWord } from "../../cli/terminal/shell.ts";
 import { blocker, haltedRollout, held, orphan, report } from "./sample-fleet.ts";
 
 function commandsFor(finding, rest = {}) {
@@ -22,9 +23,9 @@ test("a shell reads each word back as it was, and a terminal sees no control cha
   expect(printed.split("\0").slice(0, -1)).toEqual(words);
 });
 
-test("a planned repair gets the command that sees what the scan saw", () => {
-  expect(commandsFor(orphan, { repeatArguments: ["--filename", "my module.yaml"] })).toEqual([
-    "fieldwarden fix Deployment.apps/ledger --namespace=billing --context=paris --filename 'my module.yaml'",
+test.each([orphan, held])("a finding's own command is the one that is shown", (finding) => {
+  expect(commandsFor({ ...finding, command: "fieldwarden fix a/b --only=1" })).toEqual([
+    "fieldwarden fix a/b --only=1",
   ]);
 });
 
@@ -38,12 +39,6 @@ test.each(["direct", "fleet"])("undo is offered only where it can work (%s)", (s
   const repaired = { ...orphan, outcome: "repaired", journalEntry: "entry-1" };
   expect(commandsFor(repaired, { source, run: "run-1" }).join()).toContain(" undo ");
   expect(commandsFor({ ...repaired, irreversible: true }, { source, run: "run-1" }).join()).not.toContain(" undo ");
-});
-
-test("a held repair gets the command that accepts it and no other", () => {
-  expect(commandsFor(held).at(-1)).toBe(
-    "fieldwarden fix ConfigMap/settings --namespace=billing --context=paris --accept=a1b2c3",
-  );
 });
 
 test.each(["direct", "fleet"])("an undo says what else it takes back, and that this restarts pods (%s)", (source) => {

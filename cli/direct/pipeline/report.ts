@@ -1,4 +1,5 @@
 // The result of `scan` or `preflight`, in the one shape that Markdown and JUnit are written from.
+
 import { describeRelease } from "../../../shared/appliers/release.ts";
 import { stringifyJson } from "../../../shared/basics/json.ts";
 import { counted } from "../../../shared/basics/words.ts";
@@ -6,7 +7,7 @@ import { type PreflightResult, type SideEffect, worstVerdict } from "../../../sh
 import { describeRef } from "../../../shared/fields/object.ts";
 import type { Finding } from "../../../shared/ownership/finding.ts";
 import { isOpen } from "../../../shared/ownership/policy/policy-exceptions.ts";
-import { type ClusterResult, findingsIn, gapsOf, isComplete } from "../result.ts";
+import { type ClusterResult, findingsIn, isComplete, newGapsOf } from "../result.ts";
 import { describeSkipped, summaryOf } from "../summary.ts";
 
 export interface ClusterReport {
@@ -46,7 +47,7 @@ export function reportOfScan(results: ClusterResult[], warnings: string[] = []):
         ...(result.checkedNothing ? [{ message: "No object in scope could be checked.", fails: true }] : []),
         ...result.coverage.skipped.map((each) => ({
           message: describeSkipped(each),
-          fails: gapsOf(result).includes(each),
+          fails: newGapsOf(result).includes(each),
         })),
       ],
       sideEffects: [],

@@ -8,7 +8,7 @@ import { NO_MODULE } from "../../../shared/fleet/model/names.ts";
 import { identify, whoAmI } from "../../../shared/fleet/remediate/identity.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { loadUserKubeconfig } from "../../../shared/kube/credentials/user-kubeconfig.ts";
-import { shellWord } from "../../report/page/commands.ts";
+import { shellWord } from "../../terminal/shell.ts";
 import { userOf } from "../connect/rbac.ts";
 import { checkRights, createRights, type Needs, type RbacRule, repairRules } from "../connect/rights.ts";
 import { scopeOfModules } from "../connect/scope.ts";

@@ -1,26 +1,13 @@
 import { distinct } from "../../../shared/basics/collections.ts";
 import { listed } from "../../../shared/basics/words.ts";
 import { groupOf, identityOf } from "../../../shared/fields/object.ts";
+import { shellLine } from "../../terminal/shell.ts";
+import { type NextStep, stepsOf } from "../../terminal/shown-finding.ts";
 import type { ReportCause, ReportRegression, ReportRollout } from "../input.ts";
 import type { Report, Row } from "./model.ts";
 
-export interface NextStep {
-  purpose: string;
-  command: string;
-}
-
-const PLAIN_WORD = /^[\w@%+:,./-][\w@%+=:,./-]*$/;
-const INVISIBLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
-
-/** One argument for bash or zsh. Invisible characters are spelled out: a terminal acts on them as they are pasted. */
-export function shellWord(text: string): string {
-  if (PLAIN_WORD.test(text)) return text;
-  const asBytes = (character: string): string => encodeURIComponent(character).replaceAll("%", "\\x");
-  return `'${text.replaceAll("'", "'\\''").replace(INVISIBLE, (character) => `'$'${asBytes(character)}''`)}'`;
-}
-
 function step(purpose: string, ...words: string[]): NextStep {
-  return { purpose, command: ["fieldwarden", ...words].map(shellWord).join(" ") };
+  return { purpose, command: shellLine(["fieldwarden", ...words]) };
 }
 
 /** Each value is joined to its flag, so that a name that starts with a dash is not read as another flag. */
@@ -47,26 +34,16 @@ function undoStep(row: Row, isTogether: (other: Row) => boolean, ...words: strin
 }
 
 function directSteps(row: Row, { run, repeatArguments = [] }: Report): NextStep[] {
-  const { status, id, diagnosis, object } = row;
-  const target = [...objectArguments(row), ...repeatArguments];
-  const explain = step("See who owns what", "explain", ...target);
-  if (status === "planned") return [step("Preview the repair, then confirm it", "fix", ...target)];
-  if (status === "failed") return [step("Try again", "fix", ...target)];
-  if (status === "held" && id) {
-    return [
-      explain,
-      step("Accept these risks: preview the repair, then confirm it", "fix", ...target, `--accept=${id}`),
-    ];
-  }
+  const { status, diagnosis, object } = row;
+  const evidence = repeatArguments.filter((argument) => !argument.startsWith("--from-release="));
+  const explain = step("See who owns what", "explain", ...objectArguments(row), ...evidence);
   if (status === "repaired" && run) {
     const kubeconfig = repeatArguments.filter((argument) => argument.startsWith("--kubeconfig="));
     const isSameObject = (other: Row): boolean => identityOf(other.object) === identityOf(object);
     return [explain, ...undoStep(row, isSameObject, "undo", run, ...objectArguments(row), ...kubeconfig)];
   }
-  if (diagnosis.reason === "needs-revert-edits") {
-    return [explain, step("Take the edit back", "fix", ...target, "--revert-edits")];
-  }
-  return [explain];
+  const waysOut = stepsOf({ ...diagnosis, command: row.command, commandTemplate: row.commandTemplate });
+  return waysOut.length > 0 ? waysOut : [explain];
 }
 
 function fleetSteps(row: Row, { repeatArguments = [], verdict }: Report): NextStep[] {

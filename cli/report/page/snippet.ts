@@ -1,4 +1,4 @@
-import type { NextStep } from "./commands.ts";
+import type { NextStep } from "../../terminal/shown-finding.ts";
 import { button, element, fill } from "./dom.ts";
 
 const CONFIRMATION_MS = 2000;

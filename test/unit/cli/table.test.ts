@@ -1,10 +1,14 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
-import { acceptCommand } from "../../../cli/direct/command-text.ts";
+import { baselineOf } from "../../../cli/direct/baseline.ts";
+import { shown } from "../../../cli/direct/command-text.ts";
 import { exitStatusOf } from "../../../cli/direct/result.ts";
-import { selectionOf, unmatched } from "../../../cli/direct/selection.ts";
+import { selectionOf, statusOfSelection, unmatched } from "../../../cli/direct/selection.ts";
 import { renderSummary } from "../../../cli/direct/summary.ts";
+import { renderAttention } from "../../../cli/terminal/attention.ts";
+import { renderBriefly } from "../../../cli/terminal/brief.ts";
 import { renderFindings } from "../../../cli/terminal/findings.ts";
+import { contrasted } from "../../../shared/ownership/redaction.ts";
 import { finding, held, helm, removal, result, skipping } from "./findings.ts";
 
 const table = (...args) => stripVTControlCharacters(renderFindings(...args));
@@ -15,7 +19,7 @@ test("releases and objects are ordered by their worst finding", () => {
     finding("a", { release: helm("quiet") }),
     removal("b"),
     held("c"),
-    finding("d", { release: helm("stuck"), outcome: "blocked" }),
+    finding("d", { release: helm("stuck"), outcome: "blocked", fatal: true }),
   ]);
   expect(text.match(/(?<=release shop\/|ConfigMap shop\/)\w+/g)).toEqual(["stuck", "d", "web", "c", "b", "quiet", "a"]);
 });
@@ -43,13 +47,92 @@ test("an edit shows who made it, when, and both values", () => {
 });
 
 test("a held finding has its id, its risks, and the command that accepts it", () => {
-  const commandFor = acceptCommand({ allNamespaces: true, allContexts: true, policy: "my policy", set: ["pw=x"] }, []);
-  const text = table([held("a")], { commandFor });
+  const text = table([shown(held("a"), { allNamespaces: true, allContexts: true, policy: "my policy" })]);
   expect(text).toContain("held orphaned-field (id id-a)");
   expect(text).toContain("! Risk: Deployment billing requires this key.");
   expect(text).toContain(
-    "fieldwarden fix --context=prod --namespace=shop '--set=<as before>' '--policy=my policy' --only=id-a --accept=id-a",
+    "fieldwarden fix configmap/a --context=prod --namespace=shop '--policy=my policy' --only=id-a --accept=id-a",
   );
+});
+
+const role = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name: "reader" };
+const edit = { outcome: "reported", reason: "needs-revert-edits" };
+const wayOut = {
+  purpose: "To make it",
+  commands: [
+    ["helm", "get", "manifest", "web"],
+    ["kubectl", "create", "-f", "-"],
+  ],
+};
+
+test.each([
+  [
+    { object: role, ...edit },
+    { allNamespaces: true },
+    "fieldwarden fix clusterrole.rbac.authorization.k8s.io/reader --context=prod --revert-edits --only=id-a",
+  ],
+  [
+    {},
+    { namespace: "other", filename: ["m"] },
+    "fieldwarden fix configmap/shop/a --context=prod --namespace=other --filename=m --only=id-a",
+  ],
+  [
+    { fatal: true },
+    { upgradeTo: ["c"] },
+    "fieldwarden fix configmap/a --context=prod --namespace=shop --upgrade-to=c --helm-release=shop/web --only=id-a",
+  ],
+  [
+    { outcome: "reported", wayOut },
+    { kubeconfig: "k" },
+    "helm get manifest web --kube-context=prod --kubeconfig=k | kubectl create -f - --context=prod --kubeconfig=k",
+  ],
+  [{ outcome: "repaired" }, {}, undefined],
+  [{}, { upgradeTo: ["c"], set: ["password=x"] }, undefined],
+])("a command names one object and repeats the evidence (%#)", (more, options, command) => {
+  const result = shown(finding("a", more), options);
+  expect([result.command, JSON.stringify(result).includes("password=x")]).toEqual([command, false]);
+});
+
+test("the first screen has a line for each release, the worst first, and owners take no more", () => {
+  const findings = [
+    ...["a", "b"].map((name) => finding(name, { release: helm("quiet") })),
+    removal("c"),
+    finding("d", { release: helm("stuck"), rule: "stuck-release", outcome: "reported" }),
+  ];
+  expect(stripVTControlCharacters(renderAttention(findings)).split("\n").slice(1)).toEqual([
+    "shop/stuck (helm)  cannot upgrade  The release is stuck",
+    "shop/web (helm)    differs         ConfigMap c keeps fields that were dropped",
+    "shop/quiet (helm)  owners only     Fields of 2 objects still belong to kubectl",
+  ]);
+  expect(renderBriefly(findings)).not.toContain("quiet");
+});
+
+test("long values show where they differ, and pods that will start are told of", () => {
+  const [before, after] = ["old", "new"].map((word) => `${"x".repeat(500)}${word}${"y".repeat(500)}`);
+  const [now, then] = contrasted(before, after, 300);
+  const changes = [
+    { path: ".data.a", before: now, after: then },
+    { path: ".spec.replicas", before: "0", after: "2" },
+  ];
+  const scaled = shown(removal("a", { changes }), {});
+  expect(renderBriefly([scaled])).toMatch(/pods will start.*…x+oldy+… → …x+newy+…/s);
+  expect(scaled.message).toContain("pods will start");
+});
+
+test("a baseline lets its own findings pass, unless the policy excepted them or they have become fatal", () => {
+  const status = (then, now) => exitStatusOf(baselineOf({ findings: [then] })([result({ findings: [now] })]));
+  expect(status(removal("a"), removal("a"))).toBe(0);
+  expect(status(removal("a"), removal("b"))).toBe(1);
+  expect(status(removal("a"), removal("a", { fatal: true }))).toBe(1);
+  expect(status(removal("a", { reason: "excepted" }), removal("a"))).toBe(1);
+  const gap = (reason) => exitStatusOf(baselineOf({ findings: [], ...skipping(reason) })([skipping(reason)]));
+  expect([gap("upgrading"), gap("not-listed")]).toEqual([0, 1]);
+});
+
+test("with --only, the status speaks of what was asked for", () => {
+  const results = [result({ findings: [removal("a", { outcome: "repaired" }), finding("b")] })];
+  const asked = ["id-a", "orphaned-field", "id-b", "stale-owner", "id-gone"];
+  expect(asked.map((word) => statusOfSelection({ only: [word] }, results))).toEqual([0, 0, 1, 1, 1]);
 });
 
 test("advice is shown for the deployer at hand alone", () => {
