@@ -96,3 +96,13 @@ export class ClusterUnreachableError extends Error {
     this.reason = reason;
   }
 }
+
+/** The server is well, and has said when to come back. */
+export class ThrottledError extends ClusterUnreachableError {
+  readonly retryAfterSeconds: number;
+
+  constructor(server: string, retryAfterSeconds: number) {
+    super("throttled", `${server} answers 429 Too Many Requests, and asks for a pause of ${retryAfterSeconds} s`);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}

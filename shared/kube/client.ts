@@ -24,7 +24,7 @@ const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.
 const WARNING = /299 \S+ "((?:[^"\\]|\\.)*)"/g;
 
 export interface ClientOptions {
-  /** For each request, its retries included. */
+  /** For each request, its retries included. A read may wait somewhat longer for a server that throttles it. */
   timeoutMs?: number;
   signal?: AbortSignal | undefined;
   requestsPerSecond?: number | undefined;

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ClusterUnreachableError } from "../engine/kube-api.ts";
+import { ClusterUnreachableError, ThrottledError } from "../engine/kube-api.ts";
 import type { Connection } from "./connection.ts";
 import { type Deadline, exchange, type Request, type Response } from "./http.ts";
 
 const MAX_ATTEMPTS = 6;
+/** How long a request that changes nothing waits for a server that throttles it, beyond its own deadline. */
+const PATIENCE_MS = 30_000;
 const CLOSED_BY_PEER = new Set(["ECONNRESET", "EPIPE"]);
 
 export interface RetryOptions extends Deadline {
@@ -13,13 +15,14 @@ export interface RetryOptions extends Deadline {
   pace(): Promise<void>;
 }
 
-/** Honours Retry-After, a renewed credential and a kept-alive socket that has gone stale, all within one deadline. */
+/** Honours Retry-After, a renewed credential and a kept-alive socket that has gone stale. */
 export async function exchangeWithRetries(
   connection: Connection,
   request: Request,
   { changesNothing, pace, timeoutMs, signal }: RetryOptions,
 ): Promise<Response> {
   let waitedMs = 0;
+  let patienceMs = changesNothing ? PATIENCE_MS : 0;
   let renewed = false;
   for (let attempt = 1; ; attempt++) {
     const mayRetry = attempt < MAX_ATTEMPTS;
@@ -44,10 +47,12 @@ export async function exchangeWithRetries(
     const isThrottled = response.status === 429;
     if (!isThrottled && !(changesNothing && response.status >= 500 && retryAfter)) return response;
     const waitMs = 1000 * (/^\d+$/.test(retryAfter ?? "") ? Number(retryAfter) : 1);
-    waitedMs += waitMs;
+    // A real write must not come long after the checks that allowed it, so its waits count towards its deadline.
+    if (isThrottled && waitMs <= patienceMs) patienceMs -= waitMs;
+    else waitedMs += waitMs;
     if (!mayRetry || waitedMs >= timeoutMs) {
       if (!isThrottled) return response;
-      throw new ClusterUnreachableError("throttled", `${connection.server} keeps answering 429 Too Many Requests`);
+      throw new ThrottledError(connection.server, waitMs / 1000);
     }
     // An abort ends the wait, and the next attempt reports it.
     await sleep(waitMs, undefined, { signal }).catch(() => {});

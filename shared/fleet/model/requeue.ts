@@ -24,6 +24,7 @@ export const MEMBER_STATE_BY_CAUSE = {
   /** A version mismatch. */
   misfit: "stuck",
   failed: "stuck",
+  throttled: "waiting",
   unreachable: "unreachable",
 } as const satisfies Record<string, MemberState>;
 

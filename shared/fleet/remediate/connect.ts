@@ -1,4 +1,4 @@
-import { ApiError, ClusterUnreachableError } from "../../engine/kube-api.ts";
+import { ApiError, ClusterUnreachableError, ThrottledError } from "../../engine/kube-api.ts";
 import { InputError } from "../../formats/input-error.ts";
 import type { Cluster } from "../model/cluster.ts";
 import type { Requeue } from "../model/requeue.ts";
@@ -29,9 +29,21 @@ export async function withConnection<Result>(
     await noteReached(context, link);
     return reached;
   } catch (error) {
+    if (error instanceof ThrottledError) return { requeue: throttled(context, error) };
     if (!TROUBLES_OF_THE_CLUSTER.some((kind) => error instanceof kind)) throw error;
     return { requeue: await backOff(context, (error as Error).message) };
   }
+}
+
+/** It is no failure, so the cluster is not called unreachable, and no backoff grows. */
+function throttled(
+  { log, now, settings }: WorkContext,
+  { message: reason, retryAfterSeconds }: ThrottledError,
+): Requeue {
+  const { retrySeconds, maxBackoffSeconds } = settings.policy.checks;
+  const retryAt = after(now(), Math.min(Math.max(retryAfterSeconds, retrySeconds), maxBackoffSeconds));
+  log("warn", "cluster throttles", { reason, retryAt });
+  return { cause: "throttled", reason, retryAt };
 }
 
 /** A request that the server refuses holds up this work, and not the cluster's other modules. */

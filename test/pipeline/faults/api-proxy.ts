@@ -7,7 +7,7 @@ import { buffer } from "node:stream/consumers";
 import { LOOPBACK } from "../../../dev/processes.ts";
 
 /** Seconds. The client waits out the first, and gives up on the second. */
-const RETRY_AFTER = { throttle: "1", overloaded: "30" };
+const RETRY_AFTER = { throttle: "1", overloaded: "300" };
 
 /**
  * Stands between the fleet and a real API server, which gives every answer that is not a fault.

@@ -22,7 +22,6 @@ describe("a cluster that does not answer", () => {
   test.each([
     ["down", /cannot reach/, 15],
     ["hang", /did not answer/, 0.5],
-    ["overloaded", /429/, 15],
   ])(
     "(%s) gets a backoff, makes no dead letter, and is repaired when it is back",
     async (fault, reason, timeoutSeconds) => {
@@ -44,6 +43,19 @@ describe("a cluster that does not answer", () => {
       expect(await unreachable(trial)).toBeUndefined();
     },
   );
+
+  test("because it throttles is not called unreachable, and is asked again when it says", async () => {
+    const trial = await brokenTrial();
+    trial.proxy.onRequest = () => "overloaded";
+    await trial.notify();
+    await fleet.stack.idle();
+    const { setback } = (await fleet.operator.store.checksOf(trial.name)).find((check) => check.setback);
+    expect([await unreachable(trial), setback.cause]).toEqual([undefined, "throttled"]);
+    expect(Date.parse(setback.retryAt) - fleet.stack.now()).toBeGreaterThan(200_000);
+
+    trial.proxy.onRequest = undefined;
+    await trial.expectOneRepair();
+  });
 
   test("holds up no other", async () => {
     const [slow, other] = [await brokenTrial(), await brokenTrial(orphanedVolume, { load: { timeoutSeconds: 60 } })];

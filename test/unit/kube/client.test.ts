@@ -50,7 +50,14 @@ test.each(["..", ".", "", "a/b", "%2e"])("the name %j never reaches a request", 
   expect(requests).toEqual([]);
 });
 
-test("429 is retried as Retry-After says, unless that lies past the deadline", async () => {
+test("a read waits out a Retry-After that is longer than its deadline, and a real write does not", async () => {
+  const throttling = () =>
+    serve([json({}, 429, { "retry-after": "1" }), json({ ok: true })], { options: { timeoutMs: 900 } });
+  expect(await (await throttling()).client.get(ADDRESS)).toEqual({ ok: true });
+  await expect((await throttling()).client.patch(ADDRESS, [], WRITE)).rejects.toMatchObject({ retryAfterSeconds: 1 });
+});
+
+test("429 is retried as Retry-After says, unless that is too long to wait", async () => {
   const patient = await serve([json({}, 429, { "retry-after": "0" }), json({ ok: true })]);
   expect(await patient.client.patch(ADDRESS, [], WRITE)).toEqual({ ok: true });
   const hurried = await serve([json({}, 429, { "retry-after": "32" })]);
