@@ -4,6 +4,7 @@ import type { DeployedRelease } from "../../shared/appliers/release.ts";
 import type { Coverage } from "../../shared/engine/coverage.ts";
 import type { SideEffect, Verdict } from "../../shared/engine/preflight/result.ts";
 import type { CauseState } from "../../shared/fleet/operate/causes.ts";
+import type { LoggedDecision } from "../../shared/fleet/operate/decision-log.ts";
 import type { ShownFinding } from "../terminal/shown-finding.ts";
 
 export interface ReportFinding extends ShownFinding {
@@ -13,6 +14,9 @@ export interface ReportFinding extends ShownFinding {
   /** When it was first found. */
   openedAt?: string | undefined;
   repairedAt?: string | undefined;
+  /** Its way out, and the words that introduce that. */
+  command?: string | undefined;
+  purpose?: string | undefined;
 }
 
 /** Workloads lost health after a repair. */
@@ -25,7 +29,15 @@ export interface ReportRegression {
   journalEntries: string[];
 }
 
-export type ReportSideEffect = Pick<SideEffect, "object" | "path" | "message">;
+export type ReportSideEffect = Pick<SideEffect, "object" | "path" | "message" | "before" | "after"> & {
+  id?: string;
+  losesData?: true;
+};
+
+export type ReportDecision = Omit<LoggedDecision, "id">;
+
+/** Stands for the deployer in a release that is a published module. */
+export const PUBLISHED = "published";
 
 export interface ReportCluster {
   name: string;
@@ -84,7 +96,7 @@ export interface ReportRollout {
 export interface ReportCause {
   id: string;
   /** `planned`: nobody has decided on it, and no cluster has been ready for it. */
-  state: CauseState | "planned";
+  state: CauseState | "planned" | "unproven";
   note?: string | undefined;
   /** Its first cluster has given no answer for a long time. */
   stalled?: boolean | undefined;
@@ -107,6 +119,10 @@ export interface ReportInput {
   clusters?: ReportCluster[] | undefined;
   rollouts?: ReportRollout[] | undefined;
   causes?: ReportCause[] | undefined;
+  /** Oldest first. */
+  decisions?: ReportDecision[] | undefined;
+  /** In a pre-flight: the ids of the side effects that lose data and were not accepted. By default, all of them. */
+  unaccepted?: string[] | undefined;
   /** What a reader must know first, such as a pause. What concerns one cluster belongs with that cluster. */
   warnings?: string[] | undefined;
 }

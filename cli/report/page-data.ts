@@ -1,5 +1,7 @@
 // Across a fleet, the same few diagnoses, objects and releases recur thousands of times. The page stores each once.
+
 import { distinct } from "../../shared/basics/collections.ts";
+import { type Json, stringifyJson } from "../../shared/basics/json.ts";
 import { isGap } from "../../shared/engine/coverage.ts";
 import type { ReportCluster, ReportFinding, ReportInput } from "./input.ts";
 
@@ -48,6 +50,9 @@ function gapsOf(cluster: ReportCluster, hasFindings: boolean): string[] {
   return coverage?.checked === 0 ? ["No object with a known deployer was found, so nothing was checked."] : [];
 }
 
+const asText = (value: Json | undefined): string | undefined =>
+  value === undefined ? undefined : stringifyJson(value);
+
 export function packPageData(input: ReportInput): PageData {
   const values: unknown[] = [null];
   const positions = new Map<string, Position>();
@@ -69,7 +74,10 @@ export function packPageData(input: ReportInput): PageData {
       coverage: coverage && { checked: coverage.checked, skipped: coverage.skipped.map(store) },
       gaps: gapsOf(cluster, withFindings.has(cluster.name)).map(store),
       releases: releases.map(store),
-      sideEffects: sideEffects.map(store),
+      // JSON.stringify refuses a bigint, and the page only shows these.
+      sideEffects: sideEffects.map(({ before, after, ...effect }) =>
+        store({ ...effect, before: asText(before), after: asText(after) }),
+      ),
     };
   };
   const withoutParticulars = Object.fromEntries(PARTICULARS.map((key) => [key, undefined]));

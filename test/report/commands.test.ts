@@ -65,19 +65,20 @@ test("the fleet's own parser takes each fleet command that is suggested", async 
   const commands = [
     ...commandsFor(orphan, fleet),
     ...commandsFor({ ...orphan, outcome: "repaired", journalEntry: "entry-1" }, fleet),
-    ...stepsForCause({ id: "c0ffee", state: "needs-approval" }, fleet).map((step) => step.command),
+    ...stepsForCause({ id: "c0ffee", state: "needs-approval" }, { ...fleet, rows: [] }).map((step) => step.command),
     ...stepsForRollout(haltedRollout, fleet).map((step) => step.command),
   ];
   const parsed = [];
   const defuse = (command) => {
-    command.action(() => parsed.push([command.name(), ...command.args, command.opts().stack].join(" ")));
+    // An action that ends well would go on to record its decision in AWS.
+    command.action(() => Promise.reject([command.name(), ...command.args, command.opts().stack].join(" ")));
     for (const child of command.commands) defuse(child);
   };
   for (const command of commands) {
     const parser = new Command().exitOverride();
     addFleetCommands(parser);
     defuse(parser);
-    await parser.parseAsync(command.split(" ").slice(2), { from: "user" });
+    await parser.parseAsync(command.split(" ").slice(2), { from: "user" }).catch((words) => parsed.push(words));
   }
   expect(parsed).toEqual([
     "status paris Staging",

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { renderReport } from "../../cli/report/html.ts";
 import { startBrowser } from "./browser.ts";
-import { busyFleet, fight, largeFleet, orphan, preflight, report, smallFleet } from "./sample-fleet.ts";
+import { busyFleet, fight, held, largeFleet, orphan, preflight, report, smallFleet } from "./sample-fleet.ts";
 
 const browser = await startBrowser();
 afterAll(browser.stop);
@@ -14,7 +14,7 @@ describe("what it shows", () => {
   test("the fleet at a glance, where no news is not taken for good news", async () => {
     const { page, incidents } = await open(smallFleet);
     await texts(page, ".headline").toEqual([
-      "4 open findings from 3 causes, on 2 of 5 clusters. 1 repaired. 2 clusters unreachable or not checked. 1 rollout halted.",
+      "4 open findings from 3 causes, on 2 of 5 clusters. 1 repaired. 1 cluster unreachable. 1 cluster not checked in full. 1 rollout halted.",
     ]);
     await texts(page, ".warning").toEqual([
       "lima could not be reached: connection refused See the list",
@@ -53,13 +53,13 @@ describe("what it shows", () => {
   test("a halted rollout leads to the workload that lost health, and to the repair before it", async () => {
     const { page } = await open(busyFleet);
     await texts(page, ".rollout .regressions li > :first-child").toEqual([
-      "oslo: Deployment billing/ledger lost health 2026-03-04 04:40 UTC",
+      expect.stringMatching(/^oslo: Deployment billing\/ledger lost health 4 Mar 2026, 04:40 UTC \(.+ ago\)$/),
     ]);
     await page.getByText("See the orphaned-field repair of Deployment billing/ledger").click();
     await texts(page, ".finding[open] > summary:focus > *").toEqual([
       "oslo",
       "billing/ledger",
-      "2026-03-04 04:30 UTC",
+      expect.stringMatching(/ ago$/),
       "repaired",
     ]);
   });
@@ -90,7 +90,7 @@ describe("what it shows", () => {
     await texts(page, "#releases tbody tr:first-child > *").toEqual([
       "billing/ledger",
       "helm",
-      "2.0.0 (2), 1.0.0 (1)upgrade failed on 1 cluster",
+      "2.0.0 (2) 1.0.0 (1) upgrade failed on 1 cluster",
       "3",
       "2",
       "2",
@@ -111,7 +111,54 @@ describe("what it shows", () => {
     ]);
     await texts(page, CAUSES).toEqual(["ClusterRoleBinding gateway", "Deployment ledger"]);
     await texts(page, "#clusters .badge").toEqual(["will fail", "unknown", "will pass", "will pass"]);
-    await texts(page, "#side-effects li > div").toEqual(["8 replicas become 1. (paris, oslo)"]);
+    await texts(page, "#side-effects li > div:nth-child(2), #side-effects .diff > *").toEqual([
+      "The chart sets it. (paris, oslo)",
+      "8",
+      "1",
+    ]);
+  });
+
+  test("a loss of data stands first among the side effects, with the flag that accepts it", async () => {
+    const loss = { object: held.object, path: ".", message: "It is deleted.", id: "1055", losesData: true };
+    const clusters = [{ ...preflight.clusters[0], sideEffects: [...preflight.clusters[0].sideEffects, loss] }];
+    const { page } = await open({ ...preflight, verdict: "pass", findings: [], clusters });
+    await texts(page, ".headline").toEqual(["The upgrade will go through. It would lose data."]);
+    await texts(page, "#side-effects li:first-child :is(.badge, pre)").toEqual(["loses data", "--accept=1055"]);
+  });
+
+  test("a denied cause is not held, and says who denied it and why", async () => {
+    const { page } = await open(
+      { ...busyFleet, causes: [{ id: held.cause, state: "denied" }] },
+      { hash: "#outcome=denied" },
+    );
+    await texts(page, ".headline").toEqual([expect.stringMatching(/^(?!.*held).* 2 denied\./)]);
+    await texts(page, ".decision > .muted").toEqual([expect.stringMatching(/^deny by arn:.*: billing reads it$/)]);
+    await texts(page, "#decisions tbody th strong").toEqual(["deny", "policy set"]);
+  });
+
+  test("a halted and an unproven cause each offer their undo", async () => {
+    const causes = ["halted", "unproven"].map((state) => ({
+      id: state,
+      state,
+      note: "since 2026-03-04T04:40:00.000Z",
+    }));
+    const { page } = await open(report({ source: "fleet", causes }));
+    for (const { id } of causes) await texts(page, `#${id} pre`).toContain(`fieldwarden fleet deny ${id} --undo`);
+    await texts(page, "#unproven .rollout-head").toEqual([expect.stringContaining("since 4 Mar 2026, 04:40 UTC")]);
+  });
+
+  test("one count of the clusters that were not checked, although one of them has findings", async () => {
+    const clusters = ["oslo", "cairo"].map((name) => ({
+      name,
+      checkedAt: busyFleet.generatedAt,
+      notChecked: ["etcd timed out"],
+    }));
+    const { page } = await open(report({ clusters, findings: [{ ...orphan, cluster: "oslo" }] }));
+    await texts(page, '.headline, .warning, .tally[data-tone="unchecked"]').toEqual([
+      expect.stringContaining("2 clusters not checked"),
+      expect.stringMatching(/^2 clusters could not be fully checked/),
+      "2 not checked",
+    ]);
   });
 
   test("a rollout by wave", async () => {
@@ -177,13 +224,36 @@ describe("finding one's way", () => {
 
   test("each count leads to all that it counted, whatever the filter was", async () => {
     const { page } = await open(busyFleet, { hash: "#search=nothing-has-this" });
-    for (const tally of await page.locator(".tally:enabled").all()) {
+    for (const tally of await page.locator("button.tally").all()) {
       await tally.click();
       const count = await tally.locator("strong").innerText();
       const listed = await page.locator("#clusters:focus tbody tr").count();
       const [found] = (await page.locator(".status").innerText()).split(" ");
       expect(String(listed || found), await tally.innerText()).toBe(count);
     }
+  });
+
+  test("a version leads to the clusters that run it, by a click and by a search", async () => {
+    const { page } = await open(busyFleet);
+    await page.getByRole("button", { name: "2.0.0 (2)" }).click();
+    await texts(page, "#clusters tbody th").toEqual(["oslo", "paris"]);
+    await page.keyboard.press("Escape");
+    await page.getByRole("searchbox").fill("ledger 1.0.0");
+    await texts(page, "#clusters tbody th, #releases td.wide").toEqual(["tokyo", expect.stringMatching(/^1\.0\.0/)]);
+  });
+
+  test("a reload keeps the theme, what is unfolded, and the place", async () => {
+    const { page } = await open(largeFleet(150), { colorScheme: "dark" });
+    await page.keyboard.press("t");
+    await page.locator("summary").first().click();
+    await page.locator("#clusters .more").click();
+    await page.locator("#clusters tbody tr").nth(90).scrollIntoViewIfNeeded();
+    const place = () =>
+      page.evaluate(() => [document.documentElement.dataset.theme, scrollY, document.body.scrollHeight]);
+    const before = await place();
+    await page.reload();
+    await expect.poll(place).toEqual(before);
+    expect(before).toEqual(["light", expect.toSatisfy((top) => top > 2000), expect.any(Number)]);
   });
 
   test("the address names the opened finding, and Back returns through the views", async () => {
@@ -194,7 +264,7 @@ describe("finding one's way", () => {
     await page.locator(".finding summary", { hasText: "oslo" }).click();
     expect(page.url()).toMatch(/#search=ledger&finding=oslo\/Deployment\/billing\/ledger\/orphaned-field$/);
     await page.reload();
-    await texts(page, OPENED).toEqual(["oslo"]);
+    await texts(page, OPENED).toEqual(["paris", "oslo"]);
     await page.goBack();
     await texts(page, OPENED).toEqual(["paris"]);
     await page.goBack();
@@ -231,12 +301,21 @@ describe("finding one's way", () => {
     expect(await red()).toBeGreaterThan(220);
   });
 
-  test("a phone needs no sideways scrolling, in a table neither", async () => {
-    const { page } = await open(busyFleet, { hash: "#outcome=held", viewport: { width: 375, height: 700 } });
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
-    const edges = await page.locator("td").evaluateAll((all) => all.map((cell) => cell.getBoundingClientRect().right));
-    expect(edges.length).toBeGreaterThan(10);
-    expect(Math.max(...edges)).toBeLessThan(375);
+  test.each([
+    ["a fleet", busyFleet, "#outcome=held"],
+    ["a pre-flight", preflight, "#rule=upgrade-blocker"],
+  ])("on a phone, nothing of %s overflows, and a finger can hit each control", async (_, input, hash) => {
+    const long = JSON.parse(JSON.stringify(input).replaceAll("ledger", "ledger-of-a-very-long-name-".repeat(3)));
+    const { page } = await open(long, { hash, viewport: { width: 340, height: 700 } });
+    const faults = await page.locator("main *").evaluateAll((all) =>
+      all.flatMap((each) => {
+        const { right, width, height } = each.getBoundingClientRect();
+        const isSmall = each.matches("button, select, input, summary") && width > 0 && Math.min(width, height) < 44;
+        const isCut = each.scrollWidth > each.clientWidth + 1 && each.clientWidth > 0 && !each.matches("select, .bar");
+        return isSmall || isCut || right > 340 ? `${each.tagName}.${each.className}` : [];
+      }),
+    );
+    expect(faults).toEqual([]);
   });
 
   test("50,000 findings on 5,000 clusters make a small file and a small page, and each can be reached", async () => {

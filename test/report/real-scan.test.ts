@@ -44,7 +44,7 @@ test("a real scan that may list everything but Deployments is not called clean, 
 
   const scan = await shell(`fieldwarden scan -n half-seen --kubeconfig restricted.kubeconfig -o html`);
   const { page } = await browser.open(scan.stdout);
-  expect(await page.locator(".headline").innerText()).toContain("1 cluster unreachable or not checked");
+  expect(await page.locator(".headline").innerText()).toContain("1 cluster not checked in full");
   expect(await page.locator("#clusters .badge").innerText()).toBe("not checked");
   expect(await page.locator("#clusters tbody").innerText()).toMatch(/could not be listed: deployment/i);
   expect(await page.locator("#coverage p").innerText()).toBe("1 object checked.");

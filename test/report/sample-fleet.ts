@@ -139,10 +139,20 @@ export const busyFleet = report({
     { ...held, cluster: "oslo" },
   ],
   causes: [{ id: held.cause, state: "needs-approval" }],
+  decisions: [
+    { action: "policy set", subject: "policy", details: ["~ budgets.restartsPerHour: 200 -> 50"], reason: null },
+    { action: "deny", subject: held.cause, details: [], reason: "billing reads it" },
+  ].map((each) => ({
+    ...each,
+    time: "2026-03-04T04:50:00Z",
+    by: "arn:aws:sts::111122223333:assumed-role/Operator/ci",
+  })),
   rollouts: [{ ...haltedRollout, regressions: [regression] }],
 });
 
-const sideEffects = [{ object: orphan.object, path: ".spec.replicas", message: "8 replicas become 1." }];
+const sideEffects = [
+  { object: orphan.object, path: ".spec.replicas", before: 8, after: 1, message: "The chart sets it." },
+];
 
 export const preflight = report({
   source: "fleet",

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../shared/basics/collections.ts";
 import { counted, firstFew, formatCount } from "../../../shared/basics/words.ts";
 import { describeRef } from "../../../shared/fields/object.ts";
 import { DEFAULT_STACK_NAME } from "../../../shared/fleet/model/deployment.ts";
@@ -10,31 +11,42 @@ import {
   otherHaltedCauses,
 } from "../../../shared/fleet/operate/causes.ts";
 import { type ClusterView, clusterViews } from "../../../shared/fleet/operate/cluster-views.ts";
+import { findDecisions } from "../../../shared/fleet/operate/decision-log.ts";
 import { type FleetFinding, findFindings } from "../../../shared/fleet/operate/findings.ts";
 import { type ClusterHealth, clusterHealth } from "../../../shared/fleet/operate/health.ts";
 import { type RolloutView, rolloutViews } from "../../../shared/fleet/operate/rollout-views.ts";
+import { type Running, takeCensus } from "../../../shared/fleet/operate/versions.ts";
 import { readSettings } from "../../../shared/fleet/store/shared-state.ts";
-import type {
-  ReportCause,
-  ReportCluster,
-  ReportFinding,
-  ReportInput,
-  ReportRegression,
-  ReportRollout,
+import {
+  PUBLISHED,
+  type ReportCause,
+  type ReportCluster,
+  type ReportFinding,
+  type ReportInput,
+  type ReportRegression,
+  type ReportRollout,
 } from "../../report/input.ts";
+import { needsPerson } from "../../report/page/states.ts";
 import type { FleetContext } from "../context.ts";
 
 const ROLLOUTS_SHOWN = 10;
+const DECISIONS_SHOWN = 200;
 
 export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
   const { store, stack } = fleet;
-  const [{ paused, policy }, clusters, health, findings, rollouts] = await Promise.all([
+  const [{ paused, policy }, clusters, health, findings, rollouts, { running }, decisions] = await Promise.all([
     readSettings(store),
     clusterViews(fleet),
     clusterHealth(fleet),
     findFindings(fleet, { closed: true }),
     rolloutViews(fleet, "", ROLLOUTS_SHOWN),
+    takeCensus(fleet),
+    findDecisions(fleet, { limit: DECISIONS_SHOWN }),
   ]);
+  const published = groupBy(
+    running.filter(({ isPublished }) => isPublished),
+    ({ cluster }) => cluster,
+  );
   const causes = await causeViews(fleet, findings);
   const expiring = clusters.filter(({ expiresSoon }) => expiresSoon).length;
   const warnings = [
@@ -49,9 +61,10 @@ export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
     source: "fleet",
     repeatArguments: stack === DEFAULT_STACK_NAME ? [] : ["--stack", stack],
     findings: findings.map(reportFinding),
-    clusters: clusters.map((cluster) => reportCluster(cluster, health.get(cluster.name))),
+    clusters: clusters.map((cluster) => reportCluster(cluster, health.get(cluster.name), published.get(cluster.name))),
     causes: [...causes, ...(await otherHaltedCauses(fleet, causes))].flatMap(reportCause),
     rollouts: rollouts.map(reportRollout),
+    decisions,
     warnings: warnings.filter((warning) => typeof warning === "string"),
   };
 }
@@ -63,8 +76,9 @@ function reportFinding({ module, repairedAt, updatedAt: _ofItsObject, ...finding
 function reportCluster(
   { name, wave, labels, unreachable }: ClusterView,
   health: ClusterHealth | undefined,
+  published: Running[] = [],
 ): ReportCluster {
-  const { checkedAt, coverage, releases, notChecked = [], regressions = [], ignored = [] } = health ?? {};
+  const { checkedAt, coverage, releases = [], notChecked = [], regressions = [], ignored = [] } = health ?? {};
   const leftAlone = `Left alone since an undo: ${firstFew(ignored.map(describeRef), 5)}.`;
   return {
     name,
@@ -72,7 +86,10 @@ function reportCluster(
     labels,
     checkedAt,
     coverage,
-    releases,
+    releases: [
+      ...releases,
+      ...published.map(({ module, version }) => ({ deployer: PUBLISHED, name: module, version })),
+    ],
     unreachable: unreachable?.reason,
     trouble: health?.undoTrouble,
     notChecked: notChecked.filter((reason) => reason !== unreachable?.reason),
@@ -95,7 +112,7 @@ function reportCause({
   regressions,
   outcomes = {},
 }: CauseSummary & Partial<CauseView>): ReportCause[] {
-  const isDone = state !== "halted" && Object.keys(outcomes).every((outcome) => outcome === "repaired");
+  const isDone = !needsPerson(state) && Object.keys(outcomes).every((outcome) => outcome === "repaired");
   if (isDone || (state === undefined && !outcomes.planned)) return [];
   return [{ id, state: state ?? "planned", note, stalled, regressions: regressions.map(reportRegression) }];
 }

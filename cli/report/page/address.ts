@@ -1,6 +1,18 @@
 // The filter and the opened finding live in the page's address, so that a view can be sent on and Back returns to the last.
 
-const FILTERS = ["search", "outcome", "rule", "module", "release", "restarts", "cluster", "state", "gaps"] as const;
+const FILTERS = [
+  "search",
+  "outcome",
+  "rule",
+  "module",
+  "release",
+  "version",
+  "wave",
+  "restarts",
+  "cluster",
+  "state",
+  "gaps",
+] as const;
 const FIELDS = [...FILTERS, "finding"] as const;
 
 /** An empty field lets everything through. */
@@ -38,7 +50,7 @@ export function watchView(listener: (view: View) => void): void {
 }
 
 /** Shows a view in place of the present one. No earlier filter stays, so a count leads to all that it counted. */
-export function showView(view: Partial<View>, section?: "findings" | "clusters"): void {
+export function showView(view: Partial<View>, section?: "findings" | "clusters" | "decisions"): void {
   recordView(view);
   draw();
   const target = section && document.getElementById(section);

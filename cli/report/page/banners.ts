@@ -1,15 +1,23 @@
 // What a reader must know first. However many clusters have a trouble, it takes one banner.
+
 import { distinct, groupBy } from "../../../shared/basics/collections.ts";
 import { counted, firstFew, shorten } from "../../../shared/basics/words.ts";
 import { showView } from "./address.ts";
 import { type Child, disclosure, element, link, muted, pagedList } from "./dom.ts";
 import type { Cluster, Report } from "./model.ts";
+import { gapOf } from "./states.ts";
+import { withReadableTimes } from "./times.ts";
 
 /** More warnings than this are folded into one banner. */
 const MAX_BANNERS = 3;
 const MAX_REASON_LENGTH = 240;
 
-const banner = (...children: Child[]): HTMLElement => element("p", { class: "warning", role: "note" }, ...children);
+const banner = (...children: Child[]): HTMLElement =>
+  element(
+    "p",
+    { class: "warning", role: "note" },
+    ...children.map((child) => (typeof child === "string" ? withReadableTimes(child) : child)),
+  );
 
 export const nameClusters = (clusters: Cluster[]): string => firstFew(distinct(clusters.map(({ name }) => name)), 3);
 
@@ -39,11 +47,10 @@ function warningBanners({ warnings = [], clusters }: Report): HTMLElement[] {
 }
 
 export function renderBanners(report: Report): Child[] {
-  const unreachable = report.clusters.filter((cluster) => cluster.unreachable !== undefined);
-  const unchecked = report.clusters.filter((cluster) => cluster.unreachable === undefined && cluster.gaps.length > 0);
+  const having = (gap: string): Cluster[] => report.clusters.filter((cluster) => gapOf(cluster) === gap);
   return [
-    gapBanner("unreachable", "could not be reached", unreachable),
-    gapBanner("unchecked", "could not be fully checked", unchecked),
+    gapBanner("unreachable", "could not be reached", having("unreachable")),
+    gapBanner("unchecked", "could not be fully checked", having("unchecked")),
     ...warningBanners(report),
   ];
 }

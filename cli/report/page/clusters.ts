@@ -2,9 +2,10 @@ import { counted, formatCount } from "../../../shared/basics/words.ts";
 import { showView } from "./address.ts";
 import { badge, type Child, disclosure, element, link, pagedList } from "./dom.ts";
 import { type Cluster, isOpen, isRepaired, type Report } from "./model.ts";
-import { CLUSTER_STATES } from "./states.ts";
-import { type Column, table } from "./table.ts";
-import { CLUSTER_STATE_NAMES, formatTime } from "./words.ts";
+import { CLUSTER_STATES, OPEN } from "./states.ts";
+import { type Column, countColumn, table } from "./table.ts";
+import { shortTime, withReadableTimes } from "./times.ts";
+import { CLUSTER_STATE_NAMES } from "./words.ts";
 
 const REASONS_SHOWN = 2;
 
@@ -15,7 +16,9 @@ function renderName({ name, rows }: Cluster): Child {
 function renderState({ state, unreachable, trouble, regressions = [], gaps }: Cluster): Child[] {
   // The badge of a cluster with findings does not say that a part of it was not checked.
   const unchecked = state === "unchecked" || state === "unknown" ? gaps : gaps.map((gap) => `Not checked: ${gap}`);
-  const reasons = [...regressions.map(({ message }) => message), trouble, unreachable, ...unchecked].filter(Boolean);
+  const reasons = [...regressions.map(({ message }) => message), trouble, unreachable, ...unchecked]
+    .filter(Boolean)
+    .map(withReadableTimes);
   const rest = reasons.slice(REASONS_SHOWN);
   const listRest = (): Child[] => [pagedList("lines", rest, (reason) => [reason])];
   return [
@@ -30,22 +33,26 @@ const renderLabels = ({ labels = {} }: Cluster): Child[] =>
 
 /** Leaves out the columns for which no cluster of the report has anything. */
 function columnsFor({ clusters, verdict }: Report): Column<Cluster>[] {
-  const count = (title: string, of: (cluster: Cluster) => number): Column<Cluster> => ({
-    title,
-    kind: "number",
-    cell: (cluster) => formatCount(of(cluster)),
-  });
   const columns: (Column<Cluster> | false)[] = [
     { title: "Cluster", cell: renderName },
     { title: verdict ? "Verdict" : "State", kind: "wide", cell: renderState },
-    count("Open", ({ rows }) => rows.filter(isOpen).length),
-    !verdict && count("Repaired", ({ rows }) => rows.filter(isRepaired).length),
-    clusters.some(({ coverage }) => coverage) && count("Objects checked", ({ coverage }) => coverage?.checked ?? 0),
+    countColumn("Open", ({ name, rows }) => [rows.filter(isOpen).length, { cluster: name, outcome: OPEN }, "findings"]),
+    !verdict &&
+      countColumn("Repaired", ({ name, rows }) => [
+        rows.filter(isRepaired).length,
+        { cluster: name, outcome: "repaired" },
+        "findings",
+      ]),
+    clusters.some(({ coverage }) => coverage) && {
+      title: "Objects checked",
+      kind: "number",
+      cell: ({ coverage }) => formatCount(coverage?.checked ?? 0),
+    },
     clusters.some(({ wave }) => wave) && { title: "Wave", cell: ({ wave }) => wave },
     clusters.some(({ checkedAt }) => checkedAt) && {
       title: "Last full check",
       kind: "time",
-      cell: ({ checkedAt }) => checkedAt && formatTime(checkedAt),
+      cell: ({ checkedAt }) => checkedAt && shortTime(checkedAt),
     },
     clusters.some(({ labels = {} }) => Object.keys(labels).length > 0) && { title: "Labels", cell: renderLabels },
   ];

@@ -47,7 +47,8 @@ function directSteps(row: Row, { run, repeatArguments = [] }: Report): NextStep[
 }
 
 function fleetSteps(row: Row, { repeatArguments = [], verdict }: Report): NextStep[] {
-  const { cluster, journalEntry, status } = row;
+  const { cluster, journalEntry, status, command, diagnosis } = row;
+  if (command) return [{ purpose: `${diagnosis.purpose}, with your own context for this cluster`, command }];
   const isSameWrite = (other: Row): boolean => other.journalEntry === journalEntry;
   const entry = `--entry=${journalEntry}`;
   const canUndo = status === "repaired" && journalEntry !== undefined;
@@ -63,13 +64,17 @@ export function stepsForFinding(row: Row, report: Report): NextStep[] {
   return report.source === "fleet" ? fleetSteps(row, report) : directSteps(row, report);
 }
 
-export function stepsForCause({ id, state, stalled }: ReportCause, { repeatArguments = [] }: Report): NextStep[] {
+export function stepsForCause({ id, state, stalled }: ReportCause, { repeatArguments = [], rows }: Report): NextStep[] {
   const approve = (purpose: string): NextStep => step(purpose, "fleet", "approve", id, ...repeatArguments);
   const deny = step("Stop it on every cluster", "fleet", "deny", id, ...repeatArguments);
+  const undo = step("Stop it, and undo it wherever it was made", "fleet", "deny", id, "--undo", ...repeatArguments);
+  const isWritten = rows.some(({ status, diagnosis }) => status === "repaired" && diagnosis.cause === id);
   if (state === "needs-approval") return [approve("Approve it, for every cluster that needs it"), deny];
   if (state === "planned") return [approve("Approve it, if the fleet only observes it"), deny];
-  if (state === "denied" || state === "stopped") return [approve("Let it go on after all")];
-  if (state === "halted") return [deny, approve("Or let it go on, although workloads lost health")];
+  if (state === "denied" || state === "stopped")
+    return [...(isWritten ? [undo] : []), approve("Let it go on after all")];
+  if (state === "halted") return [undo, deny, approve("Or let it go on, although workloads lost health")];
+  if (state === "unproven") return [approve("Let it spread, although no pod has run it"), undo];
   return stalled ? [approve("Try it on another cluster"), deny] : [deny];
 }
 

@@ -85,6 +85,8 @@ export function disclosure(kind: string, summary: Child[], body: () => Child[], 
 
 const FIRST_PAGE = 10;
 const LATER_PAGE = 100;
+/** For each paged list, what makes it so long. */
+const pagers = new WeakMap<Element, (length: number) => void>();
 
 /** Moves `wanted` up to the end of the first page, if it comes later. */
 export function onFirstPage<Item>(items: Item[], wanted: Item | undefined): Item[] {
@@ -106,6 +108,7 @@ export function paged<Item>(list: HTMLElement, items: Item[], render: (item: Ite
     addPage(LATER_PAGE)?.querySelector<HTMLElement>("summary, button")?.focus(),
   );
   addPage(FIRST_PAGE);
+  pagers.set(list, (length) => addPage(length - list.childElementCount));
   return more;
 }
 
@@ -113,4 +116,31 @@ export function pagedList<Item>(kind: string, items: Item[], render: (item: Item
   const list = element("ul", {});
   const more = paged(list, items, (item) => element("li", {}, ...render(item)));
   return element("div", { class: kind }, list, more);
+}
+
+/** The disclosures and paged lists that can be seen, in order. Each may be unfolded before the walk enters it. */
+function* unfoldable(parent: Element): Generator<Element> {
+  for (const child of parent.children) {
+    if (child instanceof HTMLDetailsElement || pagers.has(child)) yield child;
+    if (!(child instanceof HTMLDetailsElement) || child.open) yield* unfoldable(child);
+  }
+}
+
+/** Whether each disclosure is open, and how long each paged list is. */
+export function unfoldedIn(parent: Element): number[] {
+  return [...unfoldable(parent)].map((each) =>
+    each instanceof HTMLDetailsElement ? Number(each.open) : each.childElementCount,
+  );
+}
+
+export function unfold(parent: Element, unfolded: number[]): void {
+  const states = unfolded.values();
+  for (const each of unfoldable(parent)) {
+    const { value: state = 0 } = states.next();
+    if (each instanceof HTMLDetailsElement) {
+      each.open = state === 1;
+      // The browser's own event would come too late for the walk.
+      each.dispatchEvent(new Event("toggle"));
+    } else if (state > each.childElementCount) pagers.get(each)?.(state);
+  }
 }

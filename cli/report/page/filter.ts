@@ -1,18 +1,30 @@
-import { releaseKey } from "../../../shared/appliers/release.ts";
+import { type DeployedRelease, releaseKey } from "../../../shared/appliers/release.ts";
 import type { Filter } from "./address.ts";
 import type { Cluster, Row } from "./model.ts";
+import { gapOf, isOpenStatus, OPEN } from "./states.ts";
 
 const admits = (wanted: string, value: string | undefined): boolean => wanted === "" || wanted === value;
 
-const termsOf = (search: string): string[] => search.toLowerCase().split(/\s+/).filter(Boolean);
+export const termsOf = (search: string): string[] => search.toLowerCase().split(/\s+/).filter(Boolean);
 
-function admitsCluster(filter: Filter, { name, state, gaps, unreachable }: Cluster): boolean {
-  const gap = gaps.length > 0 ? "unchecked" : "";
+function admitsCluster(filter: Filter, cluster: Cluster): boolean {
   return (
-    admits(filter.cluster, name) &&
-    admits(filter.state, state) &&
-    admits(filter.gaps, unreachable === undefined ? gap : "unreachable")
+    admits(filter.cluster, cluster.name) &&
+    admits(filter.state, cluster.state) &&
+    admits(filter.wave, cluster.wave) &&
+    admits(filter.gaps, gapOf(cluster)) &&
+    (filter.version === "" || cluster.releases.some((release) => admitsRelease(filter, release)))
   );
+}
+
+export function admitsRelease(filter: Filter, release: DeployedRelease): boolean {
+  return admits(filter.release, releaseKey(release)) && admits(filter.version, release.version);
+}
+
+/** Each word is in the cluster's own text or in this one release's, so "shop 1.4" finds no other module's 1.4. */
+export function isSearchedFor(terms: string[], cluster: Cluster, release: DeployedRelease): boolean {
+  const text = `${releaseKey(release)} ${release.version ?? ""}`.toLowerCase();
+  return terms.every((term) => text.includes(term) || cluster.searchText.includes(term));
 }
 
 export function filterRows(rows: Row[], filter: Filter): Row[] {
@@ -20,7 +32,7 @@ export function filterRows(rows: Row[], filter: Filter): Row[] {
   return rows.filter(
     ({ cluster, diagnosis, status, release, searchTexts }) =>
       admitsCluster(filter, cluster) &&
-      admits(filter.outcome, status) &&
+      (admits(filter.outcome, status) || (filter.outcome === OPEN && isOpenStatus(status))) &&
       admits(filter.rule, diagnosis.rule) &&
       admits(filter.module, diagnosis.module) &&
       admits(filter.release, release && releaseKey(release)) &&
@@ -39,7 +51,8 @@ export function filterClusters(clusters: Cluster[], shownRows: Row[], filter: Fi
   const terms = termsOf(filter.search);
   const matches = (cluster: Cluster): boolean =>
     admitsCluster(filter, cluster) &&
-    (filter.release === "" || cluster.releases.some((release) => releaseKey(release) === filter.release)) &&
-    terms.every((term) => cluster.searchText.includes(term));
+    (filter.release === "" || cluster.releases.some((release) => admitsRelease(filter, release))) &&
+    (terms.every((term) => cluster.searchText.includes(term)) ||
+      cluster.releases.some((release) => isSearchedFor(terms, cluster, release)));
   return clusters.filter((cluster) => withRows.has(cluster) || matches(cluster));
 }

@@ -7,15 +7,17 @@ import { renderDiff } from "./diff.ts";
 import { badge, type Child, disclosure, element, muted, onReaderToggle, pagedList } from "./dom.ts";
 import type { Report, Row } from "./model.ts";
 import { snippet } from "./snippet.ts";
-import { EVIDENCE_MEANINGS, formatTime, REASON_MEANINGS } from "./words.ts";
+import { formatTime, shortTime, withReadableTimes } from "./times.ts";
+import { EVIDENCE_MEANINGS, REASON_MEANINGS } from "./words.ts";
 
 function describeEditor({ manager, user, time }: Editor): string {
   return [user ? `${user} with ${manager}` : manager, time && formatTime(time)].filter(Boolean).join(", ");
 }
 
-function whyNotRepaired({ heldBack, diagnosis: { reason, exception } }: Row): string | undefined {
+function whyNotRepaired({ status, heldBack, diagnosis: { reason, exception } }: Row): string | undefined {
+  if (status === "denied") return "A person has denied its cause.";
   if (exception !== undefined) return `The policy excepts it: ${exception}`;
-  return heldBack ?? (reason && REASON_MEANINGS[reason]);
+  return withReadableTimes(heldBack) ?? (reason && REASON_MEANINGS[reason]);
 }
 
 function renderFacts(row: Row): HTMLElement {
@@ -76,8 +78,8 @@ export function renderFinding(row: Row, report: Report, open: boolean): HTMLElem
   const summary = [
     element("span", { class: "cluster-name" }, cluster.name),
     element("span", { class: "object-name" }, object.namespace && muted(`${object.namespace}/`), object.name),
-    heldBack && element("span", { class: "muted held-back" }, heldBack),
-    time && element("time", { class: "muted", datetime: time }, formatTime(time)),
+    heldBack && element("span", { class: "muted held-back" }, withReadableTimes(heldBack)),
+    time && shortTime(time),
     badge(status, status),
   ];
   const details = disclosure("finding", summary, () => renderBody(row, report), open);

@@ -1,5 +1,6 @@
 import { clearFilter } from "./address.ts";
 import { element } from "./dom.ts";
+import { toggleTheme } from "./place.ts";
 
 function moveFocus(step: 1 | -1): void {
   const stops = [...document.querySelectorAll<HTMLElement>("#findings summary, #findings .more")].filter((stop) =>
@@ -8,12 +9,6 @@ function moveFocus(step: 1 | -1): void {
   const direction = step === 1 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const ahead = stops.filter((stop) => (document.activeElement?.compareDocumentPosition(stop) ?? 0) & direction);
   ahead.at(step === 1 ? 0 : -1)?.focus();
-}
-
-export function toggleTheme(): void {
-  const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = dark ? "light" : "dark";
 }
 
 const SHORTCUTS = [

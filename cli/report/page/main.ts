@@ -4,19 +4,21 @@ import { renderBanners } from "./banners.ts";
 import { rankCauses, renderCauses } from "./causes.ts";
 import { renderClusters } from "./clusters.ts";
 import { renderCoverage } from "./coverage.ts";
-import { renderHaltedCauses } from "./decisions.ts";
+import { renderDecisionLog } from "./decision-log.ts";
+import { renderWaitingCauses } from "./decisions.ts";
 import { button, type Child, element, fill, section } from "./dom.ts";
-import { asksForFindings, filterClusters, filterRows } from "./filter.ts";
+import { asksForFindings, filterClusters, filterRows, termsOf } from "./filter.ts";
 import { renderGlance } from "./glance.ts";
 import { headline } from "./headline.ts";
-import { listenForShortcuts, renderShortcuts, toggleTheme } from "./keyboard.ts";
+import { listenForShortcuts, renderShortcuts } from "./keyboard.ts";
 import { type Cluster, type Report, unpack } from "./model.ts";
+import { keepPlace, toggleTheme } from "./place.ts";
 import { renderRegressions } from "./regressions.ts";
 import { renderReleases } from "./releases.ts";
 import { renderRollouts } from "./rollouts.ts";
 import { renderSideEffects } from "./side-effects.ts";
+import { formatTime } from "./times.ts";
 import { renderToolbar } from "./toolbar.ts";
-import { formatTime } from "./words.ts";
 
 function renderHeader(report: Report): HTMLElement {
   return element(
@@ -69,9 +71,13 @@ function renderResults(report: Report, parent: HTMLElement): void {
   const [effects, showEffects] = changingSection("side-effects", "What else the upgrade will do");
   const [clusterList, showClusters] = changingSection("clusters", "Clusters");
   const knowsReleases = report.clusters.some((cluster) => cluster.releases.length > 0);
-  const [releases, showReleases] = changingSection("releases", knowsReleases ? "Releases" : "Releases with findings");
+  const [releases, showReleases] = changingSection(
+    "releases",
+    knowsReleases ? "Releases and versions" : "Releases with findings",
+  );
   const [coverage, showCoverage] = changingSection("coverage", "Coverage");
-  parent.append(findings, effects, clusterList, releases, coverage);
+  const [decisions, showDecisions] = changingSection("decisions", "Decisions");
+  parent.append(findings, effects, clusterList, releases, decisions, coverage);
 
   watchView((view) => {
     const rows = filterRows(report.rows, view);
@@ -82,9 +88,10 @@ function renderResults(report: Report, parent: HTMLElement): void {
     const empty = rows.length === 0 && element("p", { class: "card empty" }, describeEmptyList(report, clusters, view));
     fill(status, `${share}${counted(report.rows.length, "finding")}, ${counted(causes.length, "cause")}`);
     showFindings([...renderCauses(causes, report, addressed), empty]);
-    showEffects(renderSideEffects(clusters));
+    showEffects(renderSideEffects(clusters, report));
     showClusters(renderClusters(clusters, report));
     showReleases(renderReleases(clusters, rows, view));
+    showDecisions(renderDecisionLog(report.decisions ?? [], termsOf(`${view.search} ${view.cluster}`)));
     showCoverage(renderCoverage(clusters));
 
     const opened = [...findings.querySelectorAll<HTMLElement>(".finding")].find(
@@ -101,7 +108,8 @@ const main = element(
   {},
   renderHeader(report),
   renderGlance(report),
-  renderHaltedCauses(report),
+  renderWaitingCauses(report, "halted", "Halted repairs"),
+  renderWaitingCauses(report, "unproven", "Unproven repairs"),
   renderOtherRegressions(report),
   renderRollouts(report),
 );
@@ -109,3 +117,4 @@ document.body.append(main);
 renderResults(report, main);
 main.append(element("footer", { class: "muted" }, renderShortcuts()));
 listenForShortcuts();
+keepPlace(main, report.generatedAt);

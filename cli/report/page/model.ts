@@ -27,7 +27,7 @@ export interface Row extends Omit<Particulars, "cluster"> {
   cause: string;
   /** Why the fleet has not made a planned repair. */
   heldBack: string | undefined;
-  /** Its cause is halted, stopped or denied, so the repair will not be made unless a person approves it. */
+  /** Its cause is halted, unproven, stopped or denied, so the repair will not be made unless a person approves it. */
   isStopped: boolean;
   searchTexts: string[];
 }
@@ -75,7 +75,7 @@ function faultOf({ rule, module, paths, managers, risks = [] }: Diagnosis): stri
 }
 
 function unpackRows({ values, findings, causes = [] }: PageData, clusters: Map<string, Cluster>): Row[] {
-  const stopped = new Map(causes.filter(({ state }) => isStoppedState(state)).map(({ id, state }) => [id, state]));
+  const states = new Map(causes.map(({ id, state }) => [id, state]));
   const texts = new Map<string, { fault: string; text: string }>();
   const keyUses = new Map<string, number>();
   return findings.map(([diagnosisAt, ...positions]): Row => {
@@ -95,7 +95,8 @@ function unpackRows({ values, findings, causes = [] }: PageData, clusters: Map<s
     const key = [cluster.name, object.kind, object.namespace, object.name, diagnosis.rule].filter(Boolean).join("/");
     const uses = (keyUses.get(key) ?? 0) + 1;
     keyUses.set(key, uses);
-    const stop = diagnosis.outcome === "planned" ? stopped.get(diagnosis.cause ?? "") : undefined;
+    const state = states.get(diagnosis.cause ?? "");
+    const stop = diagnosis.outcome === "planned" && state && isStoppedState(state) ? state : undefined;
     return {
       ...particulars,
       // A finding has the reason of its cluster's last check, which may have come before the halt.
@@ -104,7 +105,7 @@ function unpackRows({ values, findings, causes = [] }: PageData, clusters: Map<s
       key: uses > 1 ? `${key}/${uses}` : key,
       cluster,
       diagnosis,
-      status: statusOf(diagnosis),
+      status: statusOf(diagnosis, state),
       cause: diagnosis.cause ?? `${groupOf(object.apiVersion)}/${object.kind} ${shared.fault}`,
       searchTexts: [cluster.searchText, ownText, shared.text],
     };

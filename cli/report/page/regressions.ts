@@ -3,7 +3,7 @@ import type { ReportRegression } from "../input.ts";
 import { showView } from "./address.ts";
 import { type Child, element, link, pagedList } from "./dom.ts";
 import type { Report, Row } from "./model.ts";
-import { formatTime } from "./words.ts";
+import { formatTime } from "./times.ts";
 
 const REPAIRS_SHOWN = 5;
 
@@ -24,7 +24,7 @@ function renderRegression({ cluster, message, at, journalEntries }: ReportRegres
       {},
       element("strong", {}, cluster),
       `: ${message} `,
-      element("time", { class: "muted time", datetime: at }, formatTime(at)),
+      element("time", { class: "muted", datetime: at }, formatTime(at)),
     ),
     ...repairs.slice(0, REPAIRS_SHOWN).map(linkToRepair),
     repairs.length > REPAIRS_SHOWN && link("See all repairs on this cluster", showAll),

@@ -1,10 +1,12 @@
 import { formatCount } from "../../../shared/basics/words.ts";
 import type { ReportRollout, ReportWave } from "../input.ts";
+import { showView } from "./address.ts";
 import { stepsForRollout } from "./commands.ts";
-import { badge, bar, element, paged, type Share, section } from "./dom.ts";
+import { badge, bar, element, link, muted, paged, type Share, section } from "./dom.ts";
 import type { Report } from "./model.ts";
 import { renderRegressions } from "./regressions.ts";
 import { snippets } from "./snippet.ts";
+import { withReadableTimes } from "./times.ts";
 
 const PROGRESS = ["done", "soaking", "regressed", "stuck", "unreachable", "observed", "waiting"] as const;
 const STATE_ORDER: ReportRollout["state"][] = ["halted", "undoing", "running", "aborted", "complete"];
@@ -23,7 +25,7 @@ function renderWave(wave: ReportWave, current: boolean): HTMLElement {
       "div",
       { class: "card-head" },
       element("strong", {}, wave.name),
-      element("span", { class: "muted" }, progress),
+      total > 0 ? link(progress, () => showView({ wave: wave.name }, "clusters")) : muted(progress),
     ),
     bar(shares),
     element("div", { class: "wave-notes" }, ...notes),
@@ -41,7 +43,7 @@ function renderRollout(rollout: ReportRollout, report: Report): HTMLElement {
       { class: "rollout-head" },
       element("h3", { title: id }, subject),
       badge(state, state),
-      element("span", { class: "muted" }, reason),
+      element("span", { class: "muted" }, withReadableTimes(reason)),
     ),
     element("ol", { class: "waves" }, ...waves.map((wave, index) => renderWave(wave, active && index === currentWave))),
     renderRegressions(rollout.regressions ?? [], report),

@@ -2,8 +2,9 @@
 import type { ReportCause, ReportCluster } from "../input.ts";
 import type { Diagnosis } from "../page-data.ts";
 
-/** A finding's outcome, where `reported` is split into repairs that a person can let through, exceptions and the rest. */
-export const STATUSES = ["failed", "blocked", "held", "planned", "reported", "excepted", "repaired"] as const;
+/** A finding's outcome, where `reported` is split into repairs that a person can let through, exceptions and the rest.
+ * `denied` is any repair whose cause a person has denied. */
+export const STATUSES = ["failed", "blocked", "held", "planned", "reported", "denied", "excepted", "repaired"] as const;
 export type Status = (typeof STATUSES)[number];
 
 export const SCAN_STATES = ["stuck", "unreachable", "open", "unchecked", "clean"] as const;
@@ -11,13 +12,36 @@ export const PREFLIGHT_STATES = ["fail", "unknown", "pass"] as const;
 export const CLUSTER_STATES = [...SCAN_STATES, ...PREFLIGHT_STATES];
 export type ClusterState = (typeof CLUSTER_STATES)[number];
 
+/** In a filter, it stands for every status that is open. */
+export const OPEN = "open";
+
 export const isOpenStatus = (status: Status): boolean => status !== "repaired" && status !== "excepted";
 
 export const isStoppedState = (state: ReportCause["state"]): boolean =>
-  state === "halted" || state === "stopped" || state === "denied";
+  needsPerson(state) || state === "stopped" || state === "denied";
 
-export function statusOf({ outcome, reason }: Diagnosis): Status {
-  return outcome === "reported" && (reason === "held" || reason === "excepted") ? reason : outcome;
+/** Such a cause has been written somewhere, and goes no further until a person decides. */
+export const needsPerson = (state: ReportCause["state"] | undefined): boolean =>
+  state === "halted" || state === "unproven";
+
+/** A stored finding is as old as its cluster's last check, and its cause may have been decided on since. */
+export function statusOf({ outcome, reason }: Diagnosis, state: ReportCause["state"] | undefined): Status {
+  const isHeld = outcome === "reported" && reason === "held";
+  if (state === "denied" && (isHeld || outcome === "planned")) return "denied";
+  if (isHeld) return state === "approved" || state === "trial" || state === "spreading" ? "planned" : "held";
+  return outcome === "reported" && reason === "excepted" ? reason : outcome;
+}
+
+/** The one count of "unreachable" and of "not checked". A cluster may be in either, whatever its state. */
+export function gapOf({
+  unreachable,
+  gaps,
+}: {
+  unreachable?: string | undefined;
+  gaps: string[];
+}): "unreachable" | "unchecked" | undefined {
+  if (unreachable !== undefined) return "unreachable";
+  return gaps.length > 0 ? "unchecked" : undefined;
 }
 
 export function stateOf(cluster: ReportCluster & { gaps: string[] }, statuses: Status[]): ClusterState {

@@ -1,4 +1,6 @@
-import { type Child, element, paged } from "./dom.ts";
+import { formatCount } from "../../../shared/basics/words.ts";
+import { showView } from "./address.ts";
+import { type Child, element, link, muted, paged } from "./dom.ts";
 
 export interface Column<Item> {
   title: string;
@@ -22,4 +24,16 @@ export function table<Item>(columns: Column<Item>[], items: Item[]): Child[] {
   const more = paged(body, items, renderRow);
   const head = element("thead", {}, element("tr", {}, ...titles));
   return [element("div", { class: "card table" }, element("table", {}, head, body)), more];
+}
+
+/** A column of counts, each of which leads to what it counted. */
+export function countColumn<Item>(
+  title: string,
+  of: (item: Item) => [count: number, ...view: Parameters<typeof showView>],
+): Column<Item> {
+  const cell = (item: Item): Child => {
+    const [count, ...view] = of(item);
+    return count > 0 ? link(formatCount(count), () => showView(...view)) : muted("0");
+  };
+  return { title, kind: "number", cell };
 }

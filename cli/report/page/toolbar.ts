@@ -2,14 +2,14 @@ import { distinct } from "../../../shared/basics/collections.ts";
 import { changeFilter, clearFilter, currentView, type Filter, isFiltered, watchView } from "./address.ts";
 import { button, element, fill } from "./dom.ts";
 import type { Report } from "./model.ts";
-import { type ClusterState, STATUSES } from "./states.ts";
+import { type ClusterState, OPEN, STATUSES } from "./states.ts";
 import { CLUSTER_STATE_NAMES } from "./words.ts";
 
 function searchBox(): HTMLElement {
   const input = element("input", {
     id: "search",
     type: "search",
-    placeholder: "Search clusters, objects, fields, managers",
+    placeholder: "Search clusters, objects, fields, versions",
     "aria-label": "Search",
     "aria-keyshortcuts": "/",
     autocomplete: "off",
@@ -38,7 +38,7 @@ function choice(field: keyof Filter, label: string, options: [string, string][])
 }
 
 /** Shows, and takes off, a filter that was set from elsewhere on the page. */
-function chip(field: "cluster" | "release" | "state" | "gaps", label: string): HTMLElement {
+function chip(field: "cluster" | "release" | "version" | "wave" | "state" | "gaps", label: string): HTMLElement {
   const made = button({ class: "chip", title: "Remove this filter" }, () => changeFilter({ [field]: "" }));
   watchView((filter) => {
     made.hidden = filter[field] === "";
@@ -65,7 +65,11 @@ export function renderToolbar({ rows }: Report): HTMLElement {
     "div",
     { class: "toolbar", role: "search" },
     searchBox(),
-    choice("outcome", "Outcome", asOptions(STATUSES.filter((status) => rows.some((row) => row.status === status)))),
+    choice(
+      "outcome",
+      "Outcome",
+      asOptions([OPEN, ...STATUSES.filter((status) => rows.some((row) => row.status === status))]),
+    ),
     choice("rule", "Rule", asOptions(rules)),
     modules.length > 0 && choice("module", "Module", asOptions(modules)),
     choice("restarts", "Restarts", [
@@ -74,6 +78,8 @@ export function renderToolbar({ rows }: Report): HTMLElement {
     ]),
     chip("cluster", "Cluster"),
     chip("release", "Release"),
+    chip("version", "Version"),
+    chip("wave", "Wave"),
     chip("state", "Clusters"),
     chip("gaps", "Clusters"),
     clear,

@@ -77,9 +77,3 @@ export const CLUSTER_STATE_NAMES: Record<ClusterState, string> = {
   unknown: "unknown",
   pass: "will pass",
 };
-
-/** Always UTC, so that everyone who is sent the page reads the same time. */
-export function formatTime(time: string): string {
-  const date = new Date(time);
-  return Number.isNaN(date.getTime()) ? time : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
-}
