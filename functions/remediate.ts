@@ -16,11 +16,19 @@ const SOURCE = "the work item";
 
 const deadLetters = once(() => new SqsQueue(variable("workDeadLettersUrl")));
 
+/** Pre-flights of charts are rare, so the Lambda client loads on first use. */
+const renderer = once(async () =>
+  (await import("../shared/aws/lambda-renderer.ts")).lambdaRenderer(variable("renderFunction")),
+);
+const renderChart: Worker["renderChart"] = optionalVariable("renderFunction")
+  ? async (request) => (await renderer())(request)
+  : undefined;
+
 const worker = once(async (): Promise<Worker> => {
   const fleet = fleetWithBucket();
   const kubeconfigs = await openKubeconfigStore(variable("kubeconfigStore"), fleet.store.table);
   const journalDays = Number(optionalVariable("journalDays") ?? DEFAULT_JOURNAL_DAYS);
-  return { ...fleet, links: clusterLinks(kubeconfigs), journalDays };
+  return { ...fleet, links: clusterLinks(kubeconfigs), journalDays, renderChart };
 });
 
 export const handler = instrumented<SQSEvent, SQSBatchResponse>((event, context) => {

@@ -77,6 +77,10 @@ const propsSchema = z
     concurrency: wholeNumber(2, 1000),
     retention: z.strictObject({ archive: days, journal: days, logs: z.enum(RetentionDays) }).partial(),
     alarmTopic: topic,
+    slack: z.strictObject({
+      workspaceId: text(/^[0-9A-Z]+$/, "a workspace's id, such as T0123ABCD"),
+      channelId: text(/^[0-9A-Z]+$/, "a channel's id, such as C0123ABCD"),
+    }),
     runbookUrl: text(/^https?:\/\/[^\s#]+$/, "a URL without a fragment"),
   } satisfies Record<keyof FieldwardenProps, z.ZodType>)
   .partial();

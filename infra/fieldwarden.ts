@@ -16,6 +16,7 @@ import {
   kubeconfigSecretPrefix,
   kubeconfigStoreSetting,
   OUTPUTS,
+  RENDER_OUTPUT,
 } from "../shared/fleet/model/deployment.ts";
 import { ecrRegistryAt } from "../shared/registry/ecr-host.ts";
 import { permissionsOf } from "./access/permissions.ts";
@@ -23,10 +24,12 @@ import { Statements } from "./access/statements.ts";
 import { acknowledge } from "./acknowledge.ts";
 import { problemsOf } from "./check-props.ts";
 import { Alarms } from "./monitoring/alarms.ts";
+import { postToSlack } from "./monitoring/chat.ts";
 import { createDashboard } from "./monitoring/dashboard.ts";
 import { ADMINISTRATOR_OUTPUTS } from "./outputs.ts";
 import type { FieldwardenProps } from "./props.ts";
 import { Queues } from "./service/queues.ts";
+import { createRenderer } from "./service/renderer.ts";
 import { Service } from "./service/service.ts";
 import { State } from "./state/state.ts";
 
@@ -55,6 +58,8 @@ export class Fieldwarden extends Construct {
   readonly viewerPolicy: IManagedPolicy;
   /** Tells of what needs a person, such as a halted rollout or a repair that waits for approval, as JSON. */
   readonly eventTopic: ITopic;
+  /** The same events as chat messages, for Amazon Q Developer in chat applications. */
+  readonly chatTopic: ITopic;
   readonly alarmTopic: ITopic;
   readonly alarms: readonly IAlarm[];
   readonly dashboard: Dashboard;
@@ -70,12 +75,21 @@ export class Fieldwarden extends Construct {
     const state = new State(this, "State", { encryptionKey, deletionProtection, archiveDays, journalDays });
     const queues = new Queues(this, "Queues", fleetName);
     this.eventTopic = new Topic(this, "Events", { masterKey: state.key, enforceSSL: true });
-    const permissions = permissionsOf(new Statements(state, fleetName, props), queues, this.eventTopic);
+    this.chatTopic = new Topic(this, "Chat", { masterKey: state.key, enforceSSL: true });
+    const renderer = createRenderer(this);
+    const permissions = permissionsOf(
+      new Statements(state, fleetName, props),
+      queues,
+      [this.eventTopic, this.chatTopic],
+      renderer,
+    );
     const addresses = addressesOf(state, queues, fleetName, props);
     const values = {
       ...addresses,
       fleetName,
       eventTopicArn: this.eventTopic.topicArn,
+      chatTopicArn: this.chatTopic.topicArn,
+      renderFunction: renderer?.functionName,
       journalDays: String(journalDays),
       allowedHosts: withEcrBlobHosts(props.allowedHosts ?? []).join(","),
       allowedBuckets: (props.manifestBuckets ?? []).map(({ bucketName }) => bucketName).join(","),
@@ -85,6 +99,7 @@ export class Fieldwarden extends Construct {
     const watched = { fleetName, queues, service };
     const runbookUrl = props.runbookUrl ?? "docs/runbook.md";
     const alarms = new Alarms(this, "Alarms", { ...watched, topic: props.alarmTopic, runbookUrl });
+    if (props.slack) postToSlack(this, fleetName, props.slack, [this.chatTopic, alarms.topic]);
 
     this.table = state.table;
     this.bucket = state.bucket;
@@ -101,6 +116,7 @@ export class Fieldwarden extends Construct {
     this.dashboard = createDashboard(this, watched, alarms.names);
 
     this.#output(OUTPUTS, { ...addresses, webhookUrl: this.webhookUrl });
+    if (renderer) this.#output({ name: RENDER_OUTPUT }, { name: renderer.functionName });
     this.#output(ADMINISTRATOR_OUTPUTS, {
       operatorPolicy: this.operatorPolicy.managedPolicyArn,
       viewerPolicy: this.viewerPolicy.managedPolicyArn,
@@ -108,6 +124,7 @@ export class Fieldwarden extends Construct {
       eksLogsFunction: this.eksLogsFunction.functionArn,
       alarmTopic: this.alarmTopic.topicArn,
       eventTopic: this.eventTopic.topicArn,
+      chatTopic: this.chatTopic.topicArn,
       encryptionKey: this.encryptionKey.keyArn,
     });
   }
@@ -149,10 +166,7 @@ function addressesOf(
   fleetName: string,
   props: FieldwardenProps,
 ): Omit<Deployment, "webhookUrl"> {
-  const store =
-    props.kubeconfigStore === "table"
-      ? { keyArn: state.key.keyArn }
-      : { secretPrefix: kubeconfigSecretPrefix(fleetName) };
+  const places = { keyArn: state.key.keyArn, secretPrefix: kubeconfigSecretPrefix(fleetName) };
   return {
     table: state.table.tableName,
     bucket: state.bucket.bucketName,
@@ -160,6 +174,6 @@ function addressesOf(
     workDeadLettersUrl: queues.workDeadLetters.queueUrl,
     notificationQueueUrl: queues.notifications.queueUrl,
     notificationDeadLettersUrl: queues.notificationDeadLetters.queueUrl,
-    kubeconfigStore: kubeconfigStoreSetting(store),
+    kubeconfigStore: kubeconfigStoreSetting(props.kubeconfigStore, places),
   };
 }

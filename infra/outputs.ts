@@ -6,5 +6,6 @@ export const ADMINISTRATOR_OUTPUTS = {
   eksLogsFunction: "FieldwardenEksLogsFunctionArn",
   alarmTopic: "FieldwardenAlarmTopicArn",
   eventTopic: "FieldwardenEventTopicArn",
+  chatTopic: "FieldwardenChatTopicArn",
   encryptionKey: "FieldwardenEncryptionKeyArn",
 } as const;

@@ -45,7 +45,7 @@ export interface FieldwardenProps {
   /**
    * `secrets-manager` keeps one secret for each cluster. `table` seals each kubeconfig with the key, and has no
    * monthly price for each cluster.
-   * @default "secrets-manager"
+   * @default the table, unless an earlier version has registered clusters in Secrets Manager
    */
   readonly kubeconfigStore?: "secrets-manager" | "table";
 
@@ -89,7 +89,7 @@ export interface FieldwardenProps {
 
   /**
    * How many clusters are worked on at once, from 2 to 1,000.
-   * @default 50
+   * @default 200
    */
   readonly concurrency?: number;
 
@@ -102,10 +102,21 @@ export interface FieldwardenProps {
   readonly alarmTopic?: ITopic;
 
   /**
+   * Posts what needs a person, and the alarms, to this channel. Authorise the workspace once, in the console of
+   * Amazon Q Developer in chat applications.
+   */
+  readonly slack?: SlackChannel;
+
+  /**
    * Where your team reads the runbook. Each alarm links to its entry there.
    * @default "docs/runbook.md", which the package holds
    */
   readonly runbookUrl?: string;
+}
+
+export interface SlackChannel {
+  readonly workspaceId: string;
+  readonly channelId: string;
 }
 
 export interface Network {

@@ -1,9 +1,8 @@
 import { DynamoTable } from "../../shared/aws/dynamo-table.ts";
-import { findDeployment } from "../../shared/aws/find-deployment.ts";
+import { type FoundDeployment, findDeployment } from "../../shared/aws/find-deployment.ts";
 import { openKubeconfigStore } from "../../shared/aws/kubeconfig-store.ts";
 import { S3Blobs } from "../../shared/aws/s3-blobs.ts";
 import { SqsQueue, workQueue } from "../../shared/aws/sqs-queue.ts";
-import type { Deployment } from "../../shared/fleet/model/deployment.ts";
 import type { FleetWithBlobs, KubeconfigStore } from "../../shared/fleet/ports.ts";
 import { Store } from "../../shared/fleet/store/store.ts";
 
@@ -11,7 +10,7 @@ export type QueueName = "work" | "notifications";
 
 export interface FleetContext extends FleetWithBlobs {
   stack: string;
-  deployment: Deployment;
+  deployment: FoundDeployment;
   kubeconfigs: KubeconfigStore;
   queues: Record<QueueName, { source: SqsQueue; deadLetters: SqsQueue }>;
   /** The ARN of whoever runs the command. */

@@ -54,3 +54,22 @@ export function describeStacks(call: AwsCall, stackName: string, outputs: Record
   );
   return xmlAnswer(200, element("DescribeStacksResponse", element("DescribeStacksResult", element("Stacks", stack))));
 }
+
+const MAX_INVOCATION_BYTES = 6 * 2 ** 20;
+
+/** A function's own failure is a 200 with a header. */
+export async function invocationAnswer(
+  call: AwsCall,
+  body: Buffer,
+  invoke: (event: unknown) => Promise<unknown>,
+): Promise<Answer> {
+  if (body.length > MAX_INVOCATION_BYTES) return errorAnswer(call, 413, "RequestTooLargeException", "too large");
+  const json = (value: unknown, headers = {}): Answer => ({
+    status: 200,
+    headers,
+    body: Buffer.from(JSON.stringify(value)),
+  });
+  return invoke(JSON.parse(String(body))).then(json, ({ message }: Error) =>
+    json({ errorMessage: message }, { "x-amz-function-error": "Unhandled" }),
+  );
+}

@@ -37,7 +37,7 @@ export function accessKeyOf(caller: string, process: number): string {
 export function decodeCall(request: IncomingMessage, body: Buffer): AwsCall {
   const scope = CREDENTIAL_SCOPE.exec(request.headers.authorization ?? "")?.groups;
   const { caller = "anonymous", process, service = "unknown" } = scope ?? {};
-  const details = service === "s3" ? decodeS3(request, body) : decodeRpc(request, body);
+  const details = (service === "s3" ? decodeS3 : service === "lambda" ? decodeInvocation : decodeRpc)(request, body);
   const sizes = { requestBytes: body.length, responseBytes: 0 };
   return { caller, process: process ? Number(process) : undefined, service, ...details, ...sizes, status: 0 };
 }
@@ -49,6 +49,11 @@ function decodeRpc(request: IncomingMessage, body: Buffer): Details {
   if (typeof target === "string") return { operation: target.replace(/^.*\./, ""), input: JSON.parse(String(body)) };
   const { Action = "unknown", ...input } = Object.fromEntries(new URLSearchParams(String(body)));
   return { operation: Action, input };
+}
+
+function decodeInvocation({ url = "" }: IncomingMessage): Details {
+  const [, name] = /\/functions\/([^/]+)\/invocations/.exec(url) ?? [];
+  return { operation: name ? "InvokeFunction" : "unknown", input: { FunctionName: name } };
 }
 
 function decodeS3({ url = "/", method = "GET" }: IncomingMessage, body: Buffer): Details {

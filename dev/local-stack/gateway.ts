@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
 import { LOOPBACK } from "../processes.ts";
-import { type Answer, deniedAnswer, describeStacks, errorAnswer } from "./aws-answers.ts";
+import { type Answer, deniedAnswer, describeStacks, errorAnswer, invocationAnswer } from "./aws-answers.ts";
 import { type AwsCall, decodeCall } from "./aws-call.ts";
 
 /** The caller whose calls are not checked, hooked or recorded. */
@@ -30,6 +30,7 @@ export interface Deployment {
   refusalOf(call: AwsCall): string | undefined;
   killCaller(call: AwsCall): Promise<void>;
   queuesChanged(): void;
+  invoke(name: string, event: unknown): Promise<unknown>;
 }
 
 /** The one AWS endpoint that functions and the CLI see. It checks, records and can break each call. */
@@ -99,6 +100,9 @@ export class Gateway {
     const { deployment } = this;
     if (call.service === "cloudformation" && deployment) {
       return describeStacks(call, deployment.stackName, deployment.outputs);
+    }
+    if (call.service === "lambda" && deployment) {
+      return invocationAnswer(call, body, (event) => deployment.invoke(String(call.input.FunctionName), event));
     }
     const { dynamodb } = this.#emulators;
     if (call.service === "dynamodb" && dynamodb) return this.#relay(dynamodb, request, body);

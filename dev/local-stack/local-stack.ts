@@ -160,9 +160,13 @@ export class LocalStack {
   }
 
   /** What a subscriber of the event topic has received, in no particular order. */
-  async events(): Promise<FleetEvent[]> {
-    const topic = String(this.outputs[ADMINISTRATOR_OUTPUTS.eventTopic]?.split(":").at(-1));
-    return (await this.messages(topic)).map((envelope) => JSON.parse(JSON.parse(envelope).Message));
+  events(): Promise<FleetEvent[]> {
+    return this.published("eventTopic");
+  }
+
+  async published<Message>(topic: "eventTopic" | "chatTopic"): Promise<Message[]> {
+    const name = String(this.outputs[ADMINISTRATOR_OUTPUTS[topic]]?.split(":").at(-1));
+    return (await this.messages(name)).map((envelope) => JSON.parse(JSON.parse(envelope).Message));
   }
 
   metricTotal(name: string): number {

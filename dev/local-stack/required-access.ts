@@ -37,6 +37,8 @@ export function requiredAccess(call: AwsCall, surroundings: Surroundings): Acces
       return [{ action, resource: keyOf(input), context: encryptionContextOf(input) }];
     case "sts":
       return operation === "GetCallerIdentity" ? [] : [{ action, resource: String(input.RoleArn) }];
+    case "lambda":
+      return [{ action, resource: arnOf(service, `function:${input.FunctionName}`) }];
     case "cloudformation":
       return [{ action, resource: arnOf(service, `stack/${input.StackName}/local`) }];
     default:

@@ -49,6 +49,7 @@ export async function startLocalStack(options: LocalStackOptions = {}): Promise<
     outputs: template.outputs(),
     refusalOf: authorityOf(template, definitions),
     killCaller: (call) => functionAt(functions, call.caller).kill(call.process),
+    invoke: (name, event) => functionAt(functions, name).invoke(event),
     queuesChanged: () => {
       for (const delivery of deliveries) delivery.wake();
     },

@@ -1,7 +1,9 @@
 // Reads from the template which functions there are, and what invokes each.
 
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import type { SQSClient } from "@aws-sdk/client-sqs";
+import { ENVIRONMENT } from "../../shared/fleet/model/deployment.ts";
 import { ROOT } from "../root.mjs";
 import { accessKeyOf } from "./aws-call.ts";
 import { Delivery, type MappingProperties } from "./delivery.ts";
@@ -29,6 +31,12 @@ function only<Item>(items: Item[], what: string): Item {
   return item;
 }
 
+/** The layer's Helm runs only on Linux for x86-64, so the one on the PATH takes its place. */
+function localHelm(): string {
+  const places = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "helm"));
+  return places.find((place) => existsSync(place)) ?? "helm";
+}
+
 export function functionsOf(
   template: ResolvedTemplate,
   { assemblyFolder, endpoint }: { assemblyFolder: string; endpoint: string },
@@ -51,6 +59,7 @@ export function functionsOf(
         ...awsEnvironmentFor(endpoint, accessKeyOf(name, process)),
         AWS_LAMBDA_FUNCTION_NAME: name,
         AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(properties.MemorySize),
+        ...(ENVIRONMENT.helm in properties.Environment.Variables && { [ENVIRONMENT.helm]: localHelm() }),
         TZ: "UTC",
         NODE_COMPILE_CACHE,
         ...options.environment,

@@ -1,5 +1,6 @@
 // Who may do what. The local stack refuses any call that these statements do not allow.
 import type { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { FunctionName } from "../../shared/fleet/model/deployment.ts";
 import type { Queues } from "../service/queues.ts";
@@ -13,7 +14,7 @@ const WRITE = ["PutItem", "DeleteItem"];
 const RECORDS: Partition[] = ["settings", "cluster", "state", "source", "module", "rollout", "broadcast", "budget"];
 const CONSUME = ["ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes"];
 
-export function permissionsOf(may: Statements, queues: Queues, eventTopic: ITopic): Permissions {
+export function permissionsOf(may: Statements, queues: Queues, topics: ITopic[], renderer?: IFunction): Permissions {
   const { work, workDeadLetters, notifications, notificationDeadLetters, lostAuditEvents } = queues;
 
   const intake = [
@@ -51,12 +52,13 @@ export function permissionsOf(may: Statements, queues: Queues, eventTopic: ITopi
       ...may.useQueues(["SendMessage"], workDeadLetters),
       ...may.readKubeconfigs(),
       ...may.assumeClusterRoles(),
+      ...may.invoke(renderer),
     ],
     schedule: [
       ...may.useItems(READ, RECORDS),
       ...may.useItems(WRITE, ["state", "rollout", "broadcast"]),
       ...may.useQueues(["SendMessage"], work),
-      ...may.publishTo(eventTopic),
+      ...may.publishTo(topics),
     ],
     viewer,
     operator: [

@@ -1,6 +1,7 @@
 // CDK's own grants are wider than these: they allow Scan, deleting objects, and any use of the key.
 import { ArnFormat, Stack } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import {
@@ -54,9 +55,17 @@ export class Statements {
     return allow("sqs", operations, arns);
   }
 
-  publishTo({ topicArn }: ITopic): PolicyStatement[] {
+  invoke(handler: IFunction | undefined): PolicyStatement[] {
+    return allow("lambda", ["InvokeFunction"], handler ? [handler.functionArn] : []);
+  }
+
+  publishTo(topics: ITopic[]): PolicyStatement[] {
     return [
-      ...allow("sns", ["Publish"], [topicArn]),
+      ...allow(
+        "sns",
+        ["Publish"],
+        topics.map(({ topicArn }) => topicArn),
+      ),
       ...this.#useKeyThrough("sns", ["GenerateDataKey", "Decrypt"], [this.#state.key.keyArn]),
     ];
   }
@@ -135,12 +144,22 @@ export class Statements {
     ];
   }
 
-  #useKubeconfigs({ secrets, items, key }: KubeconfigOperations): PolicyStatement[] {
-    if (this.#props.kubeconfigStore === "table") {
-      const forSomeCluster = { StringLike: { [`kms:EncryptionContext:${KUBECONFIG_CONTEXT_KEY}`]: "?*" } };
-      const keyArns = key === "Decrypt" ? this.#decryptingKeyArns() : [this.#state.key.keyArn];
-      return [...this.useItems(items, ["kubeconfig"]), ...allow("kms", [key], keyArns, forSomeCluster)];
-    }
+  /** A stack that names no store may have either. */
+  #useKubeconfigs(operations: KubeconfigOperations): PolicyStatement[] {
+    const { kubeconfigStore: store } = this.#props;
+    return [
+      ...(store === "secrets-manager" ? [] : this.#useSealed(operations)),
+      ...(store === "table" ? [] : this.#useSecrets(operations)),
+    ];
+  }
+
+  #useSealed({ items, key }: KubeconfigOperations): PolicyStatement[] {
+    const forSomeCluster = { StringLike: { [`kms:EncryptionContext:${KUBECONFIG_CONTEXT_KEY}`]: "?*" } };
+    const keyArns = key === "Decrypt" ? this.#decryptingKeyArns() : [this.#state.key.keyArn];
+    return [...this.useItems(items, ["kubeconfig"]), ...allow("kms", [key], keyArns, forSomeCluster)];
+  }
+
+  #useSecrets({ secrets }: KubeconfigOperations): PolicyStatement[] {
     const underPrefix = this.#stack.formatArn({
       service: "secretsmanager",
       resource: "secret",

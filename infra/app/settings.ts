@@ -36,6 +36,7 @@ const settingsSchema = z
     concurrency: z.number(),
     retention: z.strictObject({ archiveDays: z.int().min(1), journalDays: z.int().min(1), logDays: z.int() }).partial(),
     alarmTopicArn: arn("sns"),
+    slack: z.strictObject({ workspaceId: z.string(), channelId: z.string() }),
     runbookUrl: z.string(),
   })
   .partial();

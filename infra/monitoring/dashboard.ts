@@ -13,7 +13,7 @@ import {
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
-import type { Metric as MetricName } from "../../shared/fleet/model/deployment.ts";
+import { GAUGES, type Metric as MetricName } from "../../shared/fleet/model/deployment.ts";
 import { fleetMetric, type Watched } from "./signals.ts";
 
 const FULL_WIDTH = 24;
@@ -54,6 +54,10 @@ export function createDashboard(
     setPeriodToTimeRange: true,
     width: FULL_WIDTH,
   });
+  // They are counted twice an hour.
+  const findings = fleet(...GAUGES.filter((name) => name.startsWith("Findings"))).map((each) =>
+    each.with({ period: Duration.hours(1) }),
+  );
   const warnings = new LogQueryWidget({
     title: "Latest warnings and errors",
     logGroupNames: Object.values(service.functions).map(({ logGroup }) => logGroup.logGroupName),
@@ -73,6 +77,7 @@ export function createDashboard(
     widgets: [
       [new AlarmStatusWidget({ title: "Alarms", alarms, width: FULL_WIDTH, height: 3 })],
       [totals],
+      [new GraphWidget({ title: "Open findings", left: findings, stacked: true, width: FULL_WIDTH })],
       [
         graph("Repairs", fleet("Repairs", "RepairsHeld", "RepairsFailed", "RepairsUndone")),
         graph("Rollouts", fleet("Notifications", "Regressions", "HaltedRollouts")),

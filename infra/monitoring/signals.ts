@@ -1,6 +1,11 @@
 import { Duration } from "aws-cdk-lib";
 import { type IMetric, MathExpression, Metric } from "aws-cdk-lib/aws-cloudwatch";
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type Metric as MetricName } from "../../shared/fleet/model/deployment.ts";
+import {
+  GAUGES,
+  METRIC_DIMENSION,
+  METRIC_NAMESPACE,
+  type Metric as MetricName,
+} from "../../shared/fleet/model/deployment.ts";
 import type { Queues } from "../service/queues.ts";
 import type { Service } from "../service/service.ts";
 
@@ -19,7 +24,7 @@ export function fleetMetric(fleetName: string, metricName: MetricName): Metric {
     namespace: METRIC_NAMESPACE,
     metricName,
     dimensionsMap: { [METRIC_DIMENSION]: fleetName },
-    statistic: metricName === "HaltedRollouts" ? "Maximum" : "Sum",
+    statistic: GAUGES.some((gauge) => gauge === metricName) ? "Maximum" : "Sum",
     period: PERIOD,
   });
 }

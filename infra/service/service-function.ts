@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { Duration } from "aws-cdk-lib";
 import { PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
-import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { Architecture, Code, type FunctionProps, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { LogGroup, type RetentionDays } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { ENVIRONMENT, type FunctionName, type Variable } from "../../shared/fleet/model/deployment.ts";
@@ -29,7 +29,13 @@ export interface ServiceFunctionProps {
   network?: Network;
 }
 
-/** A function with a role and a log group of its own. Its code was bundled when the package was built. */
+/** The code was bundled when the package was built. */
+export function bundled(name: FunctionName | "render"): Pick<FunctionProps, "code" | "handler" | "runtime"> {
+  const code = Code.fromAsset(join(PACKAGE_ROOT, "dist/functions", name));
+  return { code, handler: "index.handler", runtime: Runtime.NODEJS_24_X };
+}
+
+/** A function with a role and a log group of its own. */
 export class ServiceFunction extends Construct {
   readonly handler: LambdaFunction;
   readonly role: Role;
@@ -53,9 +59,7 @@ export class ServiceFunction extends Construct {
       .map(([variable, value]) => [ENVIRONMENT[variable as Variable], value]);
     this.handler = new LambdaFunction(this, "Function", {
       description: `fieldwarden ${name}: ${purpose}`,
-      code: Code.fromAsset(join(PACKAGE_ROOT, "dist/functions", name)),
-      handler: "index.handler",
-      runtime: Runtime.NODEJS_24_X,
+      ...bundled(name),
       architecture: Architecture.ARM_64,
       timeout: Duration.seconds(timeoutSeconds),
       memorySize: memoryMegabytes,

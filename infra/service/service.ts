@@ -13,16 +13,19 @@ import type { Queues } from "./queues.ts";
 import { ServiceFunction } from "./service-function.ts";
 import { Webhook } from "./webhook.ts";
 
-const DEFAULT_CONCURRENCY = 50;
+/** Twice what the sweeps of 5,000 large clusters take. It reserves nothing, and idle workers cost nothing. */
+const DEFAULT_CONCURRENCY = 200;
 const DEFAULT_WEBHOOK_RATE = 1000;
 /** A burst of notifications should not become a burst of pulls from one registry. */
 const NOTIFY_CONCURRENCY = 10;
+
+type Optional = "registrySecret" | "renderFunction";
 
 export interface ServiceProps {
   given: FieldwardenProps;
   queues: Queues;
   permissions: Permissions;
-  values: Record<Exclude<Variable, "webhookUrl" | "registrySecret">, string> & { registrySecret?: string };
+  values: Record<Exclude<Variable, "webhookUrl" | "helm" | Optional>, string> & Partial<Record<Optional, string>>;
 }
 
 /** The functions, and what invokes each. */

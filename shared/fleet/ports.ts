@@ -42,6 +42,7 @@ export interface KubeconfigStore {
 
 export interface ReviewingApi extends KubeApi {
   send(method: "POST", path: string, review: Json): Promise<Json>;
+  send(method: "GET", path: "/version"): Promise<Json>;
 }
 
 export interface ClusterLink {

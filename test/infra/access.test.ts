@@ -56,6 +56,8 @@ describe("kubeconfigs", () => {
 
 test.each([
   ["change the policy or lift a pause", "dynamodb:PutItem", item("settings#"), ["operator"]],
+  ["record a decision", "dynamodb:PutItem", item("decision#"), ["operator"]],
+  ["delete a decision", "dynamodb:DeleteItem", item("decision#"), []],
   ["scan the table", "dynamodb:Scan", {}, []],
   ["read before-images, which hold Secret values", "s3:GetObject", { Key: "journal/north/1" }, ["remediate"]],
   ["delete from the archive", "s3:DeleteObject", { Key: "archive/1" }, []],
@@ -107,18 +109,30 @@ test("remediate cannot queue work for itself", () => {
   expect(senders).toEqual(["audit-webhook", "cloudwatch-logs", "notify", "schedule", "operator"]);
 });
 
+test("the function that runs charts may do nothing, knows nothing of the stack, and is invoked by remediate alone", () => {
+  const { ref, properties } = full.functions.render;
+  expect(full.statements.render).toEqual([{ Effect: "Deny", Action: "*", Resource: "*" }]);
+  expect([Object.keys(properties.Environment.Variables), properties.VpcConfig]).toEqual([
+    ["FIELDWARDEN_HELM"],
+    undefined,
+  ]);
+  expect(whoMay(full, "lambda:InvokeFunction", { FunctionName: ref })).toEqual(["remediate"]);
+});
+
 test("a viewer can only read", () => {
   const actions = full.statements.viewer.flatMap(({ Action }) => Action);
   expect(actions.filter((action) => !/:(Get|Query|Describe|Decrypt)/.test(action))).toEqual([]);
 });
 
 test("each function has a role of its own, with no policy from outside the template", () => {
-  expect(new Set(full.definitions.map(({ roleArn }) => roleArn)).size).toBe(FUNCTIONS.length);
+  expect(new Set(full.definitions.map(({ roleArn }) => roleArn)).size).toBe(full.definitions.length);
   expect(full.all("AWS::IAM::Role").flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual([]);
 });
 
 test("what is acknowledged to cdk-nag is true: actions are named, and only two things need any resource", () => {
-  const statements = Object.values(full.statements).flat();
+  const statements = Object.values(full.statements)
+    .flat()
+    .filter(({ Effect }) => Effect === "Allow");
   const onAnything = statements.filter(({ Resource }) => [Resource].flat().includes("*"));
   expect(statements.flatMap(({ Action }) => Action).filter((action) => action.includes("*"))).toEqual([]);
   expect(onAnything.flatMap(({ Action }) => Action).filter((action) => !action.startsWith("ec2:"))).toEqual([

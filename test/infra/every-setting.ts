@@ -25,8 +25,9 @@ export const EVERY_SETTING = {
   registrySecretName: "pull-credentials",
   notificationTopicArns: [arn("sns", "releases"), arn("sns", "abroad", "eu-west-1")],
   notificationEvents: [{ pattern: { source: ["release-pipeline"] }, eventBusName: "platform" }],
-  concurrency: 200,
+  concurrency: 300,
   retention: { archiveDays: 7, journalDays: 365, logDays: 14 },
   alarmTopicArn: arn("sns", "on-call"),
+  slack: { workspaceId: "T0123ABCD", channelId: "C0123ABCD" },
   runbookUrl: "https://wiki.example.com/fieldwarden",
 };

@@ -26,7 +26,7 @@ export const LOOKUPS = {
   ],
   "AWS::IAM::Role": (RoleName) => [query("iam", { Action: "ListRolePolicies", RoleName }), "DefaultPolicy"],
   "AWS::IAM::ManagedPolicy": (PolicyArn) => [query("iam", { Action: "GetPolicy", PolicyArn }), "DefaultVersionId"],
-  "AWS::Lambda::Function": (name) => [rest("lambda", `/2015-03-31/functions/${name}`), "FIELDWARDEN_TABLE"],
+  "AWS::Lambda::Function": (name) => [rest("lambda", `/2015-03-31/functions/${name}`), "FIELDWARDEN_"],
   "AWS::Lambda::EventSourceMapping": (id) => [rest("lambda", `/2015-03-31/event-source-mappings/${id}`), ":sqs:"],
   "AWS::Events::Rule": (Name) => [json("events", "AWSEvents.DescribeRule", { Name }), "rate(1 minute)"],
   "AWS::SNS::Topic": (TopicArn) => [query("sns", { Action: "GetTopicAttributes", TopicArn }), "Owner"],

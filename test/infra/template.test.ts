@@ -88,7 +88,7 @@ describe("queues", () => {
   test("concurrency caps the consumer of the work queue", () => {
     const mappings = full.all("AWS::Lambda::EventSourceMapping");
     const { ScalingConfig } = mappings.find(({ FunctionName }) => FunctionName === full.functions.remediate.ref);
-    expect(ScalingConfig.MaximumConcurrency).toBe(200);
+    expect(ScalingConfig.MaximumConcurrency).toBe(300);
   });
 
   test("the given topic and events reach the notification queue, and may send to it", () => {
@@ -115,11 +115,17 @@ describe("queues", () => {
 });
 
 describe("functions", () => {
-  test("all run Node 24 on arm64", () => {
-    expect(Object.keys(plain.functions)).toEqual(FUNCTIONS);
-    for (const { properties } of Object.values(plain.functions)) {
+  test("all run Node 24, on arm64 unless they need Helm's layer", () => {
+    const { render, ...others } = plain.functions;
+    expect(Object.keys(others)).toEqual(FUNCTIONS);
+    for (const { properties } of Object.values(others)) {
       expect(properties).toMatchObject({ Runtime: "nodejs24.x", Architectures: ["arm64"] });
     }
+    expect(render.properties).toMatchObject({
+      Runtime: "nodejs24.x",
+      Architectures: ["x86_64"],
+      Layers: [expect.anything()],
+    });
   });
 
   test("only those that dial out join the VPC", () => {

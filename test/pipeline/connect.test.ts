@@ -1,5 +1,5 @@
 // The output of `fleet connect`, used as it is printed, on a real API server.
-// This stack keeps kubeconfigs in the table, and that of pipeline.test.ts in Secrets Manager.
+// This stack has the default store for kubeconfigs, and that of pipeline.test.ts has Secrets Manager.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,6 +9,9 @@ import { Actors, APPLIER } from "../../dev/actors.ts";
 import { rawRequest, runTool } from "../../dev/cluster-access.ts";
 import { startControlPlane } from "../../dev/control-plane.ts";
 import { eventually, freePorts, LOOPBACK, scratchFolder } from "../../dev/processes.ts";
+import { openKubeconfigStore } from "../../shared/aws/kubeconfig-store.ts";
+import { Secrets } from "../../shared/aws/secrets.ts";
+import { kubeconfigSecretPrefix } from "../../shared/fleet/model/deployment.ts";
 import { register } from "../../shared/fleet/operate/clusters.ts";
 import { publish } from "../../shared/fleet/store/releases.ts";
 import { checkStoredKubeconfig } from "../../shared/kube/credentials/stored-kubeconfig.ts";
@@ -18,7 +21,7 @@ import { config, leaveOrphans, orphansIn, volumeDropped, widgetDefinition } from
 
 const ACCOUNT = "system:serviceaccount:fieldwarden-system:fieldwarden";
 const FIRST_TOKEN = "until-the-server-has-started";
-const fleet = useFleet({ settings: { kubeconfigStore: "table" } });
+const fleet = useFleet({});
 const versions = volumeDropped("web");
 
 async function doctor(...args) {
@@ -174,4 +177,20 @@ test("a sealed kubeconfig is not readable in the table, and does not open for an
 
   await store.table.put({ partition: "kubeconfig#thief", sort: "kubeconfig" }, row);
   await expect(kubeconfigs.get("thief")).rejects.toThrow("sealed for another cluster");
+});
+
+test("a stack that has clusters from an earlier version keeps them, and new ones, in Secrets Manager", async () => {
+  const { store, output } = fleet.operator;
+  const secrets = new Secrets(kubeconfigSecretPrefix("Fieldwarden"), fleet.stack.clientConfig);
+  await store.table.delete({ partition: "settings#", sort: "kubeconfig-store" });
+  await register(
+    { ...fleet.operator, kubeconfigs: secrets },
+    { name: "old", credential: { kubeconfig: "old's", server: "", kind: "token" } },
+  );
+
+  const upgraded = await openKubeconfigStore(output("kubeconfigStore"), store.table, fleet.stack.clientConfig);
+  expect(await upgraded.get("old")).toBe("old's");
+  await upgraded.put("new", "new's");
+  expect([await secrets.get("old"), await secrets.get("new")]).toEqual(["old's", "new's"]);
+  expect(await store.table.get({ partition: "kubeconfig#new", sort: "kubeconfig" })).toBeUndefined();
 });

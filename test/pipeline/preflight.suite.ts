@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Actors } from "../../dev/actors.ts";
 import { runTool } from "../../dev/cluster-access.ts";
@@ -45,29 +47,41 @@ test("each cluster gives its own verdict, which the real upgrade bears out, and 
   expect(all).toMatchObject({
     status: 1,
     verdict: "fail",
-    verdicts: { lost: "unknown", odd: "fail", tuned: "unknown" },
+    verdicts: { lost: "unknown", odd: "fail", tuned: "pass" },
   });
   expect(all.causes.findings).toMatchObject([
     { clusters: ["odd"], example: { fatal: true, paths: [".spec.selector"] } },
   ]);
   expect(all.causes.unchecked.map(({ example }) => example.message)).toEqual([
     expect.stringContaining("cannot be reached"),
-    expect.stringContaining("values of its own (db.password)"),
   ]);
   expect(all.clusters[0].unreachable).toContain("ECONNREFUSED");
 
-  const values = fleet.file({ db: { password: OWN_VALUE } });
-  expect(await ask("-f", coming, "-n", "asked", "--values", values, "--cluster", "tuned")).toMatchObject({
+  const manifest = fleet.file(running);
+  expect((await ask("-f", manifest, "--cluster", "tuned")).causes.unchecked[0].example.message).toContain(
+    "values of its own (db.password)",
+  );
+  expect(await ask("-f", manifest, "-n", "asked", "--ignore-values", "db", "--cluster", "tuned")).toMatchObject({
     status: 0,
-    verdict: "pass",
-  });
-  expect((await ask("-f", coming, "--ignore-values", "db", "-l", "ring=1")).verdicts).toEqual({
-    odd: "fail",
-    tuned: "pass",
   });
 
+  const strict = chartOf(running);
+  writeFileSync(
+    join(strict, "templates/check.yaml"),
+    '{{ with .Values.db }}{{ fail (print "move " .password) }}{{ end }}',
+  );
+  const refused = await ask("-f", strict, "--cluster", "tuned");
+  expect(refused.clusters[0].findings).toMatchObject([
+    {
+      fatal: true,
+      message: expect.stringContaining("move (value)"),
+      command: expect.stringMatching(/^helm get values asked/),
+    },
+  ]);
+  await expect(upgrade(planes[0], strict)).rejects.toThrow(`move ${OWN_VALUE}`);
+
   const sent = fleet.stack.calls.filter(({ service }) => service !== "s3").map(({ input }) => input);
-  expect(JSON.stringify([all, sent, fleet.stack.logs])).not.toContain(OWN_VALUE);
+  expect(JSON.stringify([all, refused, sent, fleet.stack.logs])).not.toContain(OWN_VALUE);
   const items = sent.flatMap(({ Item }) => (Item?.pk.S.startsWith("cluster#") ? [] : (Item ?? [])));
   expect(items.map(({ pk, expiresAt }) => [pk.S.split("#")[0], Boolean(expiresAt)])).toEqual(
     Array(6).fill(["preflight", true]),

@@ -91,6 +91,14 @@ test("an event outlasts an outage of SNS, and then reaches a subscriber once", a
       command: expect.stringMatching(/^fieldwarden fleet /),
     },
   ]);
+  const [{ id, command }] = await received();
+  expect((await stack.published("chatTopic")).filter((message) => message.id === id)).toMatchObject([
+    {
+      version: "1.0",
+      source: "custom",
+      content: { description: expect.stringContaining("silent"), nextSteps: [`Run \`${command}\``] },
+    },
+  ]);
   const { input } = stack.calls.findLast(({ service }) => service === "sns");
   expect(input.Subject).toMatch(/^Fieldwarden: stalled awaited@1/);
   expect(input).toMatchObject({

@@ -1,28 +1,23 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import pMap from "p-map";
-import type { HelmRelease } from "../../../shared/appliers/helm/marks.ts";
 import { distinct } from "../../../shared/basics/collections.ts";
-import { EXIT_STATUS, worstVerdict } from "../../../shared/engine/preflight/result.ts";
 import type { Labels } from "../../../shared/fleet/model/names.ts";
 import { HOUR, MINUTE } from "../../../shared/fleet/model/time.ts";
 import { requireCluster, selectClusters } from "../../../shared/fleet/operate/clusters.ts";
 import { askClusters } from "../../../shared/fleet/preflight/ask.ts";
+import { isChart } from "../../input/chart.ts";
 import { helmRelease } from "../../input/helm-release.ts";
 import { startProgress } from "../../terminal/progress.ts";
 import { duration, labels } from "../arguments.ts";
 import { type FleetContext, fleetCommand, openFleet } from "../context.ts";
+import type { QuestionOptions } from "./question.ts";
 
 const FORMATS = ["table", "json", "markdown", "junit", "html"] as const;
 /** Well within the day for which answers are kept. */
 const LONGEST_DEADLINE_HOURS = 12;
 
-interface PreflightOptions {
-  filename: string[];
-  namespace?: string;
-  helmRelease?: HelmRelease;
-  values?: string[];
-  ignoreValues?: string[];
-  serverSide?: boolean;
+interface PreflightOptions extends QuestionOptions {
+  accept?: string[];
   cluster?: string[];
   selector?: Labels;
   all?: boolean;
@@ -41,8 +36,14 @@ export function addPreflightCommand(parent: Command): void {
     .requiredOption("-f, --filename <paths...>", "the coming version: manifests, a kustomization or a chart")
     .option("-n, --namespace <name>", "the release's namespace, and that of objects that name none")
     .option("--helm-release <namespace/name>", "the Helm release, if it is not named as the module is", helmRelease)
-    .option("--values <files...>", "the values with which a chart is to be rendered, or the manifests were")
-    .option("--ignore-values <keys...>", "a cluster's own values under these keys make no difference")
+    .option("--values <files...>", "laid over each release's own values; for manifests, those they were rendered with")
+    .addOption(
+      new Option("--reuse-values", "as Helm's: the running chart's defaults stay too").conflicts("resetValues"),
+    )
+    .option("--reset-values", "as Helm's: each release's own values are dropped")
+    .option("--skip-schema-validation", "as Helm's")
+    .option("--ignore-values <keys...>", "for manifests: a cluster's own values under these keys make no difference")
+    .option("--accept <ids...>", "side effects that may lose data, or all")
     .option("--server-side", "ask about helm upgrade --server-side=true")
     .option("--no-server-side", "ask about helm upgrade --server-side=false")
     .addOption(new Option("--cluster <names...>", "ask these clusters").conflicts(["selector", "all"]))
@@ -53,7 +54,10 @@ export function addPreflightCommand(parent: Command): void {
         .argParser(deadline)
         .default(10 * MINUTE, "10m"),
     )
-    .addHelpText("after", "\nExit status: 0 if every cluster passes, 1 if any fails, and otherwise 2.")
+    .addHelpText(
+      "after",
+      "\nExit status: 0 if every cluster passes, 1 if any fails or would lose data, and otherwise 2.",
+    )
     .action(preflightAction);
   command.options.find(({ long }) => long === "--output")?.choices(FORMATS);
 }
@@ -69,10 +73,16 @@ async function preflightAction(module: string, options: PreflightOptions, comman
   const waiting = { deadlineSeconds: options.deadline, onProgress: progress.update };
   const { id, answers } = await askClusters(fleet, question, clusters, waiting).finally(progress.stop);
 
-  const verdict = worstVerdict(answers.map((answer) => answer.verdict));
-  const { RENDERERS } = await import("./render.ts");
-  console.log(await RENDERERS[options.output]({ id, module, verdict, answers }, fleet));
-  process.exitCode = EXIT_STATUS[verdict];
+  const [{ outcomeOf, exitStatusOf }, { RENDERERS }] = await Promise.all([
+    import("./outcome.ts"),
+    import("./render.ts"),
+  ]);
+  const outcome = outcomeOf(
+    { id, module, answers },
+    { ...options, namespace: question.namespace, isChart: options.filename.some(isChart) },
+  );
+  console.log(await RENDERERS[options.output](outcome, fleet));
+  process.exitCode = exitStatusOf(outcome);
 }
 
 async function chosenClusters(

@@ -1,47 +1,60 @@
-import { groupBy } from "../../../shared/basics/collections.ts";
+import { groupBy, partition } from "../../../shared/basics/collections.ts";
 import { stringifyJson } from "../../../shared/basics/json.ts";
 import { counted, firstFew } from "../../../shared/basics/words.ts";
 import type { PreflightResult, Verdict } from "../../../shared/engine/preflight/result.ts";
 import { DEFAULT_STACK_NAME } from "../../../shared/fleet/model/deployment.ts";
-import type { ClusterAnswer } from "../../../shared/fleet/preflight/ask.ts";
 import { causesOf, type Shared } from "../../../shared/fleet/preflight/causes.ts";
 import { renderForPipeline } from "../../direct/pipeline/render.ts";
 import { type ClusterReport, type PipelineReport, reportOfPreflight } from "../../direct/pipeline/report.ts";
+import type { Wording } from "../../terminal/finding-details.ts";
 import { renderFindings } from "../../terminal/findings.ts";
 import { colours, printable, wrap } from "../../terminal/style.ts";
 import type { FleetContext } from "../context.ts";
+
+import { lossIn, type Outcome } from "./outcome.ts";
 
 const VERDICTS: Verdict[] = ["fail", "unknown", "pass"];
 const PAINT = { fail: colours.red, unknown: colours.yellow, pass: colours.green };
 const NAMES_SHOWN = 5;
 
-export interface Outcome {
-  id: string;
-  module: string;
-  verdict: Verdict;
-  answers: ClusterAnswer[];
-}
-
 export const RENDERERS = {
   table: tableOf,
   json: jsonOf,
-  markdown: ({ answers }) => renderForPipeline("markdown", reportByCause(answers)),
-  junit: ({ answers }) => renderForPipeline("junit", reportByCluster(answers)),
+  markdown: (outcome) => renderForPipeline("markdown", reportByCause(outcome), wordingOf(outcome)),
+  junit: (outcome) => renderForPipeline("junit", reportByCluster(outcome), wordingOf(outcome)),
   html: htmlOf,
 } satisfies Record<string, (outcome: Outcome, fleet: FleetContext) => string | Promise<string>>;
 
-function jsonOf({ answers, ...outcome }: Outcome): string {
+function wordingOf({ wayOut }: Outcome): Wording {
+  return {
+    labelOf: ({ exception, fatal, outcome }) => (fatal ? "fatal" : exception ? "excepted" : outcome),
+    commandFor: ([finding]) => wayOut(finding),
+  };
+}
+
+function jsonOf({ answers, wayOut: _, ...outcome }: Outcome): string {
   // A stored answer gives very large integers back as bigints, which JSON.stringify refuses.
   const text = stringifyJson({ version: 1, ...outcome, clusters: answers, causes: causesOf(answers) });
   return JSON.stringify(JSON.parse(text), null, 2);
 }
 
-function reportByCluster(answers: ClusterAnswer[]): PipelineReport {
-  return reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
+function reportByCluster({ answers, unaccepted }: Outcome): PipelineReport {
+  const report = reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
+  const clusters = report.clusters.map((own, index) => {
+    const losses = unaccepted.filter((id) => answers[index]?.sideEffects.some((effect) => lossIn(effect) === id));
+    const failing = losses.length > 0 ? [{ message: describeLosses(losses), fails: true }] : [];
+    return { ...own, notChecked: [...own.notChecked, ...failing] };
+  });
+  return { ...report, clusters, headline: report.headline + (unaccepted.length > 0 ? ", and it would lose data" : "") };
+}
+
+function describeLosses(ids: string[]): string {
+  return `The upgrade would lose data. To accept that, ask again with --accept ${ids.join(" ")}`;
 }
 
 /** Each set of clusters that share causes stands in for one cluster, so that a cause is shown once. */
-function reportByCause(answers: ClusterAnswer[]): PipelineReport {
+function reportByCause(outcome: Outcome): PipelineReport {
+  const { answers, unaccepted } = outcome;
   const { findings, sideEffects, unchecked } = causesOf(answers);
   const verdictOf = new Map(answers.map(({ name, verdict }) => [name, verdict]));
   const describe = (names: string[]): string => countVerdicts(names.map((name) => verdictOf.get(name)));
@@ -66,7 +79,8 @@ function reportByCause(answers: ClusterAnswer[]): PipelineReport {
   });
   const nothing = { findings: [], passed: [], notChecked: [], sideEffects: [], warnings: [] };
   const total = { ...nothing, cluster: "all clusters asked", summary: describe([...verdictOf.keys()]) };
-  return { ...reportByCluster(answers), clusters: [total, ...groups] };
+  const warnings = unaccepted.length > 0 ? [describeLosses(unaccepted)] : [];
+  return { ...reportByCluster(outcome), clusters: [{ ...total, warnings }, ...groups] };
 }
 
 /** Such as "2 fail, 28 pass". */
@@ -75,8 +89,9 @@ function countVerdicts(verdicts: (Verdict | undefined)[]): string {
   return counts.flatMap(([count, verdict]) => (count > 0 ? `${count} ${verdict}` : [])).join(", ");
 }
 
-function tableOf({ module, verdict, answers }: Outcome): string {
-  const { headline, clusters: groups } = reportByCause(answers);
+function tableOf(outcome: Outcome): string {
+  const { module, verdict, answers, unaccepted } = outcome;
+  const { headline, clusters: groups } = reportByCause(outcome);
   const list = (title: string, cluster: string, items: string[]): string[] => {
     const lines = items.flatMap((item) =>
       wrap(printable(item)).map((line, index) => `${index === 0 ? "  -" : "   "} ${line}`),
@@ -84,7 +99,7 @@ function tableOf({ module, verdict, answers }: Outcome): string {
     return items.length > 0 ? [[`${colours.bold(title)} ${colours.dim(`(${cluster})`)}`, ...lines].join("\n")] : [];
   };
   const causes = groups.flatMap(({ cluster, findings, notChecked, sideEffects }) => [
-    renderFindings(findings),
+    renderFindings(findings, wordingOf(outcome)),
     ...list(
       "Not checked",
       cluster,
@@ -97,29 +112,39 @@ function tableOf({ module, verdict, answers }: Outcome): string {
     const line = `${PAINT[each](each.padEnd("unknown".length))}  ${counted(names.length, "cluster")}: ${firstFew(names, 2 * NAMES_SHOWN)}`;
     return names.length > 0 ? line : [];
   });
-  return [...causes, totals.join("\n"), PAINT[verdict](`${module}: ${headline}.`)].filter(Boolean).join("\n\n");
+  const paint = PAINT[unaccepted.length > 0 ? "fail" : verdict];
+  const losses = unaccepted.length > 0 && printable(describeLosses(unaccepted));
+  return [...causes, totals.join("\n"), paint(`${module}: ${headline}.`), losses].filter(Boolean).join("\n\n");
 }
 
-async function htmlOf({ module, verdict, answers }: Outcome, { stack, now }: FleetContext): Promise<string> {
+async function htmlOf(
+  { module, verdict, answers, unaccepted, wayOut }: Outcome,
+  { stack, now }: FleetContext,
+): Promise<string> {
   const { renderReport } = await import("../../report/html.ts");
   const generatedAt = now();
-  const { clusters: reports } = reportByCluster(answers);
+  const { clusters: reports } = reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
   return renderReport({
     title: `Pre-flight of ${module} on ${counted(answers.length, "cluster")}`,
     generatedAt,
     source: "fleet",
     verdict,
+    unaccepted,
     repeatArguments: stack === DEFAULT_STACK_NAME ? [] : [`--stack=${stack}`],
-    findings: answers.flatMap(({ findings }) => findings.map((finding) => ({ ...finding, module }))),
+    findings: answers.flatMap(({ findings }) =>
+      findings.map((finding) => ({ ...finding, module, purpose: wayOut(finding)?.purpose })),
+    ),
     clusters: answers.map(({ name, verdict, unreachable, releases, sideEffects }, index) => {
-      const notChecked = reports[index]?.notChecked.map(({ message }) => message);
+      const [notChecked, warnings] = partition(reports[index]?.notChecked ?? [], ({ fails }) => fails).map((list) =>
+        list.map(({ message }) => message),
+      );
       return {
         name,
         verdict,
         unreachable,
         releases,
         sideEffects,
-        ...(!unreachable && { checkedAt: generatedAt, notChecked }),
+        ...(!unreachable && { checkedAt: generatedAt, notChecked, warnings }),
       };
     }),
   });

@@ -1,6 +1,6 @@
 // What the code and the infrastructure must agree on.
 
-/** Each is `functions/<name>.ts`, which exports `handler`. */
+/** Each is `functions/<name>.ts`, which exports `handler`. So is `render`, which has none of what these share. */
 export const FUNCTIONS = ["audit-webhook", "cloudwatch-logs", "notify", "remediate", "schedule"] as const;
 export type FunctionName = (typeof FUNCTIONS)[number];
 
@@ -17,9 +17,10 @@ export const ENVIRONMENT = {
   notificationQueueUrl: "FIELDWARDEN_NOTIFICATION_QUEUE_URL",
   notificationDeadLettersUrl: "FIELDWARDEN_NOTIFICATION_DEAD_LETTERS_URL",
   eventTopicArn: "FIELDWARDEN_EVENT_TOPIC_ARN",
+  chatTopicArn: "FIELDWARDEN_CHAT_TOPIC_ARN",
   /** The whole URL, with `WEBHOOK_PATH`. */
   webhookUrl: "FIELDWARDEN_WEBHOOK_URL",
-  /** `secrets-manager:<secret name prefix>` or `table:<KMS key ARN>`: see `kubeconfigStoreSetting`. */
+  /** See `kubeconfigStoreSetting`. */
   kubeconfigStore: "FIELDWARDEN_KUBECONFIG_STORE",
   /** How many days journal entries stay in the table. Their images must stay in the bucket as long. */
   journalDays: "FIELDWARDEN_JOURNAL_DAYS",
@@ -29,6 +30,10 @@ export const ENVIRONMENT = {
   allowedBuckets: "FIELDWARDEN_ALLOWED_BUCKETS",
   /** Optional: a secret that holds registry credentials as a Docker `config.json`. */
   registrySecret: "FIELDWARDEN_REGISTRY_SECRET",
+  /** Optional: the function that runs Helm. */
+  renderFunction: "FIELDWARDEN_RENDER_FUNCTION",
+  /** For that function alone: where Helm is. */
+  helm: "FIELDWARDEN_HELM",
 } as const;
 export type Variable = keyof typeof ENVIRONMENT;
 
@@ -43,6 +48,8 @@ export const OUTPUTS = {
   webhookUrl: "FieldwardenWebhookUrl",
   kubeconfigStore: "FieldwardenKubeconfigStore",
 } as const satisfies Partial<Record<Variable, string>>;
+/** Only a stack that can render charts has it. */
+export const RENDER_OUTPUT = "FieldwardenRenderFunction";
 export type Deployment = Record<keyof typeof OUTPUTS, string>;
 
 /** Keys are strings, but for `dueAt`. Both indexes are global and sparse, and project every attribute. */
@@ -99,8 +106,12 @@ export function kubeconfigSecretPrefix(fleetName: string): string {
 /** The key of the KMS encryption context under which the table store seals a kubeconfig. */
 export const KUBECONFIG_CONTEXT_KEY = "fieldwarden:cluster";
 
-export function kubeconfigStoreSetting(store: { secretPrefix: string } | { keyArn: string }): string {
-  return "keyArn" in store ? `table:${store.keyArn}` : `secrets-manager:${store.secretPrefix}`;
+export function kubeconfigStoreSetting(
+  store: "secrets-manager" | "table" | undefined,
+  { secretPrefix, keyArn }: { secretPrefix: string; keyArn: string },
+): string {
+  if (!store) return `auto:${secretPrefix} ${keyArn}`;
+  return `${store}:${store === "table" ? keyArn : secretPrefix}`;
 }
 
 /** POST, in payload format 2.0. The credential alone says which cluster is calling. */
@@ -115,7 +126,17 @@ export const METRIC_NAMESPACE = "Fieldwarden";
 /** The only dimension. Its value is the fleet's name. */
 export const METRIC_DIMENSION = "service";
 
-/** All are counts. Sum them, but take the maximum of `HaltedRollouts`, which each scheduler run reports. */
+/** How many there are now, as the scheduler reports it from time to time. Take the maximum. */
+export const GAUGES = [
+  "HaltedRollouts",
+  "FindingsPlanned",
+  "FindingsHeld",
+  "FindingsReported",
+  "FindingsBlocked",
+  "FindingsFailed",
+] as const;
+
+/** All are counts. Sum those that are not gauges. */
 export const METRICS = [
   "EventsReceived",
   "EventsKept",
@@ -133,6 +154,6 @@ export const METRICS = [
   "SchedulerRuns",
   "ChecksQueued",
   "OverdueChecks",
-  "HaltedRollouts",
+  ...GAUGES,
 ] as const;
 export type Metric = (typeof METRICS)[number];

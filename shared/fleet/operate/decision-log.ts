@@ -1,6 +1,6 @@
 // Who decided what, why and when. Entries never expire, and no role may delete one.
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { shorten } from "../../basics/words.ts";
 import { PARTITIONS } from "../model/deployment.ts";
 import type { Instant } from "../model/time.ts";

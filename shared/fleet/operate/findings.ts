@@ -47,6 +47,10 @@ export async function findFindings(
     .filter((finding) => (cause ?? finding.cause) === finding.cause);
 }
 
+export function openIn(record: ObjectFindings): FleetFinding[] {
+  return record.open.map((finding) => placed(finding, record));
+}
+
 /** The most widespread first. */
 export function byCause(findings: FleetFinding[]): Cause[] {
   const causes = new Map<string, Omit<Cause, "clusters"> & { clusters: Set<string> }>();

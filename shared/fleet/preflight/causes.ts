@@ -35,7 +35,13 @@ export function causesOf(answers: ClusterAnswer[]): Causes {
   return {
     findings: shared(
       ({ findings }) => findings,
-      ({ rule, object, paths, fatal, reason }) => [rule, subjectOf(object), paths.toSorted(), fatal, reason],
+      ({ rule, object, paths, fatal, reason, message }) => [
+        rule,
+        subjectOf(object),
+        paths.length > 0 ? paths.toSorted() : message,
+        fatal,
+        reason,
+      ],
     ),
     sideEffects: shared(
       ({ sideEffects }) => sideEffects,

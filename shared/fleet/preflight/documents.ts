@@ -1,9 +1,11 @@
 // What a pre-flight stores, all of which expires. The question and the answers are in the bucket, since a manifest may
 // hold Secrets and an answer may be large. The table has a small item for each cluster, which the command polls.
+
 import * as z from "zod";
 import { stringifyJson } from "../../basics/json.ts";
 import type { PreflightResult } from "../../engine/preflight/result.ts";
 import type { KubeObject } from "../../fields/object.ts";
+import { chartSchema } from "../../render/request.ts";
 import { BUCKET_PREFIXES, PARTITIONS, PREFLIGHT_DAYS } from "../model/deployment.ts";
 import { keyPart } from "../model/names.ts";
 import { releaseTraitsSchema } from "../model/notification.ts";
@@ -17,6 +19,8 @@ const questionSchema = z.object({
   ...releaseTraitsSchema.shape,
   module: z.string(),
   objects: z.custom<KubeObject[]>(Array.isArray),
+  /** Each cluster has it rendered, and adds the result to `objects`. */
+  chart: chartSchema.optional(),
   serverSide: z.boolean().optional(),
   /** What the reader of the manifest had to leave out, each with its cause. */
   leftOut: z.array(z.string()),

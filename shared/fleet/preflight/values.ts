@@ -1,4 +1,4 @@
-// The manifest of a pre-flight is rendered once. A cluster that renders with values of its own gets another manifest,
+// A manifest is rendered once, and so is a chart whose release has no Helm record. A cluster that renders with values of its own gets another manifest,
 // for which the answer may not hold.
 import { isJsonObject, type JsonObject, stringifyJson } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";

@@ -1,7 +1,7 @@
 import type { KubeApi } from "../../engine/kube-api.ts";
 import type { DryRunApi } from "../../engine/preflight/dry-run-api.ts";
-import type { KubeObject, ObjectRef } from "../../fields/object.ts";
-import { groupOf } from "../../fields/object.ts";
+import { groupOf, type KubeObject, type ObjectRef } from "../../fields/object.ts";
+import type { ChartRenderer } from "../../render/request.ts";
 import { type Check, rolloutOf } from "../model/check.ts";
 import type { Cluster } from "../model/cluster.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
@@ -16,6 +16,8 @@ import type { SharedState } from "../store/shared-state.ts";
 export interface Worker extends FleetWithBlobs {
   links: ClusterLinks;
   journalDays: number;
+  /** Missing if the stack was deployed without Helm. */
+  renderChart?: ChartRenderer | undefined;
 }
 
 /** The work on one item of the queue. No other runs for the same cluster meanwhile. */

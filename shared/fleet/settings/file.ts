@@ -1,5 +1,5 @@
 // The fleet's settings as one file. What the file leaves out stays as it is.
-import { z } from "zod";
+import * as z from "zod";
 import type { Cluster } from "../model/cluster.ts";
 import { fleetPolicySchema } from "../model/fleet-policy.ts";
 import { clusterName, labelsSchema } from "../model/names.ts";

@@ -7,7 +7,6 @@ const stack = new Stack(new App(), "Platform");
 const fleet = new Fieldwarden(stack, "Fleet", {
   alarmTopic: new Topic(stack, "OnCall"),
   allowedHosts: ["registry.example.com"],
-  kubeconfigStore: "table",
   retention: { journal: Duration.days(365) },
 });
 

@@ -46,6 +46,7 @@ export const fleet = useFleet({
   clientCa: authority.cert,
   environment: { NODE_EXTRA_CA_CERTS: authority.certFile, AWS_ENDPOINT_URL_STS: eks.stsUrl },
   settings: {
+    kubeconfigStore: "secrets-manager",
     assumableRoleArns: [ROLE],
     allowedHosts: [registry.host, registry.storage.host, site.host],
     manifestBuckets: [MANIFEST_BUCKET],

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { load } from "js-yaml";
 import { describe, expect, test } from "vitest";
+import { openFindingsCounter } from "../../../shared/fleet/operate/open-findings.ts";
 import { settingsFileJsonSchema } from "../../../shared/fleet/settings/file.ts";
 import { DISCOVERING, helmCluster, helmClusters, reached, theCause, untilFirstRepair } from "./releases.ts";
 import { cluster, file, fleet, HOUR, keyDropped, MINUTE, useSimulation } from "./scene.ts";
@@ -133,4 +134,25 @@ test("versions lists discovered and published modules, and names the clusters th
   });
   expect((await fleet.json("versions", "s*", "2")).modules).toEqual([shop]);
   expect((await fleet.json("versions", "shop", "1")).modules).toEqual([]);
+});
+
+test("open findings are counted by outcome, whole although in several runs, and a denied one is not planned", async () => {
+  await observed(3);
+  const count = openFindingsCounter(fleet.ports);
+  const planned = async () =>
+    (await fleet.json("findings")).findings.filter(({ outcome }) => outcome === "planned").length;
+  let pages = 0;
+  await count({
+    get aborted() {
+      return ++pages > 4;
+    },
+  });
+  expect(fleet.counted("FindingsPlanned")).toEqual([]);
+  for (const _ of ["the rest", "too soon"]) await count({ aborted: false });
+  expect([fleet.counted("FindingsPlanned"), fleet.counted("FindingsHeld")]).toEqual([[await planned()], [0]]);
+
+  await fleet.run("deny", (await theCause()).id);
+  await fleet.wait(HOUR);
+  await count({ aborted: false });
+  expect(fleet.counted("FindingsReported")).toEqual([0, 3]);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { exitStatusOf, outcomeOf } from "../../../cli/fleet/preflight/outcome.ts";
 import { RENDERERS } from "../../../cli/fleet/preflight/render.ts";
 import { ownValuesInSource } from "../../../shared/appliers/own-values.ts";
 import { causesOf } from "../../../shared/fleet/preflight/causes.ts";
@@ -69,7 +70,7 @@ describe("the answers of 1,000 clusters", () => {
     ...many(99, "lost", (name) => ({ name, ...unknownAnswer("It is too late.") })),
     ...many(600, "us", (name) => ({ name, ...passing })),
   ];
-  const outcome = { id: "1", module: "shop", verdict: "fail", answers };
+  const outcome = outcomeOf({ id: "1", module: "shop", answers }, { filename: ["shop.yaml"] });
   const count = (text, part) => text.split(part).length - 1;
 
   test("are grouped by cause, whatever the namespace, and the commonest comes first", () => {
@@ -88,9 +89,24 @@ describe("the answers of 1,000 clusters", () => {
   });
 
   test("are all in the JSON, and a cluster's text stays text in the page", async () => {
-    expect(JSON.parse(RENDERERS.json(outcome)).clusters).toEqual(answers);
+    expect(JSON.parse(RENDERERS.json(outcome)).clusters).toMatchObject(answers);
     const page = await RENDERERS.html(outcome, { stack: "Fieldwarden", now: () => "2027-01-01T00:00:00Z" });
     expect(page).toContain("Pre-flight of shop on 1,000 clusters");
     expect(page).not.toContain("@everyone <b>");
   });
+});
+
+test("a loss of data passes, and fails the run in every format until it is accepted", () => {
+  const object = { apiVersion: "v1", kind: "PersistentVolumeClaim", name: "data" };
+  const loss = { id: "1055", losesData: true, type: "deleted", object, path: ".", message: "It is deleted." };
+  const asked = { id: "1", module: "shop", answers: [{ ...passing, name: "eu-1", sideEffects: [loss] }] };
+  const outcomes = [undefined, ["other"], ["1055"], ["all"]].map((accept) => outcomeOf(asked, { accept }));
+  expect(outcomes.map(({ verdict }) => verdict)).toEqual(Array(4).fill("pass"));
+  expect(outcomes.map(exitStatusOf)).toEqual([1, 1, 0, 0]);
+  for (const format of ["table", "markdown", "junit"]) {
+    expect(
+      [0, 2].map((index) => /-accept 1055/.test(RENDERERS[format](outcomes[index]))),
+      format,
+    ).toEqual([true, false]);
+  }
 });
