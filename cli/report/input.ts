@@ -14,9 +14,6 @@ export interface ReportFinding extends ShownFinding {
   /** When it was first found. */
   openedAt?: string | undefined;
   repairedAt?: string | undefined;
-  /** Its way out, and the words that introduce that. */
-  command?: string | undefined;
-  purpose?: string | undefined;
 }
 
 /** Workloads lost health after a repair. */
@@ -29,10 +26,7 @@ export interface ReportRegression {
   journalEntries: string[];
 }
 
-export type ReportSideEffect = Pick<SideEffect, "object" | "path" | "message" | "before" | "after"> & {
-  id?: string;
-  losesData?: true;
-};
+export type ReportSideEffect = Omit<SideEffect, "type" | "release">;
 
 export type ReportDecision = Omit<LoggedDecision, "id">;
 

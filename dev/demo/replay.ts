@@ -33,6 +33,7 @@ export async function replayLostEvents(stage: Stage): Promise<void> {
   const { stdout } = await stage.show("findings", "--module", "search");
   verify({
     "the fleet has found the old key": stdout.includes(".data.user"),
-    "west now has only username": await stage.letPassUntil(async () => (await keys()) === "username", 1),
+    "a Secret's value is precious, so it waits for a person":
+      stdout.includes("needs-approval") && (await keys()) === "user,username",
   });
 }

@@ -5,7 +5,6 @@ import type { Labels } from "../../../shared/fleet/model/names.ts";
 import { HOUR, MINUTE } from "../../../shared/fleet/model/time.ts";
 import { requireCluster, selectClusters } from "../../../shared/fleet/operate/clusters.ts";
 import { askClusters } from "../../../shared/fleet/preflight/ask.ts";
-import { isChart } from "../../input/chart.ts";
 import { helmRelease } from "../../input/helm-release.ts";
 import { startProgress } from "../../terminal/progress.ts";
 import { duration, labels } from "../arguments.ts";
@@ -77,10 +76,7 @@ async function preflightAction(module: string, options: PreflightOptions, comman
     import("./outcome.ts"),
     import("./render.ts"),
   ]);
-  const outcome = outcomeOf(
-    { id, module, answers },
-    { ...options, namespace: question.namespace, isChart: options.filename.some(isChart) },
-  );
+  const outcome = outcomeOf({ id, module, answers }, { ...options, namespace: question.namespace });
   console.log(await RENDERERS[options.output](outcome, fleet));
   process.exitCode = exitStatusOf(outcome);
 }

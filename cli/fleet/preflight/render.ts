@@ -10,29 +10,24 @@ import type { Wording } from "../../terminal/finding-details.ts";
 import { renderFindings } from "../../terminal/findings.ts";
 import { colours, printable, wrap } from "../../terminal/style.ts";
 import type { FleetContext } from "../context.ts";
-
-import { lossIn, type Outcome } from "./outcome.ts";
+import { lossesIn, type Outcome } from "./outcome.ts";
 
 const VERDICTS: Verdict[] = ["fail", "unknown", "pass"];
 const PAINT = { fail: colours.red, unknown: colours.yellow, pass: colours.green };
 const NAMES_SHOWN = 5;
+const WORDING: Wording = {
+  labelOf: ({ exception, fatal, outcome }) => (fatal ? "fatal" : exception ? "excepted" : outcome),
+};
 
 export const RENDERERS = {
   table: tableOf,
   json: jsonOf,
-  markdown: (outcome) => renderForPipeline("markdown", reportByCause(outcome), wordingOf(outcome)),
-  junit: (outcome) => renderForPipeline("junit", reportByCluster(outcome), wordingOf(outcome)),
+  markdown: (outcome) => renderForPipeline("markdown", reportByCause(outcome), WORDING),
+  junit: (outcome) => renderForPipeline("junit", reportByCluster(outcome), WORDING),
   html: htmlOf,
 } satisfies Record<string, (outcome: Outcome, fleet: FleetContext) => string | Promise<string>>;
 
-function wordingOf({ wayOut }: Outcome): Wording {
-  return {
-    labelOf: ({ exception, fatal, outcome }) => (fatal ? "fatal" : exception ? "excepted" : outcome),
-    commandFor: ([finding]) => wayOut(finding),
-  };
-}
-
-function jsonOf({ answers, wayOut: _, ...outcome }: Outcome): string {
+function jsonOf({ answers, ...outcome }: Outcome): string {
   // A stored answer gives very large integers back as bigints, which JSON.stringify refuses.
   const text = stringifyJson({ version: 1, ...outcome, clusters: answers, causes: causesOf(answers) });
   return JSON.stringify(JSON.parse(text), null, 2);
@@ -41,7 +36,7 @@ function jsonOf({ answers, wayOut: _, ...outcome }: Outcome): string {
 function reportByCluster({ answers, unaccepted }: Outcome): PipelineReport {
   const report = reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
   const clusters = report.clusters.map((own, index) => {
-    const losses = unaccepted.filter((id) => answers[index]?.sideEffects.some((effect) => lossIn(effect) === id));
+    const losses = lossesIn(answers[index]?.sideEffects ?? []).filter((id) => unaccepted.includes(id));
     const failing = losses.length > 0 ? [{ message: describeLosses(losses), fails: true }] : [];
     return { ...own, notChecked: [...own.notChecked, ...failing] };
   });
@@ -99,7 +94,7 @@ function tableOf(outcome: Outcome): string {
     return items.length > 0 ? [[`${colours.bold(title)} ${colours.dim(`(${cluster})`)}`, ...lines].join("\n")] : [];
   };
   const causes = groups.flatMap(({ cluster, findings, notChecked, sideEffects }) => [
-    renderFindings(findings, wordingOf(outcome)),
+    renderFindings(findings, WORDING),
     ...list(
       "Not checked",
       cluster,
@@ -118,7 +113,7 @@ function tableOf(outcome: Outcome): string {
 }
 
 async function htmlOf(
-  { module, verdict, answers, unaccepted, wayOut }: Outcome,
+  { module, verdict, answers, unaccepted }: Outcome,
   { stack, now }: FleetContext,
 ): Promise<string> {
   const { renderReport } = await import("../../report/html.ts");
@@ -131,9 +126,7 @@ async function htmlOf(
     verdict,
     unaccepted,
     repeatArguments: stack === DEFAULT_STACK_NAME ? [] : [`--stack=${stack}`],
-    findings: answers.flatMap(({ findings }) =>
-      findings.map((finding) => ({ ...finding, module, purpose: wayOut(finding)?.purpose })),
-    ),
+    findings: answers.flatMap(({ findings }) => findings.map((finding) => ({ ...finding, module }))),
     clusters: answers.map(({ name, verdict, unreachable, releases, sideEffects }, index) => {
       const [notChecked, warnings] = partition(reports[index]?.notChecked ?? [], ({ fails }) => fails).map((list) =>
         list.map(({ message }) => message),

@@ -48,7 +48,9 @@ function directSteps(row: Row, { run, repeatArguments = [] }: Report): NextStep[
 
 function fleetSteps(row: Row, { repeatArguments = [], verdict }: Report): NextStep[] {
   const { cluster, journalEntry, status, command, diagnosis } = row;
-  if (command) return [{ purpose: `${diagnosis.purpose}, with your own context for this cluster`, command }];
+  const waysOut = stepsOf({ ...diagnosis, command });
+  const withOwnAccess = (each: NextStep): NextStep => ({ ...each, purpose: `${each.purpose} (with your own context)` });
+  if (waysOut.length > 0) return waysOut.map(withOwnAccess);
   const isSameWrite = (other: Row): boolean => other.journalEntry === journalEntry;
   const entry = `--entry=${journalEntry}`;
   const canUndo = status === "repaired" && journalEntry !== undefined;

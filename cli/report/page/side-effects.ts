@@ -1,8 +1,8 @@
 import { groupBy } from "../../../shared/basics/collections.ts";
 import { describeRef } from "../../../shared/fields/object.ts";
+import { shellWord } from "../../terminal/shell.ts";
 import type { ReportSideEffect } from "../input.ts";
 import { nameClusters } from "./banners.ts";
-import { shellWord } from "./commands.ts";
 import { badge, type Child, element, muted, pagedList } from "./dom.ts";
 import type { Cluster, Report } from "./model.ts";
 import { snippet } from "./snippet.ts";
@@ -14,7 +14,7 @@ function renderValues({ before, after }: ReportSideEffect): Child {
   return element("div", { class: "diff" }, ...lines);
 }
 
-function renderLoss({ id = "" }: ReportSideEffect, { unaccepted }: Report): Child {
+function renderLoss({ id }: ReportSideEffect, { unaccepted }: Report): Child {
   if (unaccepted && !unaccepted.includes(id)) return element("div", { class: "muted" }, "This has been accepted.");
   return snippet("To accept the loss, add this to the pre-flight's command", `--accept=${shellWord(id)}`);
 }

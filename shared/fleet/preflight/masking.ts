@@ -18,6 +18,7 @@ const NAMING_KEYS = [
   "outcome",
   "reason",
   "type",
+  "wayOut",
 ];
 
 const base64 = (text: string): string => Buffer.from(text).toString("base64");

@@ -98,6 +98,10 @@ async function tryChart(
     restartsPods: false,
     fatal: true,
     message: `With this release's values, Helm refuses the chart: ${said}`,
+    wayOut: {
+      purpose: "Change the chart or the values. To see this release's",
+      commands: [["helm", "get", "values", release.name, `--namespace=${release.namespace}`]],
+    },
   };
   const releases = [{ ...release, verdict: "fail", checked: 0 } as const];
   return withDoubts({ verdict: "fail", releases, findings: [finding], sideEffects: [], unchecked: [] }, unsure);

@@ -1,5 +1,5 @@
-// A manifest is rendered once, and so is a chart whose release has no Helm record. A cluster that renders with values of its own gets another manifest,
-// for which the answer may not hold.
+// A manifest is rendered once, and so is a chart whose release has no Helm record. A cluster that renders with values of
+// its own gets another manifest, for which the answer may not hold.
 import { isJsonObject, type JsonObject, stringifyJson } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";
 import type { PreflightResult } from "../../engine/preflight/result.ts";
