@@ -1,6 +1,6 @@
 import { fields, type Path } from "../fields/path.ts";
 import type { Kind } from "./kind.ts";
-import { preciousKeys } from "./precious.ts";
+import { allOf, keepMarks, preciousKeys } from "./precious.ts";
 import { WORKLOADS } from "./workloads.ts";
 
 const isData = ([top]: Path): boolean => top === "f:data" || top === "f:binaryData";
@@ -23,5 +23,5 @@ export const configMap: Kind = {
 export const secret: Kind = {
   ...common,
   kind: "Secret",
-  precious: preciousKeys("a Secret's value, which may be the only copy", fields("data"), ["*"]),
+  precious: allOf(preciousKeys("a Secret's value, which may be the only copy", fields("data"), ["*"]), keepMarks),
 };

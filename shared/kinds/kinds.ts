@@ -5,13 +5,24 @@ import { configMap, secret } from "./configuration.ts";
 import { selectionsOf } from "./dependencies.ts";
 import type { GroupKind, Kind } from "./kind.ts";
 import { networkPolicy } from "./network-policy.ts";
-import { allOf, preciousField, preciousKeys } from "./precious.ts";
+import { allOf, keepMarks, preciousField, preciousKeys, preciousSettings } from "./precious.ts";
 import { ROUTES } from "./routes.ts";
 import { service } from "./service.ts";
 import { dataVolumesAnywhere } from "./volumes.ts";
 import { WORKLOADS } from "./workloads.ts";
 
 const ANNOTATIONS = fields("metadata", "annotations");
+
+const POD_SECURITY_LABELS = ["enforce", "audit", "warn"].flatMap((mode) => [
+  `pod-security.kubernetes.io/${mode}`,
+  `pod-security.kubernetes.io/${mode}-version`,
+]);
+
+const CLOUD_ROLES = [
+  "eks.amazonaws.com/role-arn",
+  "iam.gke.io/gcp-service-account",
+  "azure.workload.identity/client-id",
+];
 
 const CLOUD_ROLE_ANNOTATIONS = [
   "*.amazonaws.com/*",
@@ -37,7 +48,10 @@ const KINDS: readonly Kind[] = [
     group: "",
     kind: "Namespace",
     protected: [".spec.finalizers"],
-    precious: preciousKeys("a pod-security label", fields("metadata", "labels"), ["pod-security.kubernetes.io/*"]),
+    precious: allOf(
+      preciousSettings("a pod-security label", fields("metadata", "labels"), POD_SECURITY_LABELS),
+      keepMarks,
+    ),
     referrersOf: (path) => (path[1] === "f:labels" ? [networkPolicy] : []),
   },
   {
@@ -46,19 +60,23 @@ const KINDS: readonly Kind[] = [
     precious: allOf(
       preciousField("the secrets with which its pods pull images", fields("imagePullSecrets")),
       preciousKeys("its cloud role", ANNOTATIONS, CLOUD_ROLE_ANNOTATIONS),
+      preciousSettings("its cloud role", ANNOTATIONS, CLOUD_ROLES),
     ),
   },
   {
     group: "",
     kind: "PersistentVolume",
     protected: [".spec.storageClassName", ".spec.claimRef"],
-    precious: preciousField("the policy that may keep its data", fields("spec", "persistentVolumeReclaimPolicy")),
+    precious: allOf(
+      preciousField("the policy that may keep its data", fields("spec", "persistentVolumeReclaimPolicy")),
+      keepMarks,
+    ),
   },
   {
     group: "",
     kind: "PersistentVolumeClaim",
     protected: [".spec.storageClassName", ".spec.volumeName"],
-    precious: preciousKeys("the mark that keeps its data", ANNOTATIONS, ["helm.sh/resource-policy"]),
+    precious: keepMarks,
     // A volume that has grown cannot shrink.
     isIrreversible: ({ path }) => path[1] === "f:resources",
   },
@@ -67,6 +85,7 @@ const KINDS: readonly Kind[] = [
     kind: "ClusterRole",
     protectedIf: { onlyWith: "aggregationRule", paths: [".rules"] },
   },
+  { group: "apiextensions.k8s.io", kind: "CustomResourceDefinition", precious: keepMarks },
   // A taint or a label may evict pods.
   { group: "", kind: "Node", restartsPods: () => true },
 ];

@@ -2,7 +2,7 @@
 
 import { dig, isJsonObject, type Json, listAt } from "../basics/json.ts";
 import type { KubeObject } from "../fields/object.ts";
-import { field, fields, keyStep, type Path, valueAt } from "../fields/path.ts";
+import { field, fields, keyStep, nameOf, type Path, valueAt } from "../fields/path.ts";
 import type { Precious } from "./kind.ts";
 
 /** Filled from other objects, so nothing is lost with them. */
@@ -45,9 +45,14 @@ export function dataVolumesIn(object: KubeObject, spec: Path): Precious[] {
   ];
 }
 
+/** How operators name the part of a resource from which they make claims. */
+const STORAGE = /(volumeClaimTemplates?|persistentVolumeClaim|persistence|storage)$/i;
+
 /** For a kind that we do not know: wherever it has `volumes`, they are taken for a pod's. */
 export function dataVolumesAnywhere(object: KubeObject, at: Path = fields("spec")): Precious[] {
   const value = valueAt(object, at);
+  if (typeof value === "object" && STORAGE.test(nameOf(at.at(-1))))
+    return [{ path: at, what: "the settings of its storage, which holds data" }];
   if (!isJsonObject(value)) return [];
   const beneath = Object.keys(value).flatMap((name) => dataVolumesAnywhere(object, [...at, field(name)]));
   return value.volumes || value.containers ? [...dataVolumesIn(object, at), ...beneath] : beneath;

@@ -15,11 +15,12 @@ export function isNotPrecious(change: Change, trial: Trial): Risk[] {
   if (live.precious.length === 0 || isPaperwork(change, trial)) return [];
   const stays = (object: KubeObject, { path }: Precious): boolean =>
     sameJson(valueAt(object, path), valueAt(live.object, path));
+  const verbFor = (result: KubeObject, { path }: Precious): string => {
+    if (valueAt(live.object, path) === undefined) return "set";
+    return valueAt(result, path) === undefined ? "remove" : "change";
+  };
   const harm = (lost: Precious[], result: KubeObject, doer: string): Risk[] =>
-    lost.map(({ path, what }) => ({
-      code: "precious",
-      message: `${doer} ${valueAt(result, path) === undefined ? "remove" : "change"} ${what}.`,
-    }));
+    lost.map((each) => ({ code: "precious", message: `${doer} ${verbFor(result, each)} ${each.what}.` }));
 
   if (!isOfOwners(change)) {
     const result = change.isDeferred ? trial.next : after;
