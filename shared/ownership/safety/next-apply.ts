@@ -2,9 +2,10 @@
 // upgrade. Nobody has said which.
 
 import { sameJson } from "../../basics/json.ts";
+import { firstFew } from "../../basics/words.ts";
 import { leavesOf, NO_FIELDS } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
-import { type Path, valueAt } from "../../fields/path.ts";
+import { formatPath, type Path, valueAt } from "../../fields/path.ts";
 import { isKeyField } from "../../fields/tree.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { isBareItem, losesEssential } from "../../kinds/makeshift.ts";
@@ -39,6 +40,7 @@ export function survivesNextApply(change: Change, trial: Trial): Risk[] {
     ...(isIrreversible && !isNamed ? [NOT_NAMED] : []),
     ...(diagnosis?.fatal && isOnlyAttempted(live) && losesValue(change, trial) ? [ONLY_ATTEMPTED] : []),
     ...(isOfOwners(change) && hidesEdit(change, trial) ? [HIDES_EDIT] : []),
+    ...(isOfOwners(change) ? lostEdits(change, trial) : []),
     ...(isDeferred && !isDefault(trial, change.path)
       ? trial.outlooks().flatMap((outlook) => halfDone(change, live, outlook))
       : []),
@@ -71,6 +73,21 @@ function hidesEdit({ diagnosis }: Change, { live, after }: Trial): boolean {
       !hasDeclaredValue(live, path) &&
       sameJson(valueAt(after, path), valueAt(live.object, path)),
   );
+}
+
+/** An adoption lets Helm in, which then sets the chart's values over a person's. That takes the same consent as a revert. */
+function lostEdits({ diagnosis }: Change, trial: Trial): Risk[] {
+  const { live } = trial;
+  if (diagnosis?.rule !== "helm-adoption" || diagnosis.silent || revertsEdits(live.options)) return [];
+  const editors = ofClass(live.owners, "manual").filter(({ manager }) => !diagnosis.managers.includes(manager));
+  const lost = editors
+    .flatMap(({ fields }) => leavesOf(fields))
+    .filter((path) => !isPaperwork({ path, diagnosis }, trial))
+    .filter((path) =>
+      trial.outlooks().some(({ repaired }) => !sameJson(valueAt(repaired, path), valueAt(live.object, path))),
+    );
+  const message = `Helm would then overwrite ${firstFew(lost.map(formatPath), 3)}, which a person has set. Put the value into the chart, or give it up with --revert-edits.`;
+  return lost.length > 0 ? [{ code: "hides-edit", message }] : [];
 }
 
 /** A field that is handed over goes at any apply, also at one that brings nothing in its place. */

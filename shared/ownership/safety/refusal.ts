@@ -32,8 +32,7 @@ export function refusalOf(trial: Trial): Refusal | undefined {
 }
 
 /** Whether the change is to a deployer's marks or records, and not to anything that a manifest declares. */
-export function isPaperwork(change: Change, trial: Trial): boolean {
-  const { path, diagnosis } = change;
+export function isPaperwork({ path, diagnosis }: Pick<Change, "path" | "diagnosis">, trial: Trial): boolean {
   return isBookkeeping(path) || isRecord(path, trial) || (diagnosis?.rule === "helm-adoption" && isHelmMark(path));
 }
 
