@@ -82,9 +82,8 @@ async function undoOnce({ api, journal, entry, dryRun: isPreview, accepts }: Und
   const undone = liveObjectOf(live, { ...UNDECLARED, current: images.before }, context.request);
   const trial = { ...trialOf(undone, NO_FACTS, [], { plan, ...answer }), isUndo: true };
   const { checks } = await examine(context, address, trial);
-  // An entry that does not say which harms are old gives no ground to call one new.
   const isOld = ({ code, message }: Risk): boolean =>
-    code === "belongs-together" || (entry.oldRisks?.includes(message) ?? true);
+    code === "belongs-together" || (entry.oldRisks?.includes(message) ?? false);
   const verdict = judge(trial, checks, isOld);
   const risks = isCleared(verdict) ? [] : risksIn(verdict);
 
@@ -98,7 +97,9 @@ async function undoOnce({ api, journal, entry, dryRun: isPreview, accepts }: Und
       restartsPods: restartsPods(live, effect),
     });
   const held = shown("reported", "held");
-  const cleared = isCleared(verdict) ? verdict : judge(trial, checks, () => accepts?.(held) ?? false);
+  // Version 0.1 did not journal which harms were there before. So its undo shows them, and cannot call one new.
+  const isAccepted = (): boolean => !entry.oldRisks || (accepts?.(held) ?? false);
+  const cleared = isCleared(verdict) ? verdict : judge(trial, checks, isAccepted);
   if (!isCleared(cleared)) return held;
   if (isPreview) return shown("planned");
 
