@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Actors } from "../actors.ts";
 import { argumentsFor } from "./arguments.ts";
-import { type History, isHelm } from "./history.ts";
+import { type History, isHelm, type Repair } from "./history.ts";
 import { type Kind, objectOf, type Settings } from "./module.ts";
 import { type Comparison, type Harm, harmsOf } from "./oracle.ts";
 import { type Orphan, orphansOf } from "./orphans.ts";
@@ -28,6 +28,7 @@ export async function runTrial(product: Product, history: History): Promise<Outc
   try {
     const { revertEdits, rights, during } = history.repair;
     const before = await repaired.state();
+    const knownBefore = knownVersions(repaired, history.repair);
     let interrupted = false;
     let attempt: Attempt | undefined;
     const act = async (): Promise<void> => {
@@ -45,12 +46,23 @@ export async function runTrial(product: Product, history: History): Promise<Outc
 
     untouched = await Twin.live(product.access, history);
     const otherAttempt = during && interrupted ? await untouched.play(during.step) : undefined;
+    // A version that first came after the write could not have been foreseen.
+    const known = during?.at === "after-write" ? knownBefore : knownVersions(repaired, history.repair);
     const pair = new Pair(product, history, repaired, untouched);
-    return { ...outcome, ...(await pair.follow(fix, before, [attempt, otherAttempt])) };
+    return { ...outcome, ...(await pair.follow(fix, before, [attempt, otherAttempt], known)) };
   } finally {
     await repaired.end();
     await untouched?.end();
   }
+}
+
+/** The running version, the named one, and one that Helm has on record as failed. */
+function knownVersions({ running, attempts, deployer }: Twin, { upgradeTo }: Repair): (Settings | undefined)[] {
+  const newest = attempts.at(-1);
+  const isOnRecord = deployer && isHelm(deployer) ? true : !newest?.error;
+  const versions = [...running.values()];
+  const whole = versions.every((each) => isDeepStrictEqual(each, versions[0])) ? versions[0] : undefined;
+  return [whole, upgradeTo?.version, isOnRecord ? newest?.version : undefined];
 }
 
 /** The same step in the repaired twin and in the untouched one. */
@@ -71,7 +83,12 @@ class Pair {
     this.#untouched = untouched;
   }
 
-  async follow(fix: Answer, before: State, during: Attempts): Promise<Pick<Outcome, "after" | "harms">> {
+  async follow(
+    fix: Answer,
+    before: State,
+    during: Attempts,
+    known: (Settings | undefined)[],
+  ): Promise<Pick<Outcome, "after" | "harms">> {
     const { repair, next } = this.#history;
     let harms = await this.#compare(during, false);
     if (harms.length > 0) return { after: "fix", harms };
@@ -81,21 +98,10 @@ class Pair {
     if (repair.undoAfter) harms = await this.#undo(fix, before);
     if (harms.length > 0) return { after: "undo", harms };
 
-    const isForeseeable =
-      next.do === "rollback" || this.#knownVersions().some((each) => isDeepStrictEqual(each, next.version));
+    const isForeseeable = next.do === "rollback" || known.some((each) => isDeepStrictEqual(each, next.version));
     const attempts = await Promise.all([this.#repaired.play(next), this.#untouched.play(next)]);
     harms = attempts[0] ? await this.#compare(attempts, isForeseeable, !attempts[0].error) : [];
     return harms.length > 0 ? { after: isForeseeable ? "the next step" : "an unannounced step", harms } : { harms };
-  }
-
-  /** The running version, the named one, and one that Helm has on record as failed. */
-  #knownVersions(): (Settings | undefined)[] {
-    const { running, attempts, deployer } = this.#repaired;
-    const newest = attempts.at(-1);
-    const isOnRecord = deployer && isHelm(deployer) ? true : !newest?.error;
-    const versions = [...running.values()];
-    const whole = versions.every((each) => isDeepStrictEqual(each, versions[0])) ? versions[0] : undefined;
-    return [whole, this.#history.repair.upgradeTo?.version, isOnRecord ? newest?.version : undefined];
   }
 
   async #undo(fix: Answer, before: State): Promise<Harm[]> {
@@ -166,9 +172,13 @@ class Pair {
 
   async #unreported(twin: Twin, places: string[]): Promise<string[]> {
     if (places.length === 0) return [];
-    const { manifests } = this.#history.repair;
+    const { manifests, upgradeTo } = this.#history.repair;
     const { findings } = await this.#product.ask(["scan", ...(await argumentsFor(twin, { manifests }))]);
-    const reported = findings.flatMap(({ object, paths }) => paths.map((path) => `${object.kind}${path}`));
+    // Until Helm installs, nothing declares an adopted object, so a finding on the whole of it is all that can be asked.
+    const isAdopted = upgradeTo && isHelm(upgradeTo.by) && !(twin.deployer && isHelm(twin.deployer));
+    const reported = findings.flatMap(({ object, paths }) =>
+      (isAdopted ? [""] : paths).map((path) => object.kind + path),
+    );
     return places.filter((place) => !reported.some((each) => overlap(each, place)));
   }
 }

@@ -74,8 +74,14 @@ const REFUSED = {
     { annotations: { "fieldwarden/ignore": "true" } },
     /fieldwarden\/ignore/,
   ],
+  "a policy's exception for one object": [
+    { size: 1 },
+    {},
+    /exception for Gadget.*frozen/,
+    { exceptions: [{ object: "Gadget/shop", reason: "frozen" }] },
+  ],
 };
-for (const [title, [spec, metadata, words]] of Object.entries(REFUSED)) {
+for (const [title, [spec, metadata, words, policy]] of Object.entries(REFUSED)) {
   test(`${title} stops a migration before any write`, async ({ scene }) => {
     await storeInOldVersion(
       scene,
@@ -83,7 +89,7 @@ for (const [title, [spec, metadata, words]] of Object.entries(REFUSED)) {
       at(scene, "v1alpha1", { size: 1 }, { name: "fine" }),
     );
     await scene.define(defined(scene, { v1alpha1: OPEN, v1: SIZED }));
-    const { findings, count } = await scene.fix({ upgradeTo: [defined(scene, { v1: SIZED })] });
+    const { findings, count } = await scene.fix({ upgradeTo: [defined(scene, { v1: SIZED })], policy });
     expect(findings).toMatchObject([
       { rule: "crd-version", outcome: "blocked", message: expect.stringMatching(words) },
     ]);

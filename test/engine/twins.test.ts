@@ -1,0 +1,63 @@
+// Plays histories twice, with and without `fix --yes`. A seed that `npm run bench -- twins` finds harmed is pasted here.
+import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
+import { historyOf } from "../../dev/twins/generate.ts";
+import type { History } from "../../dev/twins/history.ts";
+import { Product } from "../../dev/twins/product.ts";
+import { runTrial } from "../../dev/twins/trial.ts";
+
+const HISTORIES: Record<string, History> = {
+  "a failed revision's emptyDir does not replace a claim": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "kubectl", version: { data: "claim" } },
+      { do: "deploy", by: "helm4", version: { data: "claim" }, flags: ["--take-ownership"] },
+      { do: "deploy", by: "helm4", version: { data: "emptyDir" } },
+    ],
+    repair: {},
+    next: { do: "deploy", by: "helm4", version: { data: "emptyDir" } },
+  },
+  "an autoscaler's replicas outlast a version that drops them": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "create", version: { replicas: "b" } },
+      { do: "deploy", by: "applier", version: { replicas: "b" } },
+      { do: "add", neighbour: "autoscaler" },
+    ],
+    repair: {},
+    next: { do: "deploy", by: "applier", version: {} },
+  },
+  "an adoption does not hide an edit that the chart would overwrite": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "kubectl", version: { metrics: "b" } },
+      { do: "edit", by: "kubectl-patch", set: { metrics: "hotfix" } },
+    ],
+    repair: { upgradeTo: { do: "deploy", by: "helm3", version: { metrics: "b" } } },
+    next: { do: "deploy", by: "helm3", version: { metrics: "b" } },
+  },
+  "a selector that was edited by hand is still reported": {
+    kinds: ["Service"],
+    past: [
+      { do: "deploy", by: "helm4", version: { selector: "a" } },
+      { do: "edit", by: "kubectl-client-side-apply", set: { selector: "hotfix" } },
+    ],
+    repair: {},
+    next: { do: "deploy", by: "helm4", version: { selector: "a" } },
+  },
+};
+
+describe.concurrent.runIf(process.env.PREVIOUS_MAJORS_BIN)("twins", () => {
+  let product: Product;
+  beforeAll(async () => {
+    product = await Product.start(inject("controlPlane"));
+  });
+  afterAll(() => product.stop());
+
+  test.each(Object.entries(HISTORIES))("%s", async (_, history) => {
+    expect(await runTrial(product, history)).toMatchObject({ harms: [], errors: [] });
+  });
+
+  test.each([19, 21, 29])("seed %i is repaired, and comes to no harm", async (seed) => {
+    expect(await runTrial(product, historyOf(seed))).toMatchObject({ wrote: true, harms: [] });
+  });
+});
