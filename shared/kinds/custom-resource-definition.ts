@@ -17,6 +17,8 @@ export interface Migration {
   bridge?: Version[] | undefined;
   /** Why it cannot be done. */
   objection?: string | undefined;
+  /** No coming definition is known. The live one has only stopped serving, or deprecated, what goes. */
+  isForeseen?: boolean;
 }
 
 export function isDefinition({ apiVersion, kind }: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
@@ -61,6 +63,22 @@ export function planMigration(live: KubeObject, next: KubeObject): Migration | u
       : undefined;
   return { kept, droppedStored, target, bridge: known ? bridge : [...bridge, target], objection };
 }
+
+/** The migration that will be needed once a definition drops the stored versions which it has begun to retire. */
+export function foreseeMigration(live: KubeObject): Migration | undefined {
+  const versions = versionsOf(live);
+  const droppedStored = versions
+    .filter(({ storage, served, deprecated }) => !storage && (!served || deprecated))
+    .map(({ name }) => name)
+    .filter((name) => storedVersionsOf(live).includes(name));
+  const target = versions.find(({ storage, served }) => storage && served);
+  const kept = versions.map(({ name }) => name).filter((name) => !droppedStored.includes(name));
+  return target && droppedStored.length > 0 ? { kept, droppedStored, target, isForeseen: true } : undefined;
+}
+
+/** Only a definition that has been changed can have stored more than one version. Its metadata shows that much. */
+export const mayHaveOldStorage = (object: KubeObject): boolean =>
+  isDefinition(object) && (object.metadata.generation ?? 0) > 1;
 
 const JSON_TYPES: Record<string, (value: Json) => boolean> = {
   object: isJsonObject,

@@ -66,6 +66,22 @@ test("a version that is replaced outright is bridged, but not while the upgrade 
   await eventually(() => scene.apply(at(scene, "v1", { size: 2 }), { force: false }));
 });
 
+test("a stored version that is being retired is reported with no manifest, and migrated once accepted", async ({
+  scene,
+}) => {
+  await storeInOldVersion(scene, at(scene, "v1alpha1", { size: 1 }));
+  const both = defined(scene, { v1alpha1: OPEN, v1: OPEN });
+  await scene.define(both);
+  expect((await scene.scan({ objects: [both] })).said).toEqual([]);
+
+  both.spec.versions[0].deprecated = true;
+  await scene.define(both);
+  for (const given of [{ objects: [both] }, { current: [both] }])
+    expect((await scene.expectUntouched(both, () => scene.fix(given))).risks).toEqual(["unconfirmed-version"]);
+  await scene.fix({ objects: [both], acceptAll: true });
+  await scene.apply(defined(scene, { v1: OPEN }), { force: false });
+});
+
 const REFUSED = {
   "a field with no place": [{ size: 1, colour: "red" }, {}, /\.spec\.colour/],
   "a value of another type": [{ size: "large" }, {}, /\.spec\.size/],

@@ -63,9 +63,12 @@ function trimOf(live: KubeObject, { droppedStored, target }: Migration): FieldCh
   };
 }
 
-function describeMigration({ droppedStored, target, bridge }: Migration): string {
+function describeMigration({ droppedStored, target, bridge, isForeseen }: Migration): string {
   if (droppedStored.length === 0) {
     return "Some of its objects have owners recorded under a version that is gone or about to go, which makes every apply fail. They have to be relabelled.";
+  }
+  if (isForeseen) {
+    return `It has retired ${listed(droppedStored)}, in which objects may still be stored. The server will refuse the upgrade that drops that, until every object has been stored again as ${target.name}.`;
   }
   const every = bridge ? `The definition has to serve and store ${target.name} first, and every` : "Every";
   return `The coming definition drops ${listed(droppedStored)}, in which objects may still be stored. ${every} object has to be stored again as ${target.name}.`;

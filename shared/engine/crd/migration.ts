@@ -3,7 +3,7 @@
 
 import { applyEdits } from "../../fields/edit.ts";
 import { type KubeObject, refOf } from "../../fields/object.ts";
-import { type Migration, planMigration, versionsOf } from "../../kinds/custom-resource-definition.ts";
+import { foreseeMigration, type Migration, planMigration, versionsOf } from "../../kinds/custom-resource-definition.ts";
 import type { Finding, Reason } from "../../ownership/finding.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
@@ -63,10 +63,11 @@ export async function migrateDefinition(
     desired: { current },
   } = liveObject;
   const mode = modeOf(context.request.policy, "crd-version");
-  // With no upgrade in sight, there may still be owners under a version that has gone.
-  const next = upgradeTo ?? (current && live);
-  const migration = next && planMigration(live, next);
-  if (!next || !migration || mode === "off" || (await context.reasonToSkip(live))) return { findings: [] };
+  // With no upgrade in sight, a stored version may be on its way out, or owners be under one that has gone.
+  const foreseen = liveObject.applier && !upgradeTo ? foreseeMigration(live) : undefined;
+  const next = upgradeTo ?? live;
+  const migration = foreseen ?? ((upgradeTo ?? current) && planMigration(live, next));
+  if (!migration || mode === "off" || (await context.reasonToSkip(live))) return { findings: [] };
   const bookmark = lastBookmark?.generation === live.metadata.generation ? lastBookmark : undefined;
   const job = { context, address, live, liveObject, next, migration, bookmark, pace: new Pace(context.request.wrapUp) };
 
@@ -92,7 +93,7 @@ async function survey(job: Job, count: (uid: string) => void): Promise<Ending | 
   try {
     const loss = migration.objection ?? unreadableLoss(live, migration);
     if (loss) return { stop: { reason: "would-lose-data", why: loss } };
-    const refusal = isStoredAgain && (await refusalOfDefinition(job));
+    const refusal = isStoredAgain && !migration.isForeseen && (await refusalOfDefinition(job));
     if (refusal) return { stop: { reason: "server-refuses", why: refusal } };
     return await walkObjects(context.request, surveys(context, live, next, migration, count), job);
   } catch (error) {
@@ -126,7 +127,9 @@ async function migrate(job: Job): Promise<Migrated> {
   const { api, journal } = context.request;
   const { skip, more } = await surroundingsOf(context, address, job.liveObject);
   if (skip) return { findings: [] };
-  const liveObject = job.liveObject.with({ desired: { ...job.liveObject.desired, ...more } });
+  // The running version does not ask for a migration that is only foreseen, so it is no consent to one.
+  const unasked = migration.isForeseen && { current: undefined };
+  const liveObject = job.liveObject.with({ desired: { ...job.liveObject.desired, ...more, ...unasked } });
   const exception = exceptionFor(context.request.policy, {
     rule: "crd-version",
     object: refOf(live),

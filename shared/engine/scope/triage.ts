@@ -1,7 +1,7 @@
 import { headOf, UnreadableRecordError } from "../../appliers/helm/record.ts";
 import { releaseKey } from "../../appliers/release.ts";
 import type { KubeObject } from "../../fields/object.ts";
-import { isDefinition } from "../../kinds/custom-resource-definition.ts";
+import { isDefinition, mayHaveOldStorage } from "../../kinds/custom-resource-definition.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
 import { skipOf } from "../../ownership/skips.ts";
 import { isWorthALook } from "../../ownership/suspicion.ts";
@@ -33,6 +33,7 @@ export async function triage(
   }
   const skip = skipOf(object.metadata);
   if (skip) return { skip };
+  if (live.applier && mayHaveOldStorage(object)) return undefined;
   // One write is no fight.
   if (desiredStates.writesTo(address).length > 1 || (await mayHaveOutdatedOwners(context, address.resource, live)))
     return undefined;

@@ -24,7 +24,8 @@ const ONLY_ATTEMPTED: Risk = {
 };
 const NOT_NAMED: Risk = {
   code: "unconfirmed-version",
-  message: "It cannot be undone, and nobody has named the version that asks for it. Give that with -f or --upgrade-to.",
+  message:
+    "It cannot be undone, and nobody has named the version that asks for it. Give that with --upgrade-to, or with -f if it is running.",
 };
 const HIDES_EDIT: Risk = {
   code: "hides-edit",
