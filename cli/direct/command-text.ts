@@ -7,8 +7,9 @@ import type { Finding } from "../../shared/ownership/finding.ts";
 import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
 import { STARTS_PODS, startsPods } from "../terminal/finding-details.ts";
 import { flagsOf, shellLine } from "../terminal/shell.ts";
-import { AS_BEFORE, hasRepair, type ShownFinding } from "../terminal/shown-finding.ts";
+import { AS_BEFORE, hasRepair, type ShownFinding, textOf } from "../terminal/shown-finding.ts";
 import type { DirectOptions } from "./options.ts";
+import { HIDDEN } from "./secrets.ts";
 
 const nameOf = (release: HelmRelease | undefined): string | undefined =>
   release && `${release.namespace}/${release.name}`;
@@ -40,7 +41,8 @@ export function commandLine(verb: string, options: DirectOptions, objects: strin
   const { context, allContexts, namespace, allNamespaces, selector, only, accept } = options;
   const scope = flagsOf({ context, "all-contexts": allContexts, namespace, "all-namespaces": allNamespaces, selector });
   const choice = flagsOf({ only, accept });
-  return shellLine(["fieldwarden", verb, ...objects, ...scope, ...evidenceArguments(options), ...choice]);
+  const deploy = options.command ? ["--", ...options.command.shown] : [];
+  return shellLine(["fieldwarden", verb, ...objects, ...scope, ...evidenceArguments(options), ...choice, ...deploy]);
 }
 
 /** Gives an open finding its way out. Every format prints this command, and none builds its own. */
@@ -51,8 +53,9 @@ export function shown(given: ShownFinding, options: DirectOptions): ShownFinding
     ...finding.wayOut,
     commands: finding.wayOut.commands.map((words) => aimedAt(finding.cluster, words, options)),
   };
-  const command = hasRepair(finding) ? repairCommand(finding, options) : wayOut && shellLine(...wayOut.commands);
-  return { ...finding, wayOut, [command?.includes(AS_BEFORE) ? "commandTemplate" : "command"]: command };
+  const command = hasRepair(finding) ? repairCommand(finding, options) : wayOut && textOf(wayOut);
+  const isWhole = ![AS_BEFORE, HIDDEN].some((mark) => command?.includes(mark));
+  return { ...finding, wayOut, [isWhole ? "command" : "commandTemplate"]: command };
 }
 
 export function shownUndo(finding: Finding, run: string, { kubeconfig, output }: DirectOptions): ShownFinding {
@@ -67,7 +70,7 @@ function repairCommand(finding: Finding, options: DirectOptions): string {
   const { id, cluster, object, rule, outcome, reason, risks } = finding;
   const evidence = evidenceFor(finding, options);
   // With manifests, --namespace also says where those of their objects go that name none.
-  const hasManifests = evidence.filename ?? evidence.previous ?? evidence.upgradeTo;
+  const hasManifests = evidence.filename ?? evidence.previous ?? evidence.upgradeTo ?? evidence.command;
   const namespace = hasManifests ? (evidence.helmRelease?.namespace ?? options.namespace) : object.namespace;
   const flags: DirectOptions = {
     ...evidence,

@@ -2,6 +2,7 @@
 
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { helmRelease } from "../input/helm-release.ts";
+import type { RoleOptions } from "./dry-run-role.ts";
 import type { DirectOptions, Format } from "./options.ts";
 
 const TAKE_SEVERAL = ["--context", "--applier", "--stale"];
@@ -16,6 +17,19 @@ export function spreadValues(args: string[]): string[] {
     else flag = undefined;
     return [arg];
   });
+}
+
+/** Those after `--`, which are a deployer's command. */
+type Words = string[] | undefined;
+
+/** What a deployer's command says for itself. */
+const SAID_BY_COMMAND = ["upgradeTo", "helmRelease", "serverSide", "values", "set", "reuseValues", "allNamespaces"];
+
+function withWords(options: DirectOptions, words: Words): DirectOptions {
+  const twice = SAID_BY_COMMAND.find((key) => words && key in options);
+  const flag = twice?.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  if (flag) throw new Error(`--${flag} cannot go with a command after --, which says all that itself`);
+  return { ...options, words };
 }
 
 function nonEmpty(value: string): string {
@@ -93,28 +107,43 @@ function addScan(program: Command): void {
   );
 }
 
-function addFix(program: Command): void {
+function addFix(program: Command, words: Words): void {
   const command = withScope(program.command("fix").description("Show the repairs, ask, and make them."))
+    .usage("[options] [objects...] [-- DEPLOY-COMMAND]")
     .option("-y, --yes", "do not ask")
     .option("--accept <id|all>", "also make this held repair, in spite of its risks (repeatable)", collect)
     .option("--only <id|rule>", "make only this repair, or this rule's (repeatable)", collect);
-  const examples = ["fix --namespace shop", "fix deployment/web --revert-edits", "fix -A --only stale-owner --yes"];
+  const examples = [
+    "fix --namespace shop",
+    "fix -- helm upgrade web ./chart -n shop",
+    "fix deployment/web --revert-edits",
+    "fix -A --only stale-owner --yes",
+  ];
   withCluster(command, ["table", "json", "html"], examples).action(async (objects: string[], options: DirectOptions) =>
-    (await import("./fix.ts")).fix(objects, options),
+    (await import("./fix.ts")).fix(objects, withWords(options, words)),
   );
 }
 
-function addPreflight(program: Command): void {
+function addPreflight(program: Command, words: Words): void {
   const command = withBreadth(
     withUpgrade(program.command("preflight").description("Say whether an upgrade will go through. Never writes.")),
-  ).addHelpText("after", "\nExit status: 0 if it will, 1 if it will fail, 2 if that cannot be told.");
+  )
+    .usage("[options] [-- DEPLOY-COMMAND]")
+    .option("--accept <id>", "go on in spite of this side effect, which loses data (repeatable)", collect)
+    .addOption(new Option("--version [version]").hideHelp())
+    .on("option:version", () => {
+      throw new Error("--version is Helm's flag. Pass your whole command: fieldwarden preflight -- helm upgrade …");
+    })
+    .addHelpText("after", "\nExit status: 0 if it will, 1 if it will fail or lose data, 2 if that cannot be told.");
   const examples = [
-    "preflight --helm-release shop/web --upgrade-to ./chart",
+    "preflight -- helm upgrade --install web bitnami/nginx --version 18.1.0 -n shop -f values.yaml",
+    "preflight -o markdown -- helmfile -e prod apply",
+    "preflight -- kubectl apply --server-side -k overlays/prod",
     "preflight --namespace shop --upgrade-to manifests/ -o markdown",
     "preflight -A --server-side   # which Helm releases are ready for server-side apply",
   ];
   withCluster(command, ["table", "json", "html", "markdown", "junit"], examples).action(
-    async (options: DirectOptions) => (await import("./preflight.ts")).preflight(options),
+    async (options: DirectOptions) => (await import("./preflight.ts")).preflight(withWords(options, words)),
   );
 }
 
@@ -153,6 +182,22 @@ function addUndo(program: Command): void {
   );
 }
 
-export function addDirectCommands(program: Command): void {
-  for (const add of [addPreflight, addScan, addFix, addExplain, addUndo]) add(program);
+function addDryRunRole(program: Command): void {
+  program
+    .command("dry-run-role")
+    .description("Print the rights for a pipeline's account that can run preflight, and never write.")
+    .option("--service-account <namespace/name>", "the account", nonEmpty)
+    .addOption(new Option("--user <name>", "the account, if it is a user").conflicts("serviceAccount"))
+    .option("-n, --namespace <name>", "a namespace that it may try upgrades in (repeatable)", collect)
+    .addOption(
+      new Option("-A, --all-namespaces", "every namespace, and the objects outside them").conflicts("namespace"),
+    )
+    .option("--kubeconfig <file>", "the kubeconfig (default: as kubectl finds it)", nonEmpty)
+    .option("--context <name>", "the cluster whose kinds the role names", nonEmpty)
+    .addHelpText("after", "\nExample:\n  fieldwarden dry-run-role --service-account ci/preflight -n shop > role.yaml")
+    .action(async (options: RoleOptions) => (await import("./dry-run-role.ts")).printDryRunRole(options));
+}
+
+export function addDirectCommands(program: Command, words?: Words): void {
+  for (const add of [addPreflight, addScan, addFix, addExplain, addUndo, addDryRunRole]) add(program, words);
 }

@@ -30,7 +30,8 @@ export function explainLive(
 ): Promise<{ explanations: Explanation[]; result: ClusterResult }> {
   return cluster.use(async (api) => {
     const namespace = job.options.allNamespaces ? undefined : cluster.namespace;
-    const wide = { ...(await requestFor(job, cluster, api, { of: "cluster", namespace })), ...NO_WRITES };
+    const [upgrade] = (await job.inputs.coming?.on(cluster, api)) ?? [];
+    const wide = { ...requestFor(job, cluster, api, { of: "cluster", namespace }, upgrade), ...NO_WRITES };
     const scope: Scope = releaseName
       ? await scopeOfRelease(wide, releaseName, namespace)
       : { of: "objects", targets: job.inputs.targets };

@@ -18,8 +18,9 @@ interface Fixed {
   isShown: boolean;
 }
 
-export async function fix(objects: string[], options: DirectOptions): Promise<void> {
-  const job = { ...(await prepareJob(objects, options)), isRepairing: true };
+export async function fix(objects: string[], given: DirectOptions): Promise<void> {
+  const job = { ...(await prepareJob(objects, given)), isRepairing: true };
+  const { options } = job;
   const { results, isShown } = options.yes
     ? { results: await repair(job, { gate: announce }), isShown: false }
     : await askFirst(job);

@@ -7,8 +7,8 @@ import type { KubeObject } from "../../shared/fields/object.ts";
 import type { ObservedWrite } from "../../shared/ownership/observed-write.ts";
 import { DEFAULT_POLICY, type Policy } from "../../shared/ownership/policy/policy.ts";
 import type { ReadOptions } from "../input/manifest-files.ts";
+import { type ComingVersion, readComing } from "./coming.ts";
 import type { DirectOptions } from "./options.ts";
-import type { ComingVersion } from "./preflight-chart.ts";
 
 /** Enough to see a fight, and a bound on memory however long the log. */
 const WRITES_KEPT_PER_MANAGER = 8;
@@ -16,10 +16,7 @@ const WRITES_KEPT_PER_MANAGER = 8;
 export interface Inputs extends Pick<PassRequest, "policy" | "helmRelease" | "writes" | "deployerConfig"> {
   targets: Target[];
   manifests: Pick<Manifests, "current" | "previous">;
-  /** What `--upgrade-to` names. A chart is rendered for each cluster, with that cluster's values. */
   coming: ComingVersion | undefined;
-  /** What had to be left out of it. */
-  leftOut: string[];
   warnings: string[];
 }
 
@@ -36,7 +33,7 @@ export async function readInputs(
   if (helmRelease && filename.length + upgradeTo.length === 0 && (options.selector || options.allNamespaces)) {
     throw new Error("--helm-release names the objects to check, so leave out --selector and --all-namespaces");
   }
-  if (options.fromRelease && !(helmRelease && upgradeTo.length > 0)) {
+  if (options.fromRelease && !options.command && !(helmRelease && upgradeTo.length > 0)) {
     throw new Error("--from-release needs the release that takes the objects: --helm-release, and its --upgrade-to");
   }
   const paths = [...filename, ...previous, ...upgradeTo, ...values, auditLog, policy, options.baseline];
@@ -46,25 +43,16 @@ export async function readInputs(
   const warnings: string[] = [];
   const onLeftOut = (message: string): void => void (warnings.includes(message) || warnings.push(message));
   const how: ReadOptions = { chart: { release: helmRelease, namespace: options.namespace }, onLeftOut, ...reading };
-  const leftOut: string[] = [];
-  const onLeftOutOfComing = (message: string): void => {
-    leftOut.push(message);
-    onLeftOut(message);
-  };
   const deployerConfig: JsonObject[] = [];
   const current = await readAll(filename, { ...how, onConfig: (document) => deployerConfig.push(document) });
-  const hasComing = options.upgradeTo ?? options.values ?? options.set ?? options.reuseValues;
   return {
     targets,
     helmRelease,
     policy: await readPolicy(options),
     deployerConfig: current && deployerConfig,
     manifests: { current, previous: await readAll(previous, how) },
-    coming: hasComing
-      ? await (await import("./preflight-chart.ts")).readComingVersion(options, { onLeftOut: onLeftOutOfComing })
-      : undefined,
+    coming: await readComing(options, { onLeftOut }),
     writes: auditLog ? await readWrites(auditLog, warnings) : [],
-    leftOut,
     warnings,
   };
 }

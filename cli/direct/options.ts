@@ -1,4 +1,5 @@
 import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { DeployCommand } from "./programs/program.ts";
 
 export type Format = "table" | "json" | "html" | "markdown" | "junit";
 
@@ -33,4 +34,8 @@ export interface DirectOptions {
   yes?: boolean;
   accept?: string[];
   only?: string[];
+  /** Those after `--`. */
+  words?: string[] | undefined;
+  /** What they mean, once `withCommand` has read them. */
+  command?: DeployCommand | undefined;
 }

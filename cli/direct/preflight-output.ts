@@ -4,14 +4,14 @@ import { describeRef } from "../../shared/fields/object.ts";
 import type { Wording } from "../terminal/finding-details.ts";
 import { evidenceArguments, shown } from "./command-text.ts";
 import type { DirectOptions } from "./options.ts";
-import type { ClusterPreflight } from "./preflight-table.ts";
+import type { ClusterPreflight } from "./preflight-result.ts";
 
 export async function renderPreflight(found: ClusterPreflight[], options: DirectOptions): Promise<string> {
   // With no coming version, --server-side is what makes `fix` try the running one.
-  const asTried = options.upgradeTo ? options : { ...options, serverSide: true };
+  const asTried = (options.upgradeTo ?? options.command) ? options : { ...options, serverSide: true };
   const results = found.map((each) => ({ ...each, findings: each.findings.map((finding) => shown(finding, asTried)) }));
   const wording: Wording = {
-    labelOf: ({ exception, fatal, outcome }) => (exception ? "excepted" : fatal ? "fatal" : outcome),
+    labelOf: ({ exception, fatal, outcome }) => (fatal ? "fatal" : exception ? "excepted" : outcome),
   };
   switch (options.output) {
     case "json":
@@ -31,14 +31,16 @@ export async function renderPreflight(found: ClusterPreflight[], options: Direct
 }
 
 function jsonOf(results: ClusterPreflight[]): PreflightResult {
-  const all = <Key extends "releases" | "sideEffects" | "unchecked">(key: Key): PreflightResult[Key][number][] =>
-    results.flatMap((result) => result[key].map((each) => ({ cluster: result.cluster, ...each })));
+  type Lists = Required<Omit<PreflightResult, "verdict">>;
+  const all = <Key extends keyof Lists>(key: Key): Lists[Key][number][] =>
+    results.flatMap((result) => (result[key] ?? []).map((each) => ({ cluster: result.cluster, ...each })));
   return {
     verdict: worstVerdict(results.map(({ verdict }) => verdict)),
     releases: all("releases"),
     findings: results.flatMap(({ findings }) => findings),
     sideEffects: all("sideEffects"),
     unchecked: all("unchecked"),
+    changes: all("changes"),
   };
 }
 

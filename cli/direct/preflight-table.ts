@@ -1,20 +1,13 @@
 import { releaseKey } from "../../shared/appliers/release.ts";
 import { distinct } from "../../shared/basics/collections.ts";
 import { counted, firstFew } from "../../shared/basics/words.ts";
-import {
-  type PreflightResult,
-  type ReleaseVerdict,
-  type Verdict,
-  worstVerdict,
-} from "../../shared/engine/preflight/result.ts";
-import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
+import { type ReleaseVerdict, type Verdict, worstVerdict } from "../../shared/engine/preflight/result.ts";
 import type { Wording } from "../terminal/finding-details.ts";
 import { renderFindings } from "../terminal/findings.ts";
 import { colours, printable, wrap } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { type ClusterReport, reportOfPreflight } from "./pipeline/report.ts";
-
-export type ClusterPreflight = PreflightResult & { cluster: string };
+import type { ClusterPreflight } from "./preflight-result.ts";
 
 /** Worst first. */
 const PAINT: Record<Verdict, (text: string) => string> = {
@@ -48,6 +41,7 @@ export function renderPreflightTable(results: ClusterPreflight[], wording: Wordi
       wording,
     ),
     section("Side effects", ({ sideEffects }) => sideEffects),
+    section("Data that would be lost", ({ losses }) => losses),
     section("Not checked", ({ notChecked }) => notChecked.map(({ message }) => message)),
     rows.length > 0 &&
       renderTable([...(hasSeveral ? ["CLUSTER"] : []), "RELEASE", "DEPLOYER", "TRIED", "VERDICT", "IN THE WAY"], rows),
@@ -60,10 +54,7 @@ export function renderPreflightTable(results: ClusterPreflight[], wording: Wordi
 function rowOf({ findings }: ClusterPreflight, release: ReleaseVerdict): string[] {
   const { namespace, name, deployer, checked, verdict } = release;
   const causes = findings
-    .filter(
-      (finding) =>
-        finding.fatal && isOpen(finding) && finding.release && releaseKey(finding.release) === releaseKey(release),
-    )
+    .filter((finding) => finding.fatal && finding.release && releaseKey(finding.release) === releaseKey(release))
     .flatMap(({ rule, paths, managers }) =>
       rule === "upgrade-blocker"
         ? paths.map((path) => (managers.length > 0 ? `${path} (${managers.join(", ")})` : path))

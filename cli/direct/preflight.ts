@@ -1,60 +1,111 @@
 import pMap from "p-map";
 import { helm } from "../../shared/appliers/helm/helm.ts";
 import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
-import { runPreflight } from "../../shared/engine/preflight/preflight.ts";
-import { EXIT_STATUS, type PreflightResult, worstVerdict } from "../../shared/engine/preflight/result.ts";
+import { EXIT_STATUS, type PreflightResult } from "../../shared/engine/preflight/result.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
+import type { Policy } from "../../shared/ownership/policy/policy.ts";
 import { startProgress } from "../terminal/progress.ts";
+import { printable } from "../terminal/style.ts";
 import { type Cluster, openClusters } from "./clusters.ts";
+import { type ComingVersion, readComing } from "./coming.ts";
 import { readPolicy } from "./inputs.ts";
 import type { DirectOptions } from "./options.ts";
-import { renderPreflight } from "./preflight-output.ts";
-import type { ClusterPreflight } from "./preflight-table.ts";
+import { type ClusterPreflight, lossesIn, together } from "./preflight-result.ts";
+import { withCommand } from "./programs/dispatch.ts";
+import type { Upgrade } from "./programs/program.ts";
+import { secretsOf, withoutSecrets } from "./secrets.ts";
 
 const CLUSTERS_AT_ONCE = 8;
 
-export async function preflight(options: DirectOptions): Promise<void> {
-  const { upgradeTo, helmRelease, allNamespaces, serverSide, concurrency } = options;
-  if (allNamespaces && (upgradeTo ?? helmRelease)) {
+interface Question {
+  options: DirectOptions;
+  policy: Policy;
+  coming: ComingVersion | undefined;
+  onProgress(progress: { done: number; total: number }): void;
+}
+
+export async function preflight(given: DirectOptions): Promise<void> {
+  if (given.allNamespaces && (given.upgradeTo ?? given.helmRelease)) {
     throw new Error("--all-namespaces asks about every release, and --upgrade-to and --helm-release about one");
   }
-  const policy = await readPolicy(options);
-  const leftOut = new Set<string>();
-  // A deployer sends what a saved manifest has of the server's metadata, and may fail for it.
-  const reading = { keepSaved: true, reportNameless: true, onLeftOut: (message: string) => leftOut.add(message) };
-  const needsReading = upgradeTo ?? options.values ?? options.set ?? options.reuseValues;
-  const coming = needsReading
-    ? await (await import("./preflight-chart.ts")).readComingVersion(options, reading)
-    : undefined;
-  const clusters = openClusters(options);
-  const progress = startProgress("Trying");
+  const policy = await readPolicy(given);
+  let options = given;
+  let found: ClusterPreflight[];
+  try {
+    options = await withCommand(given);
+    found = await askClusters(options, policy);
+  } catch (error) {
+    // A command that is not understood has a verdict too, in the format that a pipeline waits for.
+    if (!given.words) throw error;
+    found = [unknown("the command", error)];
+  }
+  const { accept = [] } = options;
+  const results = withoutSecrets(found, secretsOf(options)).map((result) => ({
+    ...result,
+    sideEffects: result.sideEffects.map((each) => (accept.includes(each.id) ? { ...each, accepted: true } : each)),
+  }));
+  console.log(await (await import("./preflight-output.ts")).renderPreflight(results, options));
+  const { verdict, sideEffects } = together(results);
+  for (const id of accept.filter((word) => !sideEffects.some((each) => each.id === word)))
+    console.error(printable(`warning: --accept ${id}: no side effect has that id`));
+  process.exitCode = EXIT_STATUS[verdict] || Number(lossesIn(results).length > 0);
+}
 
-  const ask = async (cluster: Cluster, api: KubeClient, named: HelmRelease | undefined): Promise<PreflightResult> => {
+async function askClusters(options: DirectOptions, policy: Policy): Promise<ClusterPreflight[]> {
+  // A deployer sends what a saved manifest has of the server's metadata, and may fail for it.
+  const coming = await readComing(options, { keepSaved: true, reportNameless: true });
+  const clusters = coming?.clusters ?? openClusters(options);
+  const progress = startProgress("Trying");
+  const question: Question = { options, policy, coming, onProgress: ({ done, total }) => progress.update(done, total) };
+  const runOn = (cluster: Cluster): Promise<ClusterPreflight> =>
+    cluster
+      .use(async (api) => ({ cluster: cluster.name, ...(await ask(question, cluster, api)) }))
+      .catch((error: unknown) => unknown(cluster.name, error));
+  return pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
+}
+
+function unknown(cluster: string, error: unknown): ClusterPreflight {
+  if (process.env.FIELDWARDEN_DEBUG) console.error(error);
+  return { cluster, ...together([]), unchecked: [{ message: (error as Error).message }] };
+}
+
+async function ask(
+  question: Question,
+  cluster: Cluster,
+  api: KubeClient,
+  found?: HelmRelease,
+): Promise<PreflightResult> {
+  const { options, policy, coming, onProgress } = question;
+  const { helmRelease, allNamespaces, serverSide, concurrency } = options;
+  // The engine is loaded, and the cluster's kinds are read, while the deployer's program renders.
+  const [upgrades = [{}], { runPreflight }] = await Promise.all([
+    coming?.on(cluster, api, found),
+    import("../../shared/engine/preflight/preflight.ts"),
+    api.catalogue(),
+  ]);
+  const dryRuns = dryRunsOn(api);
+  const tryOne = async ({ notes = [], isSkipped, ...upgrade }: Upgrade): Promise<PreflightResult> => {
+    if (isSkipped && upgrade.helmRelease) return skipped(upgrade.helmRelease);
     const result = await runPreflight({
-      ...{ api, policy, allNamespaces, serverSide, concurrency },
+      ...{ api, dryRuns, policy, helmRelease, allNamespaces, serverSide, concurrency, onProgress },
       cluster: cluster.name,
-      dryRuns: dryRunsOn(api),
-      helmRelease: named,
-      ...(await coming?.on(cluster, api, named)),
-      leftOut: [...leftOut],
       defaultNamespace: cluster.namespace,
-      onProgress: ({ done, total }) => progress.update(done, total),
+      showsChanges: coming && (options.output === "markdown" || options.output === "json"),
+      ...upgrade,
+      ...(upgrade.refused && { upgradeTo: [], leftOut: [upgrade.refused] }),
     });
-    // Only now is it known whose values the chart is to be rendered with.
-    const { deployer, namespace = "", name = "" } = result.releases[0] ?? {};
-    return coming?.hasChart && !named && deployer === helm.deployer ? ask(cluster, api, { namespace, name }) : result;
+    return { ...result, unchecked: [...result.unchecked, ...notes.map((message) => ({ message, unavoidable: true }))] };
   };
-  const runOn = async (cluster: Cluster): Promise<ClusterPreflight> => {
-    try {
-      return { cluster: cluster.name, ...(await cluster.use((api) => ask(cluster, api, helmRelease))) };
-    } catch (error) {
-      if (process.env.FIELDWARDEN_DEBUG) console.error(error);
-      const unchecked = [{ message: (error as Error).message }];
-      return { cluster: cluster.name, verdict: "unknown", releases: [], findings: [], sideEffects: [], unchecked };
-    }
-  };
-  const results = await pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
-  console.log(await renderPreflight(results, options));
-  process.exitCode = EXIT_STATUS[worstVerdict(results.map(({ verdict }) => verdict))];
+  const result = together(await pMap(upgrades, tryOne, { concurrency: 1 }));
+  // Only now is it known whose values the chart is to be rendered with.
+  const { deployer, namespace = "", name = "" } = result.releases[0] ?? {};
+  const isRenderedAgain = coming?.needsRelease && !found && deployer === helm.deployer;
+  return isRenderedAgain ? ask(question, cluster, api, { namespace, name }) : result;
+}
+
+function skipped(name: HelmRelease): PreflightResult {
+  const release = { deployer: helm.deployer, ...name };
+  const unchecked = [{ release, message: "Its manifest does not change, so it is not upgraded.", unavoidable: true }];
+  return { ...together([]), verdict: "pass", releases: [{ ...release, verdict: "pass", checked: 0 }], unchecked };
 }

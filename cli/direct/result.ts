@@ -49,3 +49,18 @@ export function coverageOf(results: readonly ClusterResult[]): Coverage {
     ),
   };
 }
+
+/** Of the passes over one cluster, one for each release that a command upgrades. */
+export function merged(cluster: string, results: ClusterResult[], warnings: string[]): ClusterResult {
+  return {
+    cluster,
+    findings: findingsIn(results),
+    examined: results.reduce((sum, { examined }) => sum + examined, 0),
+    coverage: { ...coverageOf(results), skipped: results.flatMap(({ coverage }) => coverage.skipped) },
+    checkedNothing: results.length > 0 && results.every(({ checkedNothing }) => checkedNothing),
+    expectsUpgrade: results.some(({ expectsUpgrade }) => expectsUpgrade),
+    settled: results.flatMap(({ settled = [] }) => settled),
+    warnings: [...warnings, ...results.flatMap((each) => each.warnings)],
+    errors: results.flatMap(({ errors }) => errors),
+  };
+}

@@ -17,8 +17,12 @@ import { shown } from "./command-text.ts";
 import { type Inputs, readInputs, scopeOf } from "./inputs.ts";
 import { newRunId } from "./journal.ts";
 import type { DirectOptions } from "./options.ts";
-import type { ClusterResult } from "./result.ts";
+import { withCommand } from "./programs/dispatch.ts";
+import type { Upgrade } from "./programs/program.ts";
+import { type ClusterResult, merged } from "./result.ts";
+import { secretsOf, withoutSecrets } from "./secrets.ts";
 import { selectionOf } from "./selection.ts";
+import { passesOver } from "./upgrade-scope.ts";
 
 const CLUSTERS_AT_ONCE = 8;
 
@@ -38,26 +42,28 @@ export interface Writing extends Pick<PassRequest, "gate" | "journal" | "wrapUp"
   scopeFor?(cluster: Cluster): Scope;
 }
 
-export async function prepareJob(objects: string[], options: DirectOptions): Promise<Job> {
+export async function prepareJob(objects: string[], given: DirectOptions): Promise<Job> {
+  const options = await withCommand(given);
   const inputs = await readInputs(objects, options);
-  const clusters = openClusters(options);
+  const clusters = inputs.coming?.clusters ?? openClusters(options);
   if (options.auditLog && clusters.length > 1)
     throw new Error("an audit log is one cluster's: pass a single --context with --audit-log");
   return { run: newRunId(), options, inputs, clusters };
 }
 
 /** All of a pass's request but the way in which it writes. */
-export async function requestFor(
-  { run, options, inputs: { policy, manifests, coming, helmRelease, writes, deployerConfig } }: Job,
+export function requestFor(
+  { run, options, inputs: { policy, manifests, helmRelease, writes, deployerConfig } }: Job,
   cluster: Cluster,
   api: KubeClient,
   scope: Scope,
-): Promise<Omit<PassRequest, "gate" | "journal">> {
+  { upgradeTo, ...upgrade }: Upgrade = {},
+): Omit<PassRequest, "gate" | "journal"> {
   return {
     ...{ run, api, policy, helmRelease, writes, deployerConfig, scope },
-    manifests: { ...manifests, upgradeTo: (await coming?.on(cluster, api))?.upgradeTo },
+    manifests: { ...manifests, upgradeTo },
     ...selectionOf(options),
-    ...{ fromRelease: options.fromRelease },
+    fromRelease: options.fromRelease,
     cluster: cluster.name,
     dryRuns: dryRunsOn(api),
     attended: true,
@@ -65,6 +71,7 @@ export async function requestFor(
     // `helm template` leaves out the namespace, which is then the release's.
     defaultNamespace: options.namespace ?? helmRelease?.namespace ?? cluster.namespace,
     concurrency: options.concurrency,
+    ...upgrade,
   };
 }
 
@@ -88,31 +95,36 @@ export async function runOnClusters(
 
   const runOn = async (cluster: Cluster): Promise<ClusterResult> => {
     const found: Finding[] = [];
-    const scope = scopeFor?.(cluster) ?? scopeOf(inputs, options, cluster.namespace);
+    const passOver = async (api: KubeClient, scope: Scope, upgrade: Upgrade): Promise<ClusterResult> => {
+      const request: PassRequest = {
+        ...requestFor(job, cluster, api, scope, upgrade),
+        ...writing,
+        onFinding: (finding) => found.push(finding),
+        onProgress(count) {
+          counts.set(cluster, count);
+          progress.update(sum("done"), sum("total"));
+        },
+      };
+      let result = await runPass(request);
+      if (!job.isRepairing && (inputs.coming || result.unfinished.length > 0))
+        result = await (await import("../../shared/engine/preflight/beyond-a-pass.ts")).withPreflight(
+          request,
+          result,
+          upgrade.leftOut ?? [],
+        );
+      if (result.examined === 0 && scope.of === "cluster" && scope.namespace)
+        await requireNamespace(api, scope.namespace);
+      if (result.settled.length === 0 && scope.of === "release" && result.failures.length === 0)
+        throw new Error(`${describeRelease(scope.release)} does not exist, or its record cannot be read`);
+      const expectsUpgrade = job.isRepairing || inputs.coming !== undefined;
+      return { ...resultOf(cluster.name, scope, result, inputs.targets.length > 0), expectsUpgrade };
+    };
     try {
       return await cluster.use(async (api) => {
-        const request: PassRequest = {
-          ...(await requestFor(job, cluster, api, scope)),
-          ...writing,
-          onFinding: (finding) => found.push(finding),
-          onProgress(count) {
-            counts.set(cluster, count);
-            progress.update(sum("done"), sum("total"));
-          },
-        };
-        let result = await runPass(request);
-        if (!job.isRepairing && (inputs.coming || result.unfinished.length > 0))
-          result = await (await import("../../shared/engine/preflight/beyond-a-pass.ts")).withPreflight(
-            request,
-            result,
-            inputs.leftOut,
-          );
-        if (result.examined === 0 && scope.of === "cluster" && scope.namespace)
-          await requireNamespace(api, scope.namespace);
-        if (result.settled.length === 0 && scope.of === "release" && result.failures.length === 0)
-          throw new Error(`${describeRelease(scope.release)} does not exist, or its record cannot be read`);
-        const expectsUpgrade = job.isRepairing || inputs.coming !== undefined;
-        return { ...resultOf(cluster.name, scope, result, inputs.targets.length > 0), expectsUpgrade };
+        const scope = scopeFor?.(cluster) ?? scopeOf(inputs, options, cluster.namespace);
+        const { passes, warnings } = passesOver(scope, (await inputs.coming?.on(cluster, api)) ?? [{}]);
+        const results = await pMap(passes, (each) => passOver(api, each.scope, each.upgrade), { concurrency: 1 });
+        return merged(cluster.name, results, warnings);
       });
     } catch (error) {
       if (process.env.FIELDWARDEN_DEBUG) console.error(error);
@@ -127,7 +139,10 @@ export async function runOnClusters(
     }
   };
   const results = await pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
-  return results.map((result) => ({ ...result, findings: result.findings.map((each) => shown(each, options)) }));
+  return withoutSecrets(results, secretsOf(options)).map((result) => ({
+    ...result,
+    findings: result.findings.map((each) => shown(each, options)),
+  }));
 }
 
 /** The server lists a namespace that does not exist as an empty one. */

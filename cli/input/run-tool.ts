@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { basename } from "node:path";
 import { InputError, tooLarge } from "../../shared/formats/input-error.ts";
 import { LIMITS } from "../../shared/formats/limits.ts";
 
@@ -9,35 +10,41 @@ export interface ToolRun {
   args: string[];
   /** What it is to render, for messages. */
   source: string;
-  input?: string | Uint8Array | undefined;
-  /** Texts that its error message must not repeat. */
-  secrets?: string[] | undefined;
+  folder?: string | undefined;
+  /** Added to our own environment. */
+  env?: Record<string, string>;
+}
+
+/** The tool ran, and refused. */
+export class ToolError extends InputError {
+  readonly said: string;
+
+  constructor({ tool, source }: ToolRun, said: string) {
+    super("malformed", `${basename(tool)} cannot render ${source}: ${said}`);
+    this.said = said;
+  }
 }
 
 /** Runs one of the user's own tools, with no shell, and returns what it prints. */
-export function runTool({ tool, args, source, input, secrets = [] }: ToolRun): Promise<Buffer> {
+export function runTool(run: ToolRun): Promise<Buffer> {
+  const { tool, args, source, folder: cwd, env } = run;
+  const how = { encoding: "buffer", maxBuffer: LIMITS.manifestBytes, cwd, env: { ...process.env, ...env } } as const;
   return new Promise((resolve, reject) => {
-    const child = execFile(
-      tool,
-      args,
-      { encoding: "buffer", maxBuffer: LIMITS.manifestBytes },
-      (error, stdout, stderr) => {
-        if (!error) return resolve(stdout);
-        if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") {
-          return reject(tooLarge(`${source}, once rendered,`, LIMITS.manifestBytes));
-        }
-        if (error.code === "ENOENT") {
-          const advice = "install it, or pass the rendered manifest";
-          return reject(
-            new InputError("refused", `${source} is rendered with ${tool}, which is not on the PATH; ${advice}`),
-          );
-        }
-        const masked = secrets.reduce((text, secret) => text.replaceAll(secret, "(value)"), stderr.toString());
-        const said = masked.replace(/\s+/g, " ").trim().slice(-MAX_MESSAGE_LENGTH);
-        reject(new InputError("malformed", `${tool} cannot render ${source}: ${said || (error.signal ?? error.code)}`));
-      },
-    );
-    // A tool that fails early closes its input. Its exit status says why.
-    child.stdin?.on("error", () => {}).end(input);
+    const child = execFile(tool, args, how, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
+        return reject(tooLarge(`${source}, once rendered,`, LIMITS.manifestBytes));
+      if (typeof error.code === "number")
+        return reject(new ToolError(run, errorIn(String(stderr)) || `status ${error.code}`));
+      const cause = error.code === "ENOENT" ? "is not on the PATH" : `ended with ${error.signal ?? error.code}`;
+      reject(new InputError("refused", `${source} is rendered with ${tool}, which ${cause}`));
+    });
+    child.stdin?.end();
   });
+}
+
+/** Warnings and debug lines come before the error. */
+function errorIn(text: string): string {
+  const error = text.slice(Math.max(0, text.search(/^error: /im))).replace(/^error: (UPGRADE FAILED: )?/i, "");
+  return error.replace(/\s+/g, " ").trim().slice(0, MAX_MESSAGE_LENGTH);
 }

@@ -95,7 +95,7 @@ function editOf({ path, before = "not set", after }: FieldChange, absent: string
   ];
 }
 
-function diffOf({ path, before, after }: FieldChange): Line[] {
+export function diffOf({ path, before, after }: FieldChange): Line[] {
   return [
     ...(before === undefined ? [] : [line("removed", `- ${path}: ${before}`)]),
     ...(after === undefined ? [] : [line("added", `+ ${path}: ${after}`)]),

@@ -8,9 +8,7 @@ export function shellWord(text: string): string {
   return `'${text.replaceAll("'", "'\\''").replace(INVISIBLE, (character) => `'$'${asBytes(character)}''`)}'`;
 }
 
-/** A pipeline of argument lists, as a person would type it. */
-export const shellLine = (...commands: string[][]): string =>
-  commands.map((words) => words.map(shellWord).join(" ")).join(" | ");
+export const shellLine = (words: string[]): string => words.map(shellWord).join(" ");
 
 /** Each value is joined to its flag, so that one that starts with a dash is not read as another flag. */
 export function flagsOf(values: Record<string, string | string[] | boolean | undefined>): string[] {

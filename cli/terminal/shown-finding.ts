@@ -1,12 +1,11 @@
 // A finding as the commands print it, in every format. The report page imports this too.
-import type { Finding } from "../../shared/ownership/finding.ts";
+import type { Finding, WayOut } from "../../shared/ownership/finding.ts";
 import { shellLine } from "./shell.ts";
 
 /** Stands in a command for a value that may be secret. Helm refuses it, so it cannot be run by mistake. */
 export const AS_BEFORE = "<as before>";
 
 export interface ShownFinding extends Finding {
-  wayOut?: { purpose: string; commands: string[][] };
   /** The way out, ready for a shell. */
   command?: string | undefined;
   /** In place of `command`, when the person has to put values back in. */
@@ -24,13 +23,16 @@ export interface NextStep {
 export const hasRepair = ({ outcome, reason }: Pick<Finding, "outcome" | "reason">): boolean =>
   outcome === "planned" || outcome === "failed" || reason === "held" || reason === "needs-revert-edits";
 
+export const textOf = ({ commands, isPipeline }: WayOut & { isPipeline?: boolean }): string =>
+  commands.map(shellLine).join(isPipeline ? " | " : " && ");
+
 type Subject = Pick<ShownFinding, "outcome" | "reason" | "risks" | "wayOut" | "command" | "commandTemplate">;
 
 /** The finding's command first, and then any other way out. */
 export function stepsOf(finding: Subject): NextStep[] {
   const { command, commandTemplate, wayOut } = finding;
-  const other = wayOut ? [{ purpose: wayOut.purpose, command: shellLine(...wayOut.commands) }] : [];
-  if (!hasRepair(finding)) return command ? other : [];
+  const other = wayOut ? [{ purpose: wayOut.purpose.replace(/\.$/, ""), command: textOf(wayOut) }] : [];
+  if (!hasRepair(finding)) return (command ?? commandTemplate) ? other : [];
   const purpose = purposeOf(finding);
   if (command) return [{ purpose, command }, ...other];
   if (!commandTemplate) return [];

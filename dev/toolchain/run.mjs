@@ -24,6 +24,7 @@ function provideTools() {
   if (tools) {
     putFirstOnPath(tools);
     process.env.PREVIOUS_MAJORS_BIN = ensureEnvironment("previous-majors");
+    process.env.HELMFILE_BIN = ensureEnvironment("helmfile");
     return;
   }
   const missing = PROGRAMS.filter((program) => !isOnPath(program));

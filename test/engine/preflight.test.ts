@@ -128,7 +128,7 @@ test("an immutable field: both values, a recipe that works, and an exception", a
   expect(message).toContain('.spec.serviceName is "a", and would become "b"');
   const policy = { exceptions: [{ object: "statefulset/shop", reason: "The pipeline recreates it." }] };
   expect(await preflight(scene, [to], { policy })).toMatchObject({
-    verdict: "pass",
+    verdict: "fail",
     findings: [{ reason: "excepted" }],
   });
 

@@ -33,7 +33,7 @@ export function renderJunit(report: PipelineReport, wording: Wording): string {
 }
 
 function casesOf(found: ClusterReport, { fails }: PipelineReport, wording: Wording): Case[] {
-  const { cluster, findings, passed, notChecked, sideEffects, warnings } = found;
+  const { cluster, findings, passed, notChecked, sideEffects, losses, warnings } = found;
   const caseOf = (finding: Finding): Case => ({
     classname: finding.release ? `${cluster}: ${describeRelease(finding.release)}` : cluster,
     // CI servers merge cases that have the same name.
@@ -54,6 +54,7 @@ function casesOf(found: ClusterReport, { fails }: PipelineReport, wording: Wordi
   return [
     ...findings.map(caseOf),
     ...notChecked.map((each) => remark("not checked", each.message, each.fails ? "error" : "skipped")),
+    ...losses.map((text) => remark("loses data", text, "failure")),
     ...sideEffects.map((text) => remark("side effect", text)),
     ...warnings.map((text) => remark("warning", text, "skipped")),
     ...passed.map((name) => ({ classname: cluster, name })),

@@ -2,7 +2,7 @@
 // still leave @mentions, issue numbers and links alive.
 import { counted } from "../../../shared/basics/words.ts";
 import { describeRef } from "../../../shared/fields/object.ts";
-import { detailsOf, labelOf, type Wording } from "../../terminal/finding-details.ts";
+import { detailsOf, diffOf, labelOf, type Wording } from "../../terminal/finding-details.ts";
 import { type Alike, sectionsOf } from "../../terminal/finding-groups.ts";
 import { printable, wrap } from "../../terminal/style.ts";
 import type { ClusterReport, PipelineReport } from "./report.ts";
@@ -10,11 +10,14 @@ import type { ClusterReport, PipelineReport } from "./report.ts";
 /** GitHub refuses a comment of more than 65,536 characters. */
 const MAX_LENGTH = 60_000;
 
+const ACTIONS = { create: "Creates", update: "Updates", recreate: "Deletes and creates", delete: "Deletes" };
+
 export function renderMarkdown({ command, headline, clusters }: PipelineReport, wording: Wording): string {
   const blocks = [
     `## fieldwarden ${command}: ${headline}`,
     ...clusters.map(({ cluster, summary }) => `- ${code(cluster)}: ${summary}`),
     ...clusters.flatMap((cluster) => blocksOf(cluster, wording)),
+    ...clusters.flatMap(changesOf),
   ];
   let room = MAX_LENGTH;
   const kept = blocks.filter((block) => {
@@ -27,10 +30,12 @@ export function renderMarkdown({ command, headline, clusters }: PipelineReport, 
   return [...kept, ...(left > 0 ? [note] : [])].join("\n\n");
 }
 
-function blocksOf({ cluster, findings, sideEffects, notChecked, warnings }: ClusterReport, wording: Wording): string[] {
+function blocksOf(report: ClusterReport, wording: Wording): string[] {
+  const { cluster, findings, sideEffects, losses, notChecked, warnings } = report;
   const list = (title: string, items: string[]): string[] =>
     items.length === 0 ? [] : [`### ${title} in ${code(cluster)}\n\n${fenced("text", items.flatMap(bullet))}`];
   return [
+    ...list("Data that would be lost", losses),
     ...sectionsOf(findings).flatMap(({ title, blocks }) => [
       `### ${code(title)} in ${code(cluster)}`,
       ...blocks.flat().map((each) => findingOf(each, wording)),
@@ -43,6 +48,19 @@ function blocksOf({ cluster, findings, sideEffects, notChecked, warnings }: Clus
     ...list("Warnings", warnings),
   ];
 }
+
+/** Last, so that these are what a comment that is too long goes without. */
+function changesOf({ cluster, changes }: ClusterReport): string[] {
+  const blocks = changes.map(({ object, action, fields }) => {
+    const title = `${ACTIONS[action]} <code>${html(describeRef(object))}</code>`;
+    if (fields.length === 0) return `<p>${title}</p>`;
+    const lines = fields.flatMap(diffOf).map(({ text }) => text);
+    return `<details><summary>${title}: ${counted(fields.length, "field")}</summary>\n\n${fenced("diff", lines)}\n\n</details>`;
+  });
+  return blocks.length === 0 ? [] : [`### Changes in ${code(cluster)}`, ...blocks];
+}
+
+const html = (text: string): string => printable(text).replace(/[^\w ./:-]/gu, (each) => `&#${each.codePointAt(0)};`);
 
 function findingOf(findings: Alike, wording: Wording): string {
   const [finding] = findings;

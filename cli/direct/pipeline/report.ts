@@ -3,12 +3,16 @@
 import { describeRelease } from "../../../shared/appliers/release.ts";
 import { stringifyJson } from "../../../shared/basics/json.ts";
 import { counted } from "../../../shared/basics/words.ts";
-import { type PreflightResult, type SideEffect, worstVerdict } from "../../../shared/engine/preflight/result.ts";
+import { type ObjectChange, worstVerdict } from "../../../shared/engine/preflight/result.ts";
 import { describeRef } from "../../../shared/fields/object.ts";
 import type { Finding } from "../../../shared/ownership/finding.ts";
 import { isOpen } from "../../../shared/ownership/policy/policy-exceptions.ts";
+import { contrasted } from "../../../shared/ownership/redaction.ts";
+import { type ClusterPreflight, isLoss, lossesIn, type ShownEffect } from "../preflight-result.ts";
 import { type ClusterResult, findingsIn, isComplete, newGapsOf } from "../result.ts";
 import { describeSkipped, summaryOf } from "../summary.ts";
+
+const VALUE_LENGTH = 80;
 
 export interface ClusterReport {
   cluster: string;
@@ -19,6 +23,9 @@ export interface ClusterReport {
   /** `fails` is set on those that keep the run from passing. */
   notChecked: { message: string; fails: boolean }[];
   sideEffects: string[];
+  /** The side effects that lose data, and have not been accepted. */
+  losses: string[];
+  changes: ObjectChange[];
   warnings: string[];
 }
 
@@ -51,6 +58,8 @@ export function reportOfScan(results: ClusterResult[], warnings: string[] = []):
         })),
       ],
       sideEffects: [],
+      losses: [],
+      changes: [],
       warnings: [...warnings, ...result.warnings],
     })),
   };
@@ -62,20 +71,21 @@ const HEADLINES = {
   unknown: "cannot tell whether the upgrade will go through",
 };
 
-function headlineOf(results: PreflightResult[]): string {
+function headlineOf(results: ClusterPreflight[]): string {
   const verdict = worstVerdict(results.map((each) => each.verdict));
   const releases = results.flatMap((each) => each.releases);
-  if (releases.length < 2 || verdict === "unknown") return HEADLINES[verdict];
+  const loss = verdict === "pass" && lossesIn(results).length > 0 ? ", and data will be lost" : "";
+  if (releases.length < 2 || verdict === "unknown") return HEADLINES[verdict] + loss;
   const count = releases.filter((each) => each.verdict === verdict).length;
-  return `${count} of ${releases.length} upgrades will ${verdict === "pass" ? "go through" : "fail"}`;
+  return `${count} of ${releases.length} upgrades will ${verdict === "pass" ? "go through" : "fail"}${loss}`;
 }
 
-export function reportOfPreflight(results: (PreflightResult & { cluster: string })[]): PipelineReport {
+export function reportOfPreflight(results: ClusterPreflight[]): PipelineReport {
   return {
     command: "preflight",
     headline: headlineOf(results),
-    fails: (finding) => Boolean(finding.fatal) && isOpen(finding),
-    clusters: results.map(({ cluster, verdict, releases, findings, sideEffects, unchecked }) => {
+    fails: (finding) => Boolean(finding.fatal),
+    clusters: results.map(({ cluster, verdict, releases, findings, sideEffects, unchecked, changes = [] }) => {
       const passed = releases.filter((release) => release.verdict === "pass").map(describeRelease);
       const notChecked = unchecked.map(({ release, object, message, unavoidable }) => {
         const subject = object ? describeRef(object) : release && describeRelease(release);
@@ -88,16 +98,23 @@ export function reportOfPreflight(results: (PreflightResult & { cluster: string 
         findings,
         passed,
         notChecked: isUnexplained ? [...notChecked, { message: "There was nothing to try.", fails: true }] : notChecked,
-        sideEffects: sideEffects.map(describeSideEffect),
+        sideEffects: sideEffects.filter((each) => !isLoss(each)).map(describeSideEffect),
+        losses: sideEffects
+          .filter(isLoss)
+          .map((each) => `${describeSideEffect(each)} To go on all the same: --accept=${each.id}`),
+        changes,
         warnings: [],
       };
     }),
   };
 }
 
-function describeSideEffect({ object, path, before, after, message }: SideEffect): string {
-  const [now, then] = [before, after].map((value) => (value === undefined ? "not set" : stringifyJson(value)));
+function describeSideEffect({ object, path, before, after, message, accepted }: ShownEffect): string {
+  const [old, coming] = [before, after].map((value) => (value === undefined ? "not set" : stringifyJson(value)));
+  const [now, then] = contrasted(old, coming, VALUE_LENGTH);
+  // Values that are withheld look alike.
+  const isWithheld = old === coming && /^"\((secret|value)\)"$/.test(old ?? "");
   const change = now === then ? `stays ${now}` : `now ${now}, then ${then}`;
-  const values = before === undefined && after === undefined ? "" : ` (${change})`;
-  return `${describeRef(object)}${path === "." ? "" : `, ${path}${values}`}: ${message}`;
+  const values = isWithheld || (before === undefined && after === undefined) ? "" : ` (${change})`;
+  return `${describeRef(object)}${path === "." ? "" : `, ${path}${values}`}: ${message}${accepted ? " Accepted." : ""}`;
 }

@@ -4,9 +4,9 @@ const API_VERSION = "admissionregistration.k8s.io/v1";
 /** Asking who one is, or what one may do, is a `create` that stores nothing. */
 const REVIEWS = { apiGroups: ["authentication.k8s.io", "authorization.k8s.io"], resources: ["*"] };
 
-export function guardObjects(user: string): object[] {
-  const metadata = { name: NAME };
-  const everywhere = { apiVersions: ["*"], operations: ["CREATE", "CONNECT"] };
+export function guardObjects(user: string, { name = NAME, operations = ["CREATE", "CONNECT"] } = {}): object[] {
+  const metadata = { name };
+  const everywhere = { apiVersions: ["*"], operations };
   const spec = {
     failurePolicy: "Fail",
     matchConstraints: {
@@ -19,7 +19,7 @@ export function guardObjects(user: string): object[] {
       {
         expression: "has(request.dryRun) && request.dryRun",
         reason: "Forbidden",
-        message: "fieldwarden may create objects only as a dry run",
+        message: `fieldwarden may ${operations.includes("*") ? "write" : "create"} objects only as a dry run`,
       },
     ],
   };
@@ -29,7 +29,7 @@ export function guardObjects(user: string): object[] {
       apiVersion: API_VERSION,
       kind: "ValidatingAdmissionPolicyBinding",
       metadata,
-      spec: { policyName: NAME, validationActions: ["Deny"] },
+      spec: { policyName: name, validationActions: ["Deny"] },
     },
   ];
 }

@@ -72,7 +72,7 @@ function reportByCause(outcome: Outcome): PipelineReport {
       summary: describe(clusters),
     }));
   });
-  const nothing = { findings: [], passed: [], notChecked: [], sideEffects: [], warnings: [] };
+  const nothing = { findings: [], passed: [], notChecked: [], sideEffects: [], losses: [], changes: [], warnings: [] };
   const total = { ...nothing, cluster: "all clusters asked", summary: describe([...verdictOf.keys()]) };
   const warnings = unaccepted.length > 0 ? [describeLosses(unaccepted)] : [];
   return { ...reportByCluster(outcome), clusters: [{ ...total, warnings }, ...groups] };

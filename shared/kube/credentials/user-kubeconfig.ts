@@ -28,7 +28,7 @@ export interface UserKubeconfig {
   choose(context?: string): string;
   namespaceOf(context: string): string | undefined;
   /** Reads no file and runs no plugin until the first request. */
-  connect(context: string): Connection;
+  connect(context: string, amend?: (entries: ContextEntries) => ContextEntries): Connection;
   /** The context as a kubeconfig of its own, to be stored. No file that it names is read: the check refuses them. */
   extract(context: string): string;
 }
@@ -49,8 +49,8 @@ export function loadUserKubeconfig(file?: string, serviceAccountFolder = SERVICE
     currentContext: config.currentContext,
     choose: (context) => context ?? defaultContext(config),
     namespaceOf: (context) => config.contexts.get(context)?.namespace,
-    connect(context) {
-      const entries = withServerUrl(entriesOf(config, context), context);
+    connect(context, amend = (entries) => entries) {
+      const entries = amend(withServerUrl(entriesOf(config, context), context));
       return new RenewingConnection(entries.cluster.server, () => obtainUserAccess(entries));
     },
     extract: (context) => JSON.stringify(kubeconfigOf(entriesOf(config, context))),

@@ -51,7 +51,9 @@ test("JUnit fails a pre-flight only for what is fatal or could not be checked", 
       reportOfPreflight([{ cluster: "prod", releases: [], findings: [], sideEffects: [], unchecked: [], ...more }]),
     );
   const findings = [finding("a", { fatal: true }), finding("b"), finding("c", { fatal: true, ...excepted })];
-  expect(of({ verdict: "fail", findings })).toEqual([3, 1, 0, 1]);
+  expect(of({ verdict: "fail", findings })).toEqual([3, 2, 0, 0]);
+  const loss = { id: "1", losesData: true, object: finding("a").object, path: ".", message: "m" };
+  expect(of({ verdict: "pass", sideEffects: [loss, { ...loss, accepted: true }] })).toEqual([2, 1, 0, 0]);
   expect(of({ verdict: "unknown" })).toEqual([1, 0, 1, 0]);
   const releases = [{ ...helm("web"), verdict: "pass" }];
   expect(of({ verdict: "pass", releases, unchecked: [{ message: "m", unavoidable: true }] })).toEqual([2, 0, 0, 1]);

@@ -59,6 +59,7 @@ const role = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", 
 const edit = { outcome: "reported", reason: "needs-revert-edits" };
 const wayOut = {
   purpose: "To make it",
+  isPipeline: true,
   commands: [
     ["helm", "get", "manifest", "web"],
     ["kubectl", "create", "-f", "-"],

@@ -132,37 +132,26 @@ describe.each([
   ["Helm 3", [process.env.PREVIOUS_MAJORS_BIN, process.env.PATH].filter(Boolean).join(delimiter)],
 ])("a chart, with %s", (_, path) => {
   const facts = `${yaml("{{ .Release.Name }}")}data:
-  release: "{{ .Release.Namespace }} {{ .Release.IsUpgrade }}"
-  cluster: '{{ .Capabilities.KubeVersion.Minor }} {{ .Capabilities.APIVersions.Has "a.test/v1/A" }}'
-  values: "{{ .Values.a }} {{ .Values.b }} {{ .Values.c }} {{ .Values.d }}"
+  release: "{{ .Release.Namespace }}"
+  values: "{{ .Values.a }}"
   literal: '{{ "{{ .Values.kept }}" }}'`;
   const folder = folderOf({
     "shop/Chart.yaml": CHART,
-    "shop/values.yaml": "{a: chart, b: chart, c: chart, d: chart}",
+    "shop/values.yaml": "{a: chart}",
     "shop/templates/facts.yaml": facts,
     "shop/templates/test.yaml": yaml("probe, annotations: {helm.sh/hook: test}"),
     "shop/templates/hook.yaml": yaml("migrate, annotations: {helm.sh/hook: pre-upgrade}"),
-    "mine.yaml": "{c: file, d: file}",
   });
-  const chart = {
-    release: { namespace: "prod", name: "web" },
-    releaseValues: { b: "release", c: "release", d: "release" },
-    valueFiles: [join(folder, "mine.yaml")],
-    set: ["d=set"],
-    isUpgrade: true,
-    kubeVersion: "v1.29.4-eks-1552ad0",
-    apiVersions: ["a.test/v1", "a.test/v1/A"],
-  };
+  const chart = { release: { namespace: "prod", name: "web" } };
 
-  test.each(["shop", "shop-1.0.0.tgz"])("%s is rendered for the release, its values and its cluster", async (name) => {
+  test.each(["shop", "shop-1.0.0.tgz"])("%s is rendered for the release", async (name) => {
     vi.stubEnv("PATH", path);
     if (name !== "shop") execFileSync("helm", ["package", "shop"], { cwd: folder, stdio: "ignore" });
     const objects = await readManifests([join(folder, name)], { chart });
     expect(objects.map(({ metadata }) => metadata.name)).toEqual(["web", "migrate"]);
     expect(objects[0].data).toEqual({
-      release: "prod true",
-      cluster: "29 true",
-      values: "chart release file set",
+      release: "prod",
+      values: "chart",
       literal: "{{ .Values.kept }}",
     });
   });

@@ -1,0 +1,20 @@
+import type { LiveRelease } from "../../../shared/appliers/helm/history.ts";
+import type { HelmRelease } from "../../../shared/appliers/helm/marks.ts";
+import type { RecordHead } from "../../../shared/appliers/helm/record.ts";
+import type { JsonObject } from "../../../shared/basics/json.ts";
+import { ReleaseRecords } from "../../../shared/engine/desired/release-records.ts";
+import { findRelease } from "../../../shared/engine/preflight/find-upgrades.ts";
+import type { KubeClient } from "../../../shared/kube/client.ts";
+
+export interface StoredRelease extends Pick<LiveRelease, "deployed" | "newest"> {
+  /** Of the revision that an upgrade starts from. */
+  head: RecordHead;
+  whole: JsonObject;
+}
+
+export async function recordOf(api: KubeClient, release: HelmRelease): Promise<StoredRelease | undefined> {
+  const records = new ReleaseRecords(api);
+  const stored = await findRelease({ records }, release);
+  const head = stored && (stored.deployed ?? stored.newest).head;
+  return head && { ...stored, head, whole: await records.whole(head) };
+}
