@@ -1,9 +1,10 @@
-import { sameJson } from "../basics/json.ts";
+import { dig, sameJson } from "../basics/json.ts";
 import type { Difference } from "../fields/diff.ts";
 import { fields, nameOf, valueAt } from "../fields/path.ts";
 import { cronJobHealth, daemonSetHealth, jobHealth, podHealth, replicasHealth } from "./health.ts";
 import type { Kind } from "./kind.ts";
 import { isInVolume, makingPods } from "./pod-template.ts";
+import { dataVolumesIn } from "./volumes.ts";
 
 const TEMPLATE = fields("spec", "template");
 const CONTAINERS = fields("spec", "template", "spec", "containers");
@@ -67,9 +68,19 @@ const deployment: Kind = {
   isClearedByPatch: (path) => path[1] === "f:strategy" || isInVolume(path),
 };
 
+const statefulSet: Kind = {
+  ...workload("apps", "StatefulSet", "persistentVolumeClaimRetentionPolicy"),
+  precious: (object) => [
+    ...dataVolumesIn(object, fields("spec", "template", "spec")),
+    ...(dig(object, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") === "Delete"
+      ? [{ path: fields("spec", "replicas"), what: "the replicas, whose claims are deleted with them" }]
+      : []),
+  ],
+};
+
 export const WORKLOADS: readonly Kind[] = [
   deployment,
-  workload("apps", "StatefulSet", "persistentVolumeClaimRetentionPolicy"),
+  statefulSet,
   { ...workload("apps", "DaemonSet"), health: daemonSetHealth },
   // Their template is only for pods that do not exist yet.
   workload("apps", "ReplicaSet", "template"),

@@ -73,6 +73,19 @@ describe.concurrent("2. not precious", () => {
     });
   }
 
+  test("a StatefulSet that deletes claims as it shrinks is not scaled back unasked", async ({ scene }) => {
+    const set = workload({
+      kind: "StatefulSet",
+      spec: { replicas: 2, persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } },
+    });
+    await scene.apply(set);
+    await scene.patch(set, { spec: { replicas: 5 } }, "kubectl-edit");
+    const { risks } = await scene.expectUntouched(set, () =>
+      scene.fix({ current: [set], policy: { revertEdits: true } }),
+    );
+    expect(risks).toEqual(["precious"]);
+  });
+
   test("a pod-security label that a person took off is not put back unasked", async ({ scene }) => {
     const label = "pod-security.kubernetes.io/enforce";
     const jobs = namespace(scene, { labels: { [label]: "restricted" } });
