@@ -35,6 +35,15 @@ const HISTORIES: Record<string, History> = {
     repair: { upgradeTo: { do: "deploy", by: "helm3", version: { metrics: "b" } } },
     next: { do: "deploy", by: "helm3", version: { metrics: "b" } },
   },
+  "files that the applier has never applied do not make it whole": {
+    kinds: ["ConfigMap"],
+    past: [
+      { do: "deploy", by: "kubectl", version: { legacy: "b" } },
+      { do: "apply-part", by: "kustomize-controller", set: { legacy: "b" } },
+    ],
+    repair: { manifests: true, upgradeTo: { do: "deploy", by: "kubectl", version: {} } },
+    next: { do: "deploy", by: "kubectl", version: {} },
+  },
   "a selector that was edited by hand is still reported": {
     kinds: ["Service"],
     past: [

@@ -2,6 +2,7 @@
 // whatever the rule has claimed.
 
 import { listed } from "../../basics/words.ts";
+import { leavesOf } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
 import { formatPath, isItem, type Path, startsWith, valueAt } from "../../fields/path.ts";
 import { childrenOf, descendantsOf, type FieldNode, isStringMap, nodeAt } from "../../fields/tree.ts";
@@ -65,7 +66,15 @@ function releaseRisk({ diagnosis }: Change, trial: Trial): Risk | undefined {
   const doubt = (live.source === "record" ? undefined : unlessKnownWhole(live)) ?? asHotfix(live, owners);
   const isOwnContent = (path: Path): boolean => holdersWithin(owners, path).length > 0 && !isDefault(trial, path);
   const hasOwnContent = ({ claim, paths }: Leftover): boolean => claim === "stale" && paths.some(isOwnContent);
-  return doubt && surveyLeftovers(live, defaults).leftovers.some(hasOwnContent) ? doubt : undefined;
+  // Files that declare what the applier has never applied may be the owner's own.
+  const isNeverApplied = (path: Path): boolean =>
+    [live.current, live.upgradeTo].some((manifest) => declares(manifest, path)) &&
+    !isApplied(live, path) &&
+    !isDefault(trial, path);
+  const isInUse = (): boolean =>
+    surveyLeftovers(live, defaults).leftovers.some(hasOwnContent) ||
+    (isServerSide(live) && owners.some(({ fields }) => leavesOf(fields).some(isNeverApplied)));
+  return doubt && isInUse() ? doubt : undefined;
 }
 
 function valueRisk({ path, after, diagnosis }: Change, trial: Trial): Risk | undefined {

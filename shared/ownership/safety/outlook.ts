@@ -4,7 +4,7 @@
 import { asSent, requestsOf } from "../../appliers/requests/deployer.ts";
 import { afterApply } from "../../appliers/requests/requests.ts";
 import { distinct } from "../../basics/collections.ts";
-import { leavesOf, NO_FIELDS } from "../../fields/field-set.ts";
+import { leavesOf, NO_FIELDS, subsetAt } from "../../fields/field-set.ts";
 import { declaredAt, declares } from "../../fields/manifest.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { layOver } from "../../fields/patches/lay-over.ts";
@@ -60,7 +60,9 @@ export function outlooksOf(live: LiveObject, diagnoses: readonly Diagnosis[], re
 }
 
 function endsConflict(live: LiveObject, { remedy }: Diagnosis, manifest: KubeObject): boolean {
+  // To hold a map or a list item, and none of what is in it, is no conflict.
   const isContested = (path: Path): boolean =>
+    subsetAt(live.root.shape, path).children.size === 0 &&
     declares(manifest, path) &&
     !isAsDeclared(valueAt(live.object, path), declaredAt(manifest, path), nameOf(path.at(-1)));
   return stopsAtConflicts(live) && leavesOf(remedy?.release?.fields ?? NO_FIELDS).some(isContested);
