@@ -46,14 +46,14 @@ export function commandLine(verb: string, options: DirectOptions, objects: strin
 }
 
 /** Gives an open finding its way out. Every format prints this command, and none builds its own. */
-export function shown(given: ShownFinding, options: DirectOptions): ShownFinding {
+export function shown({ repairs, advice: _, ...given }: ShownFinding, options: DirectOptions): ShownFinding {
   const finding = startsPods(given) ? { ...given, message: `${given.message} ${STARTS_PODS}` } : given;
   if (!isOpen(finding)) return finding;
   const wayOut = finding.wayOut && {
     ...finding.wayOut,
     commands: finding.wayOut.commands.map((words) => aimedAt(finding.cluster, words, options)),
   };
-  const command = hasRepair(finding) ? repairCommand(finding, options) : wayOut && textOf(wayOut);
+  const command = hasRepair(finding) ? repairCommand(finding, repairs ?? [finding], options) : wayOut && textOf(wayOut);
   const isWhole = ![AS_BEFORE, HIDDEN].some((mark) => command?.includes(mark));
   return { ...finding, wayOut, [isWhole ? "command" : "commandTemplate"]: command };
 }
@@ -66,8 +66,8 @@ export function shownUndo(finding: Finding, run: string, { kubeconfig, output }:
 }
 
 /** The `fix` that makes this repair and no other. */
-function repairCommand(finding: Finding, options: DirectOptions): string {
-  const { id, cluster, object, rule, outcome, reason, risks } = finding;
+function repairCommand(finding: Finding, repairs: Finding[], options: DirectOptions): string {
+  const { cluster, object, rule, outcome, reason } = finding;
   const evidence = evidenceFor(finding, options);
   // With manifests, --namespace also says where those of their objects go that name none.
   const hasManifests = evidence.filename ?? evidence.previous ?? evidence.upgradeTo ?? evidence.command;
@@ -77,8 +77,8 @@ function repairCommand(finding: Finding, options: DirectOptions): string {
     ...{ context: [cluster], allContexts: false, namespace, allNamespaces: false, selector: undefined },
     revertEdits: evidence.revertEdits || reason === "needs-revert-edits",
     // An attempt that failed may not have got far enough to know what it would change.
-    only: [id && outcome !== "failed" ? id : rule],
-    accept: id && risks?.length ? [id] : undefined,
+    only: repairs.map(({ id }) => (id && outcome !== "failed" ? id : rule)),
+    accept: repairs.flatMap(({ id, risks }) => (id && risks?.length ? id : [])),
   };
   return commandLine("fix", flags, [objectArgument(object, namespace)]);
 }

@@ -13,21 +13,24 @@ const KEPT = new Set(
   "id rule outcome reason verdict type action code class cluster object settled release managers".split(" "),
 );
 
-/** The values in flags such as `--set a=1,b={2,3}`. Where a comma may be part of a value, both readings count. */
+const JSON_VALUE = /("(?:[^"\\]|\\.)*")(\s*:)?|(?<=[=:[,]\s*)[\d.]+/g;
+/** Among the arguments that helmfile hands on to Helm. */
+const INNER_VALUE = /(?:--set\S*?[= ][^\s=]+|--password)[= ](\S+)/g;
+
+/** The values in flags such as `--set a=1,b={2,3}` and `--password`. */
 export function valuesGiven(flags: { name: string; value?: string | undefined }[]): string[] {
-  const afterKey = (pair: string): string => pair.slice(pair.indexOf("=") + 1);
-  const values = flags.flatMap(({ name, value = "" }) => {
-    if (name === "set-json")
-      return [...value.matchAll(/"(?:[^"\\]|\\.)*"(?!\s*:)|(?<=[=:[,]\s*)[\d.]+/g)].flatMap(
-        ([text]) => textsIn(parseJsonOrNothing(text))[0] ?? text,
-      );
-    if (name === "set-literal") return [afterKey(value)];
-    if (name.endsWith("args"))
-      return [...value.matchAll(/(?:--set\S*?[= ][^\s=]+|--password)[= ](\S+)/g)].map(([, text = ""]) => text);
-    if (!name.includes("set")) return [value];
-    return value.split(/(?<!\\),/).map((pair) => afterKey(pair).replace(/^\{|\}$|\\(?=.)/g, ""));
-  });
+  const values = flags.flatMap(({ name, value = "" }) => valuesIn(name, value));
   return distinct(values).filter((value) => !/^(true|false|null|)$/.test(value));
+}
+
+function valuesIn(flag: string, text: string): string[] {
+  const afterKey = (pair: string): string => pair.slice(pair.indexOf("=") + 1);
+  if (flag === "set-literal") return [afterKey(text)];
+  if (flag === "set-json")
+    return [...text.matchAll(JSON_VALUE)].flatMap(([each, , isKey]) => (isKey ? [] : String(parseJsonOrNothing(each))));
+  if (flag.endsWith("args")) return [...text.matchAll(INNER_VALUE)].map(([, value = ""]) => value);
+  if (!flag.includes("set")) return [text];
+  return text.split(/(?<!\\),/).map((pair) => afterKey(pair).replace(/^\{|\}$|\\(?=.)/g, ""));
 }
 
 /** For values that are not known to be secret, and that an error may quote in part. */
@@ -58,23 +61,30 @@ export function masker(secrets: string[]): (text: string) => string {
 /** A copy of a result. A value that has become part of an object's name is no secret, and commands need it. */
 export function withoutSecrets<Result>(result: Result, given: string[]): Result {
   if (given.length === 0) return result;
-  const names = JSON.stringify(valuesAt(result, ["object", "release"]).map((each) => Object.values(each as object)));
+  const names = namesIn(result).join(" ");
   const mask = masker(given.filter((secret) => !names.includes(secret)));
   const isWhole = (value: unknown): boolean => given.includes(String(value).replace(/^"(.*)"$/s, "$1"));
   const copy = (value: unknown, key: string): unknown => {
     if (KEPT.has(key)) return value;
     if (Array.isArray(value)) return value.map((item) => copy(item, key));
-    if (typeof value === "object" && value !== null)
-      return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, copy(each, name)]));
-    if ((key === "after" || key === "before") && isWhole(value)) return HIDDEN;
+    if (typeof value === "object" && value !== null) {
+      // Within a field's value, no key is ours.
+      const entries = Object.entries(value).map(([name, each]) => [name, copy(each, isValue(key) ? key : name)]);
+      return Object.fromEntries(entries);
+    }
+    if (isValue(key) && isWhole(value)) return HIDDEN;
     return typeof value === "string" ? mask(value) : value;
   };
   return copy(result, "") as Result;
 }
 
-function valuesAt(value: unknown, keys: string[]): unknown[] {
+const isValue = (key: string): boolean => key === "before" || key === "after";
+
+function namesIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, each]) => (keys.includes(key) && each ? [each] : valuesAt(each, keys)));
+  return Object.entries(value).flatMap(([key, each]) =>
+    key === "object" || key === "release" ? textsIn(each) : isValue(key) ? [] : namesIn(each),
+  );
 }
 
 export const secretsOf = ({ command, set = [] }: DirectOptions): string[] =>

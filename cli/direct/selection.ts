@@ -34,7 +34,7 @@ export function unmatched({ accept = [], only = [] }: DirectOptions, findings: F
   const aboutOnly = only.flatMap((word) => {
     if (findings.some(({ id, rule }) => id === word || rule === word) || accept.includes(word)) return [];
     if (RULES.some((rule) => rule === word)) return [`--only ${word}: that rule has no finding here`];
-    return [`${noSuchId("--only", word)}. The rules are ${listed(RULES)}`];
+    return [/^[0-9a-f]+$/.test(word) ? noSuchId("--only", word) : `--only ${word}: the rules are ${listed(RULES)}`];
   });
   return [...aboutAccept, ...aboutOnly];
 }

@@ -179,6 +179,6 @@ test("an --accept or --only that has no effect is named", () => {
     "--accept id-b: that finding is planned, not held",
     expect.stringContaining("--accept gone: no finding has that id"),
     "--only manual-edit: that rule has no finding here",
-    expect.stringMatching(/--only orphan: .* The rules are orphaned-field/),
+    expect.stringMatching(/--only orphan: the rules are orphaned-field/),
   ]);
 });
