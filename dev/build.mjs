@@ -8,7 +8,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { digestOfSources, filesUnder, isBuilt, recordBuild } from "./build-stamp.mjs";
-import { BUNDLE, FUNCTION_BUNDLE } from "./bundle.mjs";
+import { BUNDLE, COMMAND_BUNDLES, FUNCTION_BUNDLE } from "./bundle.mjs";
 import { ROOT } from "./root.mjs";
 import { thirdPartyNotices } from "./third-party-notices.mjs";
 
@@ -53,15 +53,21 @@ function publish(folder, outputs, graceMs = 0) {
 
 /**
  * @param {string} folder Under dist/.
- * @param {import("esbuild").BuildOptions} options
+ * @param {import("esbuild").BuildOptions | import("esbuild").BuildOptions[]} options
  * @param {number} [graceMs]
  * @returns {Promise<void>}
  */
 async function bundle(folder, options, graceMs) {
   const outdir = join(DIST, folder);
-  const { outputFiles, metafile } = await build({ ...options, outdir, write: false, metafile: true });
-  bundledFiles.push(...Object.keys(metafile.inputs));
-  publish(outdir, outputFiles, graceMs);
+  const built = await Promise.all(
+    [options].flat().map((each) => build({ ...each, outdir, write: false, metafile: true })),
+  );
+  bundledFiles.push(...built.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
+  publish(
+    outdir,
+    built.flatMap(({ outputFiles }) => outputFiles),
+    graceMs,
+  );
 }
 
 /** @returns {Promise<void>} */
@@ -90,7 +96,7 @@ const handlers = fs.readdirSync(join(ROOT, "functions")).filter((file) => file.e
 const forCdk = { ...BUNDLE, external: CDK_PACKAGES, minifyWhitespace: false, minifySyntax: false, banner: {} };
 
 const results = await Promise.allSettled([
-  bundle("cli", { ...BUNDLE, entryPoints: { fieldwarden: "cli/main.ts" } }, OLD_CHUNK_GRACE_MS),
+  bundle("cli", COMMAND_BUNDLES, OLD_CHUNK_GRACE_MS),
   ...handlers.map((file) =>
     bundle(`functions/${basename(file, ".ts")}`, { ...FUNCTION_BUNDLE, entryPoints: { index: `functions/${file}` } }),
   ),

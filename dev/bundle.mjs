@@ -38,19 +38,20 @@ export const withoutGeneratedModels = {
 /**
  * To import a built-in module is to read all its exports, and those of node:http load a WebSocket client. That is a
  * fifth of a short scan; `require` reads only what is used.
- * @type {import("esbuild").Plugin}
+ * @param {RegExp} filter
+ * @returns {import("esbuild").Plugin}
  */
-const requireHttp = {
-  name: "require-http",
+const required = (filter) => ({
+  name: "required",
   setup(build) {
-    build.onResolve({ filter: /^(node:)?http$/ }, ({ namespace }) =>
-      namespace === "required" ? { path: "node:http", external: true } : { path: "node:http", namespace: "required" },
+    build.onResolve({ filter }, ({ path, kind }) =>
+      kind === "require-call" ? { path, external: true } : { path, namespace: "required" },
     );
-    build.onLoad({ filter: /.*/, namespace: "required" }, () => ({
-      contents: 'module.exports = require("node:http");',
+    build.onLoad({ filter: /.*/, namespace: "required" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
     }));
   },
-};
+});
 
 /**
  * Bundles the report's browser code now, so that the packed CLI holds only the result.
@@ -83,9 +84,34 @@ export const BUNDLE = {
   banner: {
     js: 'import { createRequire as bundleRequire } from "node:module"; const require = bundleRequire(import.meta.url);',
   },
-  plugins: [withoutUndici, withoutGeneratedModels, requireHttp, inlineReportAssets],
+  plugins: [withoutUndici, withoutGeneratedModels, required(/^(node:)?http$/), inlineReportAssets],
   logLevel: "warning",
 };
+
+/** @type {import("esbuild").Plugin} */
+const directCommandsApart = {
+  name: "direct-commands-apart",
+  setup(build) {
+    build.onResolve({ filter: /^\.\/program\.ts$/ }, ({ importer }) =>
+      importer === join(ROOT, "cli/main.ts") ? { path: "./direct.js", external: true } : undefined,
+    );
+  },
+};
+
+/**
+ * The direct commands are one file, whose modules still run only when they are needed. To find and link it as some
+ * seventy chunks would take a quarter of a short scan.
+ * @type {import("esbuild").BuildOptions[]}
+ */
+export const COMMAND_BUNDLES = [
+  { ...BUNDLE, entryPoints: { fieldwarden: "cli/main.ts" }, plugins: [directCommandsApart, ...BUNDLE.plugins] },
+  {
+    ...BUNDLE,
+    entryPoints: { direct: "cli/program.ts" },
+    splitting: false,
+    plugins: [required(/^node:/), ...BUNDLE.plugins],
+  },
+];
 
 /** @satisfies {import("esbuild").BuildOptions} */
 export const FUNCTION_BUNDLE = { ...BUNDLE, target: "node24", outExtension: { ".js": ".mjs" } };

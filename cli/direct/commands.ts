@@ -1,5 +1,6 @@
 // The commands that work on any kubeconfig. Each loads its code only when it is run.
 
+import { setImmediate } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { helmRelease } from "../input/helm-release.ts";
 import type { RoleOptions } from "./dry-run-role.ts";
@@ -143,7 +144,13 @@ function addPreflight(program: Command, words: Words): void {
     "preflight -A --server-side   # which Helm releases are ready for server-side apply",
   ];
   withCluster(command, ["table", "json", "html", "markdown", "junit"], examples).action(
-    async (options: DirectOptions) => (await import("./preflight.ts")).preflight(withWords(options, words)),
+    async (given: DirectOptions) => {
+      const options = withWords(given, words);
+      // The deployer's program gets going before the rest is loaded.
+      const read = await (await import("./programs/dispatch.ts")).withCommand(options).catch((error: Error) => error);
+      await setImmediate();
+      await (await import("./preflight.ts")).preflight(options, read);
+    },
   );
 }
 

@@ -12,7 +12,6 @@ import { type ComingVersion, readComing } from "./coming.ts";
 import { readPolicy } from "./inputs.ts";
 import type { DirectOptions } from "./options.ts";
 import { type ClusterPreflight, lossesIn, together } from "./preflight-result.ts";
-import { withCommand } from "./programs/dispatch.ts";
 import type { Upgrade } from "./programs/program.ts";
 import { secretsOf, withoutSecrets } from "./secrets.ts";
 
@@ -25,21 +24,16 @@ interface Question {
   onProgress(progress: { done: number; total: number }): void;
 }
 
-export async function preflight(given: DirectOptions): Promise<void> {
+/** `read` is the options with their command, or why that is not understood. */
+export async function preflight(given: DirectOptions, read: DirectOptions | Error): Promise<void> {
   if (given.allNamespaces && (given.upgradeTo ?? given.helmRelease)) {
     throw new Error("--all-namespaces asks about every release, and --upgrade-to and --helm-release about one");
   }
   const policy = await readPolicy(given);
-  let options = given;
-  let found: ClusterPreflight[];
-  try {
-    options = await withCommand(given);
-    found = await askClusters(options, policy);
-  } catch (error) {
-    // A command that is not understood has a verdict too, in the format that a pipeline waits for.
-    if (!given.words) throw error;
-    found = [unknown("the command", error)];
-  }
+  const options = read instanceof Error ? given : read;
+  const asked = read instanceof Error ? Promise.reject(read) : askClusters(options, policy);
+  // A command that is not understood has a verdict too, in the format that a pipeline waits for.
+  const found = await (given.words ? asked.catch((error: unknown) => [unknown("the command", error)]) : asked);
   const { accept = [] } = options;
   const results = withoutSecrets(found, secretsOf(options)).map((result) => ({
     ...result,

@@ -22,6 +22,12 @@ export async function withCommand(options: DirectOptions): Promise<DirectOptions
   const secrets = valuesGiven(command.flags.filter(({ isSecret }) => isSecret));
   const named = steps.flatMap(({ destination }) => destination.kubeconfig ?? []);
   if (named.some((each) => each !== (kubeconfig ?? named[0]))) throw new Error("two different kubeconfigs are named");
+  for (const { destination: own, begin } of another || options.allContexts ? [] : steps)
+    begin?.({
+      kubeconfig: kubeconfig ?? named[0],
+      context: own.context ?? context,
+      namespace: own.namespace ?? namespace,
+    });
   return { ...options, kubeconfig: kubeconfig ?? named[0], command: { shown: command.shown, secrets, steps } };
 }
 

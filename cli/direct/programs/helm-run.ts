@@ -1,5 +1,6 @@
 // Runs the user's Helm, in the three ways that write nothing: a dry run, `template` and `show`.
 import { hookManifestsIn } from "../../../shared/appliers/helm/upgrade.ts";
+import { remember } from "../../../shared/basics/collections.ts";
 import { dig, type JsonObject, listAt, parseJsonOrNothing, textAt } from "../../../shared/basics/json.ts";
 import type { KubeObject } from "../../../shared/fields/object.ts";
 import type { KubeClient } from "../../../shared/kube/client.ts";
@@ -17,6 +18,7 @@ export interface Rendered extends Upgrade {
 export class HelmRun {
   readonly #command: CommandLine;
   readonly #folder: string | undefined;
+  readonly #dryRuns = new Map<string, Promise<Rendered>>();
   #rendering: Promise<string[]> | undefined;
 
   constructor(command: CommandLine, folder?: string) {
@@ -24,7 +26,12 @@ export class HelmRun {
     this.#folder = folder;
   }
 
-  async dryRun(destination: Destination): Promise<Rendered> {
+  dryRun(destination: Destination): Promise<Rendered> {
+    const { kubeconfig, context, namespace } = destination;
+    return remember(this.#dryRuns, JSON.stringify([kubeconfig, context, namespace]), () => this.#dryRun(destination));
+  }
+
+  async #dryRun(destination: Destination): Promise<Rendered> {
     const flags = [...(await this.#flagsFor(destination)), ...this.#command.wordsOf("reuse", "modelled", "noEffect")];
     const run = (...more: string[]): Promise<string> =>
       this.#run(["upgrade", "--dry-run=server", "--output=json", ...flags, ...more], this.#command.operands.slice(1));

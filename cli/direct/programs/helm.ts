@@ -31,6 +31,7 @@ export function helmStep(command: CommandLine, folder?: string): Step {
   const run = new HelmRun(command, folder);
   return {
     destination: destinationOf(command),
+    begin: (destination) => void run.dryRun(destination).catch(() => {}),
     upgrades: async (destination, cluster, api) => [await upgradeOf(command, run, destination, cluster, api)],
   };
 }

@@ -27,6 +27,8 @@ export interface Destination {
 /** A command's work on one cluster. */
 export interface Step {
   destination: Destination;
+  /** Starts what `upgrades` will wait for, so that it runs while our own code loads. */
+  begin?(destination: Destination): void;
   /** `destination` has our own flags filled in. Throws if the upgrades cannot be worked out. */
   upgrades(destination: Destination, cluster: Cluster, api: KubeClient): Promise<Upgrade[]>;
 }
