@@ -17,6 +17,8 @@ export interface Comparison {
   /** The untouched twin's. */
   foreign: ReadonlyMap<string, Foreign>;
   isAutoscaled: boolean;
+  /** The places that only a deployer has filled, after the repair. What it then does with them is its own affair. */
+  laterPlaces: string[];
   /** What the user asked for. */
   repair: Pick<Repair, "revertEdits" | "upgradeTo">;
   /** The deployer's step that both have just had. */
@@ -48,7 +50,8 @@ function harmAt(place: string, comparison: Comparison): Harm["type"] | undefined
   const error = step?.errors.untouched;
   // The step was stopped by something else, so the value outlived it in the untouched twin only by luck.
   const isLuck = error !== undefined && !blames(error, place);
-  if (isPrecious(place, comparison) && !(isLuck && !step?.isForeseeable)) return "precious";
+  const isOlder = !comparison.laterPlaces.includes(place);
+  if (isOlder && isPrecious(place, comparison) && !(isLuck && !step?.isForeseeable)) return "precious";
   if (mustStay(place, comparison) && !isLuck) return "foreign";
   return fresh.some((values) => values.get(place) === repaired.values.get(place)) ? undefined : "astray";
 }

@@ -75,6 +75,7 @@ class Pair {
   readonly #untouched: Twin;
   /** The places that an undo has restored, which it may mark as wanted. */
   #restored: string[] = [];
+  #laterPlaces: string[] = [];
 
   constructor(product: Product, history: History, repaired: Twin, untouched: Twin) {
     this.#product = product;
@@ -95,6 +96,10 @@ class Pair {
     // The repair let a deployer through, so the twins now run different versions.
     if (Boolean(during[0]?.error) !== Boolean(during[1]?.error)) return { harms };
 
+    if (repair.during?.at === "after-write") {
+      const { values } = await this.#untouched.state();
+      this.#laterPlaces = [...values.keys()].filter((place) => !before.values.has(place));
+    }
     if (repair.undoAfter) harms = await this.#undo(fix, before);
     if (harms.length > 0) return { after: "undo", harms };
 
@@ -134,6 +139,7 @@ class Pair {
       fresh: await Promise.all(versions.map((version) => this.#freshInstall(version))),
       foreign: this.#untouched.foreign,
       isAutoscaled: this.#untouched.neighbours.has("autoscaler"),
+      laterPlaces: this.#laterPlaces,
       repair,
       step: attempt && {
         isForeseeable,
