@@ -44,6 +44,16 @@ const HISTORIES: Record<string, History> = {
     repair: { manifests: true, upgradeTo: { do: "deploy", by: "kubectl", version: {} } },
     next: { do: "deploy", by: "kubectl", version: {} },
   },
+  "an upgrade that would go through is not made to fail": {
+    kinds: ["Service"],
+    past: [
+      { do: "deploy", by: "create", version: { balancer: "public" } },
+      { do: "deploy", by: "applier", version: { balancer: "public" } },
+      { do: "edit", by: "some-operator", set: { balancer: "hotfix" } },
+    ],
+    repair: { upgradeTo: { do: "deploy", by: "applier", version: {} } },
+    next: { do: "deploy", by: "applier", version: {} },
+  },
   "a selector that was edited by hand is still reported": {
     kinds: ["Service"],
     past: [

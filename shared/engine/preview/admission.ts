@@ -15,6 +15,7 @@ import { type Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { lacksRights } from "../refusal.ts";
 import { PODS } from "../resources.ts";
+import { refusedSteps } from "./next-steps.ts";
 
 const DRY_RUN_NAME = "fieldwarden-dry-run";
 const NO_RIGHT = "no right to create pods, which a dry run needs. In a fleet, fleet doctor says how to add it.";
@@ -25,7 +26,8 @@ export async function admissionOf(context: PassContext, address: Address, trial:
   const warned = await newWarnings(context, address, trial);
   const { admission, podUntried } = await admissionOfPod(context, trial);
   const risks = warned.map((text): Risk => ({ code: "server-warning", message: shorten(`The server warns: ${text}`) }));
-  return { admission: [...risks, ...admission], podUntried };
+  const refused = await refusedSteps(context.request.api, address, trial);
+  return { admission: [...risks, ...admission, ...refused], podUntried };
 }
 
 async function newWarnings(
