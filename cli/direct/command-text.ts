@@ -46,7 +46,7 @@ export function commandLine(verb: string, options: DirectOptions, objects: strin
 }
 
 /** Gives an open finding its way out. Every format prints this command, and none builds its own. */
-export function shown({ repairs, advice: _, ...given }: ShownFinding, options: DirectOptions): ShownFinding {
+export function shown({ repairs, ...given }: ShownFinding, options: DirectOptions): ShownFinding {
   const finding = startsPods(given) ? { ...given, message: `${given.message} ${STARTS_PODS}` } : given;
   if (!isOpen(finding)) return finding;
   const wayOut = finding.wayOut && {

@@ -87,7 +87,6 @@ async function ask(
       defaultNamespace: cluster.namespace,
       showsChanges: coming && (options.output === "markdown" || options.output === "json"),
       ...upgrade,
-      ...(upgrade.refused && { upgradeTo: [], leftOut: [upgrade.refused] }),
     });
     return { ...result, unchecked: [...result.unchecked, ...notes.map((message) => ({ message, unavoidable: true }))] };
   };

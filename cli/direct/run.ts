@@ -106,13 +106,7 @@ export async function runOnClusters(
           progress.update(sum("done"), sum("total"));
         },
       };
-      let result = await runPass(request);
-      if (!job.isRepairing && (inputs.coming || result.unfinished.length > 0))
-        result = await (await import("../../shared/engine/preflight/beyond-a-pass.ts")).withPreflight(
-          request,
-          result,
-          upgrade.leftOut ?? [],
-        );
+      const result = await runPass(request);
       if (result.examined === 0 && scope.of === "cluster" && scope.namespace)
         await requireNamespace(api, scope.namespace);
       if (result.settled.length === 0 && scope.of === "release" && result.failures.length === 0)

@@ -83,7 +83,6 @@ function likenessOf(finding: ShownFinding): string {
     id: _,
     object: _object,
     journalEntry: _entry,
-    advice: _advice,
     command: _command,
     commandTemplate: _template,
     wayOut: _wayOut,

@@ -1,9 +1,12 @@
 import type { JsonObject } from "../basics/json.ts";
 import type { Edit } from "../fields/edit.ts";
-import type { KubeObject, ManagedFieldsEntry, Metadata } from "../fields/object.ts";
+import type { KubeObject, ManagedFieldsEntry, Metadata, ObjectRef } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";
-import type { DeployedRelease, Release } from "./release.ts";
+import type { DeployedRelease, Release, ReleaseRecord, WayOut } from "./release.ts";
+import type { ClusterView, Listed, Releases } from "./releases.ts";
 import type { Requests } from "./requests/requests.ts";
+import type { Located, Question, Upgrade } from "./upgrade.ts";
+import type { UpgradeOptions } from "./upgrade-options.ts";
 
 /** `three-way` patches an object by its last manifest; `replace` sends the whole object. */
 export type Method = "server-side" | "three-way" | "replace";
@@ -22,16 +25,29 @@ export interface Applier {
   forces: boolean;
   /** The setting with which it takes the fields, if it stops at a conflict by default. */
   howToForce?: string;
+  /** The setting with which it sends a whole object, where it can work out no patch. */
+  howToReplace?: string;
+  /** The setting with which it adopts an object that lacks its marks, and what follows from that. */
+  howToAdopt?: string;
+  /** The annotation with which an object stays when its release drops it. */
+  keepMark?: { key: string; value: string };
+  /** Its releases in one cluster. Without this, they are those that its `source` tells of. */
+  open?(view: ClusterView): Releases;
+  /** The objects that its command deletes because the coming version lacks them. */
+  prunes?(view: ClusterView, question: Question, coming: Located[]): Promise<Pick<Upgrade, "dropped" | "unchecked">>;
   /** The method that a manager's name stands for, if it has a name for each. */
   methodOf?(manager: string): Method;
+  /** Set if it keeps each release's manifest in a record. Only that record then shows that it deploys an object. */
+  isRecord?(object: KubeObject): boolean;
+  /** People run it too, so it counts only where no other deployer does. */
+  isRunByHand?: boolean;
   /**
-   * - `record`: only a release record shows that it deploys an object.
-   * - `by-hand`: people run it too, so it counts only where no other deployer does.
-   * - `partial`: it often applies only a part of an object.
+   * - `whole`: it is only ever given whole objects, so a field that it does not hold is none of the module's.
+   * - `part`: it often applies only a part of an object.
    */
-  trait?: "record" | "by-hand" | "partial";
-  /** It is only ever given whole objects, so a field that it does not hold is none of the module's. */
-  declaresWhole?: boolean;
+  declares?: "whole" | "part";
+  /** It takes existing objects over, and unlocks a pending release, without being asked. */
+  helpsItself?: boolean;
   /** Text in its source files that it replaces before it applies them. */
   placeholder?: RegExp;
   /** The labels and annotations that it adds, which no manifest shows. */
@@ -64,6 +80,15 @@ export interface Source {
   /** Whether `source` is the one that deploys `object`. */
   deploys(source: KubeObject, object: KubeObject): boolean;
   releasesIn(source: KubeObject): DeployedRelease[];
+  /** The objects that it lists. Nothing if it keeps no list, or has not made one yet. */
+  listedIn?(source: KubeObject): Listed[] | undefined;
+  /** The namespace into which it deploys. */
+  homeOf?(source: KubeObject): string | undefined;
+  /** The deployer's own words, if its last attempt failed. */
+  failureIn?(source: KubeObject): string | undefined;
+
+  /** The command that has it create one of its objects again. */
+  recreate?(source: KubeObject, object: ObjectRef): WayOut;
   /** Set if an object's own marks do not have the name of its release. */
   namesRelease?: boolean;
   optOut?(source: KubeObject): string | undefined;
@@ -86,6 +111,8 @@ export interface AppliedBy {
   /** All of the object's entries that are the deployer's own. */
   entries: ManagedFieldsEntry[];
   release: Release | undefined;
+  /** The record that shows it, for a deployer that keeps records. */
+  record?: ReleaseRecord | undefined;
 }
 
 /** A deployer as it will make one upgrade. */
@@ -97,6 +124,7 @@ export interface Deployer {
   wasClientSide: boolean;
   /** Its source's settings, as annotations. */
   defaults?: Record<string, string> | undefined;
+  options?: UpgradeOptions | undefined;
 }
 
 /** The value of a label or an annotation that a deployer reads from either. */

@@ -18,10 +18,11 @@ const SYNC_OPTIONS = `${PREFIX}/sync-options`;
 export const argoCd: Applier = {
   deployer: "argocd",
   title: "Argo CD",
-  // The second name comes from `Replace=true`, and from its reconciling of RBAC.
-  managers: ["argocd-controller", "argocd-application-controller"],
+  // The other names are its program's, and come from `Replace=true` and from its reconciling of RBAC.
+  managers: ["argocd-controller", "argocd-application-controller", "argocd"],
   clientSide: "three-way",
   forces: true,
+  keepMark: { key: SYNC_OPTIONS, value: "Prune=false" },
   // Its plugins fill these in, as the one for Vault does.
   placeholder: /<path:[^<>]+>|\$\{?ARGOCD_/,
   marks: /^(argocd\.argoproj\.io\/(tracking-id|installation-id|instance)|app\.kubernetes\.io\/instance)$/,
@@ -59,6 +60,39 @@ export const argoCd: Applier = {
       [...listAt(source, "spec", "ignoreDifferences"), ...sharedRules(shared)]
         .filter((rule) => isAbout(rule, object))
         .flatMap((rule) => ignoredBy(rule, object)),
+    listedIn(source) {
+      if (!Array.isArray(dig(source, "status", "resources"))) return undefined;
+      return listAt(source, "status", "resources")
+        .filter((each) => !dig(each, "requiresPruning"))
+        .map((each) => {
+          const [group, version, kind = "", namespace, name = ""] = [
+            "group",
+            "version",
+            "kind",
+            "namespace",
+            "name",
+          ].map((key) => textAt(each, key));
+          const apiVersion = [group, version].filter(Boolean).join("/");
+          return { apiVersion, kind, namespace, name, isOptional: dig(each, "hook") === true };
+        });
+    },
+    homeOf: (source) => textAt(source, "spec", "destination", "namespace"),
+    failureIn(source) {
+      const operation = dig(source, "status", "operationState");
+      const error = listAt(source, "status", "conditions").find((each) => textAt(each, "type")?.endsWith("Error"));
+      const hasFailed = ["Failed", "Error"].includes(textAt(operation, "phase") ?? "");
+      return hasFailed ? (textAt(operation, "message") ?? "") : textAt(error, "message");
+    },
+
+    recreate: (source, { apiVersion, kind, namespace, name }) => ({
+      purpose: "Syncs this object alone, which creates it.",
+      commands: [
+        [
+          ...["argocd", "app", "sync", `${source.metadata.namespace}/${source.metadata.name}`],
+          ...["--resource", `${groupOf(apiVersion)}:${kind}:${namespace ? `${namespace}/` : ""}${name}`],
+        ],
+      ],
+    }),
     releasesIn(source) {
       if (!isForThisCluster(source)) return [];
       const revisionOf = (sync: Json | undefined): string | undefined =>

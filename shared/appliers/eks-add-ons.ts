@@ -8,7 +8,7 @@ export const eksAddOns: Applier = {
   managers: ["eks"],
   forces: false,
   howToForce: "aws eks update-addon --resolve-conflicts OVERWRITE",
-  trait: "partial",
+  declares: "part",
   releaseOf: () => ({ deployer: "eks", name: "add-ons" }),
   advise: () =>
     lines("# Set the value in the add-on's configuration, and update it with --resolve-conflicts PRESERVE."),

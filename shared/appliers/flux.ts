@@ -16,6 +16,7 @@ export const flux: Applier = {
   title: "Flux",
   managers: ["kustomize-controller"],
   forces: true,
+  keepMark: { key: `${PREFIX}/prune`, value: "disabled" },
   placeholder: /\$\{[^{}]+\}/,
   marks: /^kustomize\.toolkit\.fluxcd\.io\/(name|namespace)$/,
 
@@ -37,6 +38,21 @@ export const flux: Applier = {
   source: {
     ...fluxSource(PREFIX, "Kustomization", ["spec", "ignore"]),
     defaultsIn: (source) => ({ [`${PREFIX}/force`]: dig(source, "spec", "force") === true ? "enabled" : "" }),
+    listedIn(source) {
+      if (!dig(source, "status", "inventory")) return undefined;
+      return listAt(source, "status", "inventory", "entries").map((entry) => {
+        // An id is NAMESPACE_NAME_GROUP_KIND, and spells a colon in the name as two underscores.
+        const [, namespace, name = "", group, kind = ""] =
+          /^([^_]*)_(.*)_([^_]*)_([^_]*)$/.exec(textAt(entry, "id") ?? "") ?? [];
+        const apiVersion = [group, textAt(entry, "v")].filter(Boolean).join("/");
+        return { apiVersion, kind, namespace: namespace || undefined, name: name.replaceAll("__", ":") };
+      });
+    },
+
+    recreate: ({ metadata: { namespace = "", name } }) => ({
+      purpose: "Has Flux apply the Kustomization now, as it does at each interval.",
+      commands: [["flux", "reconcile", "kustomization", name, "--namespace", namespace]],
+    }),
     releasesIn(source) {
       const { namespace, name } = source.metadata;
       if (dig(source, "spec", "kubeConfig")) return [];
@@ -78,6 +94,12 @@ export function fluxSource(group: string, kind: string, ignoreRules: string[]): 
     kind,
     deploys: ({ metadata }, { metadata: { labels = {} } }) =>
       metadata.name === labels[`${group}/name`] && metadata.namespace === labels[`${group}/namespace`],
+    homeOf: (source) => textAt(source, "spec", "targetNamespace"),
+    failureIn(source) {
+      const ready = listAt(source, "status", "conditions").find((condition) => dig(condition, "type") === "Ready");
+      const isWaiting = ["DependencyNotReady", "Progressing"].includes(textAt(ready, "reason") ?? "");
+      return dig(ready, "status") === "False" && !isWaiting ? (textAt(ready, "message") ?? "") : undefined;
+    },
     optOut: (source) => (dig(source, "spec", "suspend") === true ? `its ${kind} is suspended` : undefined),
     ignoredIn: (source, object) =>
       listAt(source, ...ignoreRules)

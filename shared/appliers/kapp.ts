@@ -53,6 +53,11 @@ export const kapp: Applier = {
     kind: "ConfigMap",
     labelSelector: `${PREFIX}/is-app`,
     namesRelease: true,
+    homeOf: ({ metadata }) => metadata.namespace,
+    failureIn: (source) =>
+      dig(parseJsonOrNothing(textAt(source, "data", "spec")), "lastChange", "successful") === false
+        ? "its last change was not successful"
+        : undefined,
     deploys(source, { metadata }) {
       const app = parseJsonOrNothing(textAt(source, "data", "spec"));
       const label = textAt(app, "labelValue");

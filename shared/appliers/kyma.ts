@@ -14,7 +14,7 @@ export const kyma: Applier = {
   title: "Kyma",
   managers: ["declarative.kyma-project.io/applier"],
   forces: true,
-  declaresWhole: true,
+  declares: "whole",
   marks: /operator\.kyma-project\.io\//,
 
   releaseOf({ metadata: { labels = {} } }) {
@@ -38,6 +38,12 @@ export const kyma: Applier = {
     deploys: (source, object) =>
       listAt(source, "status", "modules").some((module) => dig(module, "name") === kyma.releaseOf(object)?.name),
     optOut: ({ metadata }) => kyma.optOut?.(metadata),
+    failureIn(source) {
+      const failed = listAt(source, "status", "modules").filter((module) => dig(module, "state") === "Error");
+      return (
+        failed.map((module) => `${dig(module, "name")}: ${dig(module, "message") ?? "Error"}`).join("; ") || undefined
+      );
+    },
     releasesIn: (source) =>
       listAt(source, "status", "modules").flatMap((module): DeployedRelease[] => {
         const [name, version, state] = ["name", "version", "state"].map((key) => textAt(module, key));

@@ -3,12 +3,12 @@ import type { KubeObject, Metadata } from "../fields/object.ts";
 import { nameOf, type Path } from "../fields/path.ts";
 import { matchesGlob } from "../fields/path-pattern.ts";
 import type { Applier } from "./applier.ts";
-import { argoCd, ignoreDifferences } from "./argocd.ts";
+import { argoCd } from "./argocd.ts";
 import { eksAddOns } from "./eks-add-ons.ts";
-import { flux, ignoreRule } from "./flux.ts";
+import { flux } from "./flux.ts";
 import { helm } from "./helm/helm.ts";
 import { helmController } from "./helm/helm-controller.ts";
-import { kapp, rebaseRules } from "./kapp.ts";
+import { kapp } from "./kapp.ts";
 import { kubectl } from "./kubectl.ts";
 import { kyma } from "./kyma.ts";
 import { pulumi } from "./pulumi.ts";
@@ -45,17 +45,8 @@ export function isMarkOf({ marks }: Applier, { metadata }: KubeObject, [top, map
   return (key ? [nameOf(key)] : Object.keys(metadata[name] ?? {})).some((each) => marks.test(each));
 }
 
-/** The keys of a finding's `advice`, which programs read whichever deployer is at hand. */
-export interface Advice {
-  kapp: string;
-  argocd: string;
-  flux: string;
-}
+/** A release's record is no deployed object, and may hold Secrets. */
+export const isReleaseRecord = (object: KubeObject): boolean => PROFILES.some(({ isRecord }) => isRecord?.(object));
 
-export function adviceFor(object: KubeObject, paths: readonly Path[]): Advice {
-  return {
-    kapp: rebaseRules(object, paths),
-    argocd: ignoreDifferences(object, paths),
-    flux: ignoreRule(object, paths),
-  };
-}
+/** The name under which an object that has no applier yet will be applied, once a release has adopted it. */
+export const ADOPTING_MANAGER = helm.managers[0];

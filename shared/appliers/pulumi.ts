@@ -8,7 +8,7 @@ export const pulumi: Applier = {
   managers: ["pulumi-kubernetes", "pulumi-kubernetes-*"],
   forces: false,
   howToForce: 'the annotation pulumi.com/patchForce: "true"',
-  trait: "partial",
+  declares: "part",
   releaseOf: ({ metadata: { namespace } }) => ({ deployer: "pulumi", name: namespace ?? "cluster" }),
   advise: () => lines(LEAVE_IT_OUT, "# Or list it in the resource's ignoreChanges."),
 };

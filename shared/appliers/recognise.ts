@@ -8,7 +8,7 @@ import type { Path } from "../fields/path.ts";
 import { matchesGlob } from "../fields/path-pattern.ts";
 import type { AppliedBy, Applier } from "./applier.ts";
 import { helm } from "./helm/helm.ts";
-import { helmStandIn, holdsOnlyHelmMarks, markedRelease, RELEASE_NAME } from "./helm/marks.ts";
+import { helmEntriesOf, helmStandIn, holdsOnlyHelmMarks, markedRelease, RELEASE_NAME } from "./helm/marks.ts";
 import { EDITING_MANAGERS, kubectl } from "./kubectl.ts";
 import { LAST_APPLIED } from "./last-applied.ts";
 import { profileOf } from "./profiles.ts";
@@ -46,11 +46,16 @@ export function recognise(object: KubeObject, clues: Clues): Recognition {
 
   const groups = [...groupBy(entries, ({ manager = "" }) => profileOf(manager))];
   const claims = groups.flatMap(([profile, own]) =>
-    profile.trait && profile.trait !== "partial" ? [] : (byMarks(object, profile, own, clues) ?? []),
+    profile.isRecord || profile.isRunByHand ? [] : (byMarks(object, profile, own, clues) ?? []),
   );
+
+  const [partial, whole] = partition(claims, ({ profile }) => profile.declares === "part");
+  // An object that has lost all trace of the release, and has another deployer, is that deployer's.
+  const isTraceless = whole.length > 0 && !markedRelease(object) && helmEntriesOf(object).length === 0;
   const recorded =
-    clues.record && !matchesGlob(clues.stale, helm.managers[0]) ? [byRecord(object, entries, clues.record)] : [];
-  const [partial, whole] = partition(claims, ({ profile }) => profile.trait === "partial");
+    clues.record && !isTraceless && !matchesGlob(clues.stale, helm.managers[0])
+      ? [byRecord(object, entries, clues.record)]
+      : [];
   const [first, ...others] = [...recorded, ...whole].toSorted((a, b) => rankOf(a) - rankOf(b));
   if (!first) {
     const byHand = clues.isBeingAdopted || clues.mayHaveRecord ? undefined : byKubectl(object, entries);
@@ -67,25 +72,15 @@ export function recognise(object: KubeObject, clues: Clues): Recognition {
 }
 
 /** A release record is the best evidence, then an Apply entry, then marks. */
-const rankOf = ({ profile, method }: AppliedBy): number =>
-  profile.trait === "record" ? 0 : method === "server-side" ? 1 : 2;
+const rankOf = ({ record, method }: AppliedBy): number => (record ? 0 : method === "server-side" ? 1 : 2);
 
 function isLater(a: AppliedBy, b: AppliedBy): boolean {
   return timeOf(...b.entries) > 0 && timeOf(...a.entries) > timeOf(...b.entries);
 }
 
-/** Whether a release record may list `object`. If not, no record need be read for its sake. */
-export function mayBeInRelease(object: KubeObject): boolean {
-  const hasEntry = object.metadata.managedFields?.some(({ manager = "" }) => profileOf(manager).trait === "record");
-  return hasEntry || (markedRelease(object) !== undefined && !controllerOf(object));
-}
-
-function byRecord(
-  object: KubeObject,
-  entries: ManagedFieldsEntry[],
-  { release, isServerSide }: ReleaseRecord,
-): AppliedBy {
-  const known = entries.filter(({ manager = "" }) => profileOf(manager).trait === "record");
+function byRecord(object: KubeObject, entries: ManagedFieldsEntry[], record: ReleaseRecord): AppliedBy {
+  const { release, isServerSide } = record;
+  const known = entries.filter(({ manager = "" }) => profileOf(manager).isRecord);
   // A program that embeds Helm writes under a name of its own.
   const own =
     known.length > 0
@@ -97,7 +92,7 @@ function byRecord(
   const corrections = own.filter(
     (entry) => !claim.entries.includes(entry) && timeOf(claim.entry) > 0 && timeOf(entry) > timeOf(claim.entry),
   );
-  return { ...claim, entries: [...claim.entries, ...corrections], release };
+  return { ...claim, entries: [...claim.entries, ...corrections], release, record };
 }
 
 function byMarks(
@@ -148,9 +143,7 @@ function uninstalled(
   { record, mayHaveRecord }: Clues,
 ): AppliedBy[] {
   if (record || mayHaveRecord || !markedRelease(object)) return [];
-  return groups
-    .filter(([{ trait }]) => trait === "record")
-    .map(([profile, own]) => appliedBy(object, profile, own, false));
+  return groups.filter(([{ isRecord }]) => isRecord).map(([profile, own]) => appliedBy(object, profile, own, false));
 }
 
 function namedApplier(

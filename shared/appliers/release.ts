@@ -9,6 +9,14 @@ export interface Release {
   revision?: string;
 }
 
+/** A release as a person names it, whose deployer keeps records. */
+export interface ReleaseName {
+  namespace: string;
+  name: string;
+}
+
+export const releaseNamed = ({ namespace, name }: ReleaseName): Release => ({ deployer: "helm", namespace, name });
+
 /** A release as its deployer's own record or status shows it. */
 export interface DeployedRelease extends Release {
   /** A chart's or a module's version, or a source's revision. */
@@ -28,12 +36,15 @@ export interface ReleaseRecord {
   coming: KubeObject | undefined;
   /** The newest revision and its status, such as `3 (failed)`. */
   newest: string;
-  /** Where the release's records are kept. */
-  store: { kind: string; namespace: string };
+
   isPending: boolean;
   hasEarlier: boolean;
   /** An earlier revision was left half applied. */
   hasFailedBefore: boolean;
+  /** Asks the server afresh whether the newest revision is still the same. */
+  isCurrent(): Promise<boolean>;
+  /** Reads the revisions before the running one. `problems` name those that cannot be read. */
+  readEarlier(): Promise<{ earlier: EarlierRevision[]; problems: string[] }>;
 }
 
 /** What a revision before the running one declared of an object. */
@@ -43,6 +54,15 @@ export interface EarlierRevision {
   /** When the deployer began with it, and with the next revision, in milliseconds. */
   startedAt: number;
   replacedAt: number;
+}
+
+/** Commands as argument lists, to be run in turn. None names a kubeconfig or a context. */
+export interface WayOut {
+  /** What they do, as a sentence. */
+  purpose: string;
+  commands: string[][];
+  /** Each reads what the one before it prints. */
+  isPipeline?: boolean;
 }
 
 /** The same for every revision of a release. */

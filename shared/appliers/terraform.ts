@@ -8,7 +8,7 @@ export const terraform: Applier = {
   managers: ["Terraform"],
   forces: false,
   howToForce: "field_manager { force_conflicts = true }",
-  trait: "partial",
+  declares: "part",
   releaseOf: ({ metadata: { namespace } }) => ({ deployer: "terraform", name: namespace ?? "cluster" }),
   advise: () => lines(LEAVE_IT_OUT, "# For a kubernetes_manifest, you can instead list it in computed_fields."),
 };

@@ -8,13 +8,15 @@ import { withId } from "./findings.ts";
 import type { PassContext } from "./pass-context.ts";
 import type { PassRequest } from "./pass-request.ts";
 
+export type Choosing = Pick<PassRequest, "accepts" | "selects" | "itemises">;
+
 export interface Choice {
   /** A held one that has been accepted is now planned. */
   finding: Finding;
   isChosen: boolean;
 }
 
-export async function choose({ accepts, selects }: PassRequest, finding: Finding): Promise<Choice> {
+export async function choose({ accepts, selects }: Choosing, finding: Finding): Promise<Choice> {
   const isAllowed = finding.outcome === "planned" || (finding.reason === "held" && (await accepts?.(finding)));
   if (!isAllowed) return { finding, isChosen: false };
   const planned: Finding = { ...finding, outcome: "planned", reason: "not-made" };

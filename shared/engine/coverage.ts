@@ -1,6 +1,7 @@
 // How many objects a pass has checked, and why it has not checked the others.
+import { IGNORE_ANNOTATION } from "../appliers/ignore.ts";
 import { firstFew } from "../basics/words.ts";
-import { IGNORE_ANNOTATION, type Skip, type SkipReason } from "../ownership/skips.ts";
+import type { Skip, SkipReason } from "../ownership/skips.ts";
 
 export type { SkipReason };
 
@@ -20,6 +21,7 @@ const GAPS: readonly SkipReason[] = [
   "unreadable-record",
   "version-mismatch",
   "no-dry-run",
+  "not-compared",
   "upgrading",
   "not-listed",
   "not-tried",
@@ -38,6 +40,10 @@ const MESSAGES: Record<SkipReason, (details: string) => string> = {
     `The manifest that is given as running does not fit ${objects}, so it is no evidence for these. Give the version that is really running.`,
   "no-dry-run": () =>
     "These differ from their manifests in ways that only a dry run can judge. Run it again with the right to patch them; a scan still writes nothing.",
+  "not-compared": (objects) =>
+    `A release lists these, and they could not be compared with what it declares: ${objects}. Have the deployer apply them again, or give the running version with -f.`,
+  "no-list": (releases) =>
+    `The cluster does not show what these list, so an object that they lack was not looked for: ${releases}.`,
   "not-listed": (kinds) =>
     `These kinds could not be listed: ${kinds}. Run it again with the right to list them, or when their API answers.`,
   error: (objects) => `Checking these failed: ${objects}. The errors say why.`,

@@ -80,7 +80,7 @@ function findingOf(
   { cluster, release, writes }: Setting,
 ): Finding {
   const { diagnosis, outcome, note, reason = "not-made", risks = [] } = group[0];
-  const { rule, message, evidence, advice, deployerAdvice, remedy } = diagnosis;
+  const { rule, message, evidence, deployerAdvice, remedy } = diagnosis;
   const shownOf = (item: Item): Difference[] =>
     item.effect.length > 0 ? item.effect : (item.diagnosis.differences ?? []);
   const effect = group.flatMap((item) => item.effect);
@@ -115,7 +115,7 @@ function findingOf(
     ...(risks.length > 0 ? { risks } : {}),
     ...(unchecked.length > 0 ? { unchecked } : {}),
     ...(editors.length > 0 ? { editors } : {}),
-    ...(advice ? { advice, deployerAdvice } : {}),
+    ...(deployerAdvice ? { deployerAdvice } : {}),
     // Putting an owner back under a removed version would break the object again.
     ...(remedy?.relabel || isIrreversible(object, effect) ? { irreversible: true } : {}),
   };

@@ -1,7 +1,7 @@
 // The engine's port to one cluster.
 
 import type { JsonPatch } from "../fields/edit.ts";
-import type { KubeObject } from "../fields/object.ts";
+import type { KubeObject, ObjectRef } from "../fields/object.ts";
 import type { Permit } from "./writer.ts";
 
 /** A kind as one API version serves it. */
@@ -105,4 +105,8 @@ export class ThrottledError extends ClusterUnreachableError {
     super("throttled", `${server} answers 429 Too Many Requests, and asks for a pause of ${retryAfterSeconds} s`);
     this.retryAfterSeconds = retryAfterSeconds;
   }
+}
+
+export function refAt({ resource: { apiVersion, kind }, namespace, name }: Address): ObjectRef {
+  return { apiVersion, kind, ...(namespace ? { namespace } : {}), name };
 }

@@ -1,6 +1,7 @@
 // Asks the cluster what the rules need to know about one object.
 
-import { headOf } from "../appliers/helm/record.ts";
+import { isReleaseRecord } from "../appliers/profiles.ts";
+import { releaseNamed } from "../appliers/release.ts";
 import { sameJson } from "../basics/json.ts";
 import { usesApply } from "../fields/entries.ts";
 import { type FieldSet, NO_FIELDS, setOf } from "../fields/field-set.ts";
@@ -17,13 +18,12 @@ import { versionMismatches } from "../ownership/version-mismatch.ts";
 import { guardedWrite } from "../ownership/write/plan.ts";
 import { dryRunComing } from "./blockers/coming-version.ts";
 import { dryRunApply } from "./blockers/dry-run-apply.ts";
-import { rivalRelease } from "./desired/adoption-rivals.ts";
 import { dryRun } from "./dry-run.ts";
+import { statusAt } from "./faults.ts";
 import type { Address, KubeApi } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
 import type { Read } from "./read.ts";
 import { lacksRights } from "./refusal.ts";
-import { stuckAt } from "./scope/triage.ts";
 
 export interface Observation {
   live: LiveObject;
@@ -39,11 +39,10 @@ export async function observe(
   const facts: Facts = { ...NO_FACTS, writes, outdatedVersions: outdated };
   // No apply can be dry-run until such owners are relabelled.
   if (outdated.length > 0) return { live, facts };
-  if (headOf(object)) {
-    const stuck = await stuckAt(context, object);
-    return { live, facts: { ...facts, stuck: stuck && { ...stuck, edits: await stuck.repair(object) } } };
+  if (isReleaseRecord(object)) {
+    const fault = (await statusAt(context, object))?.find(({ repair }) => repair);
+    return { live, facts: { ...facts, record: fault?.repair && { ...fault, edits: await fault.repair(object) } } };
   }
-
   const mismatches = versionMismatches(live);
   if (mismatches.length > 0 && !awaitsAdoption(live)) {
     if (!live.upgradeTo) return { live, facts: { ...facts, mismatches: mismatches.map(({ path }) => path) } };
@@ -71,7 +70,10 @@ async function askServer(context: PassContext, address: Address, live: LiveObjec
   const { object, applier, adopter, current, upgradeTo } = live;
   const chart = upgradeTo ?? current;
   if (adopter && chart && (awaitsAdoption(live) || awaitsInstall(live))) {
-    const helmObjection = awaitsAdoption(live) ? await rivalRelease(context.records, adopter, object) : undefined;
+    const release = releaseNamed(adopter);
+    const helmObjection = awaitsAdoption(live)
+      ? await context.deployers.keeping(release).rivalOf?.(release, object)
+      : undefined;
     return { helmObjection, coming: helmObjection ? undefined : await dryRunComing(context, address, live, chart) };
   }
   if (!applier) return {};

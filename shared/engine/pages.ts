@@ -10,7 +10,11 @@ export interface NumberedPage extends Page {
 }
 
 /** One page. If its token has expired, it is the first page again, so a reader may see an object twice. */
-export async function readPage(api: KubeApi, resource: Resource, options: ListOptions): Promise<NumberedPage> {
+export async function readPage(
+  api: Pick<KubeApi, "list">,
+  resource: Resource,
+  options: ListOptions,
+): Promise<NumberedPage> {
   try {
     return {
       ...(await api.list(resource, options)),
@@ -28,7 +32,7 @@ export async function readPage(api: KubeApi, resource: Resource, options: ListOp
  * says that it is not about to, the server prepares the next page while the reader works on this one.
  */
 export async function* pagesOf(
-  api: KubeApi,
+  api: Pick<KubeApi, "list">,
   resource: Resource,
   options: ListOptions,
   isSteady = (): boolean => false,

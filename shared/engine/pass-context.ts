@@ -1,24 +1,27 @@
+import { Deployers, viewOf } from "../appliers/deployers.ts";
+import { hasOptedOut, IGNORE_ANNOTATION } from "../appliers/ignore.ts";
+import type { Fault } from "../appliers/releases.ts";
 import { remember } from "../basics/collections.ts";
-import type { JsonObject } from "../basics/json.ts";
-import { groupOf, type KubeObject, type Metadata, versionOf } from "../fields/object.ts";
+import { groupOf, type KubeObject, type Metadata, type ObjectRef, versionOf } from "../fields/object.ts";
 import { mayBeCustom, type Version, versionsOf } from "../kinds/custom-resource-definition.ts";
 import { DEFAULT_POLICY } from "../ownership/policy/policy.ts";
 import { inForce } from "../ownership/policy/policy-exceptions.ts";
-import { hasOptedOut, IGNORE_ANNOTATION, type Skip, skipOf } from "../ownership/skips.ts";
+import { type Skip, skipOf } from "../ownership/skips.ts";
 import { CoverageTally } from "./coverage.ts";
-import { ReleaseRecords } from "./desired/release-records.ts";
-import { KindLists } from "./kind-lists.ts";
+import { ScopeAccounts } from "./desired/accounts.ts";
+import type { KindLists } from "./kind-lists.ts";
 import { ApiError, type Resource } from "./kube-api.ts";
 import type { PassRequest, Scope } from "./pass-request.ts";
 import { NO_WRITES } from "./ports.ts";
-import { DEFINITIONS, NAMESPACES, Resources } from "./resources.ts";
+import { DEFINITIONS, NAMESPACES, type Resources } from "./resources.ts";
 import { Writer } from "./writer.ts";
 
 /** A pass's request, with what the pass has learnt about the cluster and need not ask twice. */
 export class PassContext {
   readonly request: PassRequest;
   readonly resources: Resources;
-  readonly records: ReleaseRecords;
+  readonly deployers: Deployers;
+  readonly accounts: ScopeAccounts;
   readonly lists: KindLists;
   readonly writer: Writer;
   readonly warnings = new Set<string>();
@@ -28,19 +31,27 @@ export class PassContext {
   readonly cannotCreatePods = new Set<string>();
   /** Whether the references that repairs have removed led anywhere. Many objects share theirs. */
   readonly oldReferences = new Map<string, Promise<boolean>>();
-  readonly sharedSettings = new Map<string, Promise<JsonObject>>();
+  /** Gaps that are a release's, and no object's. Each counts once. */
+  readonly releaseGaps = new Map<string, Skip>();
+  /** What each release's record or resource, by its uid and version, says is wrong. */
+  readonly statuses = new Map<string, Promise<Fault[]>>();
+  /** The objects that the records in scope are to give up. */
+  givenUp: ObjectRef[] = [];
   /** Why a namespace or a definition could not be read, by its name. */
   readonly unread = new Map<string, string>();
   readonly #namespaces = new Map<string, Promise<Metadata>>();
   readonly #definitions = new Map<string, Promise<KubeObject | undefined>>();
 
-  constructor(request: PassRequest) {
+  /** `opened` is what another context has read, of a cluster that has not been written to since. */
+  constructor(request: PassRequest, opened?: Deployers) {
     const { api, scope, policy, now = Date.now } = request;
     this.request = { ...request, policy: inForce(policy, now()) };
-    this.resources = new Resources(api);
-    this.records = new ReleaseRecords(api, scope.of === "cluster" && !scope.selector ? scope : undefined);
-    this.lists = new KindLists(api, this.resources);
-    this.writer = new Writer(api, this.records);
+    const sweep = scope.of === "cluster" && !scope.selector ? scope : undefined;
+    this.deployers = opened ?? new Deployers(viewOf(api, { sweep, now }));
+    this.resources = this.deployers.view.resources;
+    this.lists = this.deployers.view.lists;
+    this.accounts = new ScopeAccounts(this.deployers, this.request);
+    this.writer = new Writer(api);
   }
 
   /** For work that needs no scope, gate or journal. */
@@ -50,8 +61,8 @@ export class PassContext {
     return new PassContext({ ...rest, scope, ...NO_WRITES, ...request });
   }
 
-  now(): number {
-    return this.request.now?.() ?? Date.now();
+  noteGap(gap: Skip): void {
+    this.releaseGaps.set(`${gap.reason} ${gap.detail}`, gap);
   }
 
   /** Why no rule may touch `object`, if there is a reason in it or in its namespace. */

@@ -1,9 +1,9 @@
-import type { HelmRelease } from "../appliers/helm/marks.ts";
-import type { DeployedRelease, Release } from "../appliers/release.ts";
+import type { Release, ReleaseName } from "../appliers/release.ts";
 import type { UpgradeOptions } from "../appliers/upgrade-options.ts";
 import type { JsonObject } from "../basics/json.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
+import type { Ledger } from "../ownership/ledger.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
 import type { Policy } from "../ownership/policy/policy.ts";
 import type { Coverage } from "./coverage.ts";
@@ -35,6 +35,10 @@ export type Scope =
   /** Every object of a namespace, or of the whole cluster. */
   | { of: "cluster"; namespace?: string | undefined; selector?: string | undefined };
 
+/** Whether the scope is a namespace, and the object lies beyond it. */
+export const isOutside = (scope: Scope, { namespace }: { namespace?: string | undefined }): boolean =>
+  scope.of === "cluster" && scope.namespace !== undefined && namespace !== scope.namespace;
+
 export interface Manifests {
   /** The version that the applier has applied. */
   current?: KubeObject[] | undefined;
@@ -64,13 +68,15 @@ export interface PassRequest {
   /** The applier still re-applies `current`, so write only what that will neither revert nor choke on. */
   upgradeIsOnlyPlanned?: boolean;
   /** The release that is to adopt the objects of the manifests. */
-  helmRelease?: HelmRelease | undefined;
+  helmRelease?: ReleaseName | undefined;
   /** The release that gives those objects up to `helmRelease`. */
-  fromRelease?: HelmRelease | undefined;
+  fromRelease?: ReleaseName | undefined;
   /** The flags of the command that will make the coming upgrade. */
   options?: UpgradeOptions | undefined;
   /** The definitions of a chart's `crds/`, which a first install writes before its other objects. */
   installedFirst?: KubeObject[] | undefined;
+  /** What the reader of `upgradeTo` had to leave out, each with its cause. */
+  leftOut?: string[] | undefined;
   /** The coming upgrade moves to server-side apply. */
   serverSide?: boolean | undefined;
   /** For dry runs of the very request that a deployer would send. */
@@ -115,8 +121,8 @@ export interface PassResult {
   failures: string[];
   /** By uid, the state in which each declared object had no finding: its resourceVersion, and its release's revision. */
   verified: Record<string, string>;
-  /** The releases in scope whose newest revision has failed or is pending. */
-  unfinished: DeployedRelease[];
+  /** What became of the declared values of the objects that were compared with a manifest. */
+  values: Ledger;
   /** Present if the pass wrapped up before the end of its scope. */
   cursor?: string;
 }

@@ -1,15 +1,15 @@
 // One object's way from read to write: read, observe, diagnose, preview, commit.
 
-import { headOf } from "../appliers/helm/record.ts";
-import { describeRef, type KubeObject } from "../fields/object.ts";
+import { isReleaseRecord } from "../appliers/profiles.ts";
+import { describeRef, type KubeObject, refOf } from "../fields/object.ts";
 import { isDefinition } from "../kinds/custom-resource-definition.ts";
 import type { Finding, RuleName } from "../ownership/finding.ts";
+import { type Ledger, ledgerOf } from "../ownership/ledger.ts";
 import type { LiveObject } from "../ownership/live-object.ts";
-import { exceptionOf } from "../ownership/policy/policy-exceptions.ts";
-import { diagnose, withholding } from "../ownership/rules/index.ts";
+import { diagnose } from "../ownership/rules/index.ts";
 import { whyPartial } from "../ownership/safety/partial-applier.ts";
 import { type Skip, skipOf, whileUpgrading } from "../ownership/skips.ts";
-import { whyUnapplied } from "../ownership/unapplied.ts";
+import { whyUnapplied, whyUncompared } from "../ownership/unapplied.ts";
 import { inLightOfDefinition } from "./blockers/coming-definition.ts";
 import { identified } from "./choice.ts";
 import { commit } from "./commit.ts";
@@ -20,10 +20,11 @@ import type { Bookmark } from "./crd/stored-objects.ts";
 import type { DesiredStates } from "./desired/desired-states.ts";
 import { checkRunningVersion, type VersionCheck } from "./desired/running-version.ts";
 import { surroundingsOf } from "./desired/surroundings.ts";
-import type { Address } from "./kube-api.ts";
+import { faultsOf, faultsOfAbsence, findingsOf } from "./faults.ts";
+import { type Address, refAt } from "./kube-api.ts";
 import { observe } from "./observe.ts";
 import type { PassContext } from "./pass-context.ts";
-import { previewRepairs } from "./preview/preview.ts";
+import { previewRepairs, withRisksOfReverting } from "./preview/preview.ts";
 import { type Read, readLiveObject } from "./read.ts";
 import type { Settled } from "./scope/batches.ts";
 import { stateOf } from "./scope/triage.ts";
@@ -38,6 +39,7 @@ export interface Reconciled extends Settled {
   /** The object as it was last read, if it exists. */
   object?: KubeObject | undefined;
   isVersionMismatch?: boolean | undefined;
+  values?: Ledger | undefined;
   /** Where a migration that had to wrap up goes on. */
   bookmark?: Bookmark | undefined;
 }
@@ -81,7 +83,7 @@ export class Reconciler {
       }
       for (;;) {
         const read = await readLiveObject(context, this.#desiredStates, address, known);
-        if (!read) return { findings: [] };
+        if (!read) return { findings: await findingsOf(context, await faultsOfAbsence(context, refAt(address))) };
         let { live } = read;
         const { object } = live;
         address = read.address;
@@ -104,13 +106,15 @@ export class Reconciler {
         const open = leftOpen(round.findings);
         known = round.again;
         if (known && ++writes < MAX_WRITES) continue;
-        const findings = [...migrationLeft, ...(await inLightOfDefinition(context, address, open))];
-        const isClean = round.findings.length === 0 && writes === 0 && !round.skip;
+        const reported = await findingsOf(context, await faultsOf(context, live), object);
+        const findings = [...migrationLeft, ...(await inLightOfDefinition(context, address, open)), ...reported];
+        const isClean = round.findings.length + reported.length === 0 && writes === 0 && !round.skip;
         return {
           ...round,
           findings,
           object,
-          isUncounted: headOf(object) !== undefined && !skipOf(object.metadata),
+          skip: reported.some(({ rule }) => rule === "abandoned-object") ? undefined : round.skip,
+          isUncounted: isReleaseRecord(object) && !skipOf(object.metadata),
           verifiedAs: isClean ? stateOf(live) : undefined,
         };
       }
@@ -124,7 +128,9 @@ export class Reconciler {
       address,
       live: { object, current, upgradeTo },
     } = read;
-    const optOut = [object, current, upgradeTo].map((each) => each && skipOf(each.metadata)).find(Boolean);
+    const optOut =
+      [object, current, upgradeTo].map((each) => each && skipOf(each.metadata)).find(Boolean) ??
+      whyUncompared(read.live);
     if (optOut) return { findings: [], skip: optOut };
 
     const writes = this.#desiredStates.writesTo(address);
@@ -135,10 +141,10 @@ export class Reconciler {
     );
     let diagnoses = diagnose(live, facts);
     const isVersionMismatch = facts.mismatches.length > 0;
-    const unseen = (): Round => ({
-      findings: [],
-      skip: whyUnapplied(live) ?? whyPartlyChecked(live, facts.isEstimated),
-    });
+    const unseen = (): Round => {
+      const values = ledgerOf(live, facts, []);
+      return { findings: [], values, skip: whyUnapplied(live) ?? whyPartlyChecked(live, facts.isEstimated, values) };
+    };
     if (diagnoses.length === 0) return unseen();
 
     const surroundings = await surroundingsOf(context, address, live);
@@ -151,20 +157,17 @@ export class Reconciler {
     }
 
     const { request } = context;
-    const release = facts.stuck?.release ?? surroundings.release;
-    const allowed = withholding(diagnoses, (diagnosis) => {
-      const exception = exceptionOf(live, release, diagnosis);
-      return exception === undefined ? undefined : { reason: "excepted", withheld: "It is left as it is.", exception };
-    });
-    const setting = { cluster: request.cluster, release, writes };
-    const { findings, write } = await previewRepairs({ context, address, live, facts }, allowed, setting);
-    if (!write) return { findings, isVersionMismatch };
-
+    const setting = { cluster: request.cluster, release: facts.record?.release ?? surroundings.release, writes };
+    const previewing = { context, address, live, facts };
+    const { write, ...previewed } = await previewRepairs(previewing, diagnoses, setting);
+    const findings = await withRisksOfReverting(previewing, previewed.findings, setting);
+    const values = ledgerOf(live, facts, diagnoses);
+    if (!write) return { findings, isVersionMismatch, values };
     const { conclude, written } = await commit(context, address, write.cleared, write.findings);
     if (written) await context.lists.replace(written);
     const uncovers =
       live.upgradeTo || whyPartial(live) || write.findings.some(({ rule }) => UNCOVERING_RULES.includes(rule));
-    return { findings: [...write.findings.map(conclude), ...findings], again: uncovers ? written : undefined };
+    return { findings: [...write.findings.map(conclude), ...findings], values, again: uncovers ? written : undefined };
   }
 
   /** Files that do not fit another of their objects are no evidence for this one. */
@@ -178,9 +181,11 @@ export class Reconciler {
 
 /** Why an object with no finding cannot be called clean, if it cannot. */
 function whyPartlyChecked(
-  { isUpgrading, desired: { record } }: LiveObject,
+  { object, isUpgrading, desired: { record } }: LiveObject,
   isEstimated: boolean | undefined,
+  values: Ledger,
 ): Skip | undefined {
   if (isEstimated) return { reason: "no-dry-run", detail: "" };
-  return isUpgrading && record ? whileUpgrading(record.release, record.isPending ? "pending" : "failed") : undefined;
+  if (isUpgrading && record) return whileUpgrading(record.release, record.isPending ? "pending" : "failed");
+  return values.unchecked > 0 ? { reason: "not-compared", detail: describeRef(refOf(object)) } : undefined;
 }

@@ -1,4 +1,5 @@
 // What the server's errors mean for a plan.
+import { harmlessPartOf } from "../basics/harmless-words.ts";
 import { shorten } from "../basics/words.ts";
 import { isSecret, type ObjectRef } from "../fields/object.ts";
 import { ApiError } from "./kube-api.ts";
@@ -36,7 +37,8 @@ export function isUnreadableManifest(error: unknown): error is ApiError {
 export function wordsOf(error: ApiError, object: Pick<ObjectRef, "apiVersion" | "kind">): string {
   if (isSecret(object) && !lacksRights(error)) {
     const causes = error.causes.map(({ field, reason }) => `${withoutInvalidKey(field)}: ${reason}`);
-    return shorten(`HTTP ${error.status} ${causes.join(", ")} (the rest may quote the Secret)`);
+    const known = [harmlessPartOf(error.message) ?? [], causes].flat().join(", ");
+    return shorten(`HTTP ${error.status} ${known} (the rest may quote the Secret)`);
   }
   const causes = error.causes
     .filter(({ field }) => field)

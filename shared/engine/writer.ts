@@ -13,7 +13,6 @@ import { type Trial, valueChanges } from "../ownership/safety/trial.ts";
 import { guardedWrite, type Plan } from "../ownership/write/plan.ts";
 import { type Images, reversalOf } from "../ownership/write/reversal.ts";
 import { retryOnConflict } from "./conflicts.ts";
-import type { ReleaseRecords } from "./desired/release-records.ts";
 import { type Address, ApiError, type KubeApi } from "./kube-api.ts";
 
 const PERMIT = Symbol("permit");
@@ -31,11 +30,9 @@ export interface Written {
 
 export class Writer {
   readonly #api: KubeApi;
-  readonly #records: ReleaseRecords;
 
-  constructor(api: KubeApi, records: ReleaseRecords) {
+  constructor(api: KubeApi) {
     this.#api = api;
-    this.#records = records;
   }
 
   /** Throws a 409 if the object or its release has changed since it was read. Nothing of the write is then left. */
@@ -64,7 +61,7 @@ export class Writer {
    * second look sees our write.
    */
   async #factsStillStand({ desired: { record } }: LiveObject): Promise<boolean> {
-    return !record || this.#records.isStillNewest(record);
+    return !record || record.isCurrent();
   }
 
   #takeBack(address: Address, images: Images): Promise<void> {

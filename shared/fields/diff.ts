@@ -2,8 +2,9 @@ import { distinct } from "../basics/collections.ts";
 import { isJsonObject, type Json, sameJson } from "../basics/json.ts";
 import type { Edit } from "./edit.ts";
 import { type FieldSet, subsetAt } from "./field-set.ts";
+import { contains } from "./manifest.ts";
 import type { KubeObject } from "./object.ts";
-import { isItem, type Path, type Step } from "./path.ts";
+import { field, isItem, type Path, type Step } from "./path.ts";
 import { childrenOf, type FieldNode, isAtomic, isStringMap, rootOf, shapeOf } from "./tree.ts";
 
 /** A field that was added, removed or changed. */
@@ -63,4 +64,24 @@ export function itemised(difference: Difference, shape: FieldSet): Difference[] 
   return parts.flatMap((part) =>
     itemised({ path: part.path, before: before && part.value, after: after && part.value }, shape),
   );
+}
+
+/** Inside a value that is replaced whole, the parts that differ. What `after` leaves out is taken for a default. */
+export function innermost(difference: Difference): Difference[] {
+  const { path, before, after } = difference;
+  if (Array.isArray(before) && Array.isArray(after) && before.length === after.length)
+    return orWhole(
+      difference,
+      after.map((item, index) => ({ path: [...path, `i:${index}`], before: before[index], after: item })),
+    );
+  if (!isJsonObject(before) || !isJsonObject(after)) return [difference];
+  return orWhole(
+    difference,
+    Object.entries(after).map(([name, part]) => ({ path: [...path, field(name)], before: before[name], after: part })),
+  );
+}
+
+function orWhole(whole: Difference, parts: Difference[]): Difference[] {
+  const differing = parts.filter(({ before, after }) => !contains(before, after));
+  return differing.length > 0 ? differing.flatMap(innermost) : [whole];
 }

@@ -17,11 +17,14 @@ const common: Omit<Kind, "kind"> = {
 export const configMap: Kind = {
   ...common,
   kind: "ConfigMap",
+  isDisposable: true,
+  usageOf: () => ({ configmaps: 1 }),
   plainFieldAt: (path) => (isData(path) && path.length === 2 ? path : undefined),
 };
 
 export const secret: Kind = {
   ...common,
   kind: "Secret",
+  usageOf: () => ({ secrets: 1 }),
   precious: allOf(preciousKeys("a Secret's value, which may be the only copy", fields("data"), ["*"]), keepMarks),
 };

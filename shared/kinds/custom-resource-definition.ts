@@ -1,5 +1,5 @@
 // What it takes for a CustomResourceDefinition to drop a version.
-import { dig, isJsonObject, type Json, type JsonObject, sameJson } from "../basics/json.ts";
+import { dig, isJsonObject, type Json, type JsonObject, listAt, sameJson, stringifyJson } from "../basics/json.ts";
 import { contains } from "../fields/manifest.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../fields/object.ts";
 import { field, isItem, nameOf, type Path, type Step } from "../fields/path.ts";
@@ -146,5 +146,31 @@ export function hasRoomFor(schema: Json | undefined, old: Json | undefined): boo
     !Object.keys(isJsonObject(schema.properties) ? schema.properties : {}).some(narrows) &&
     hasRoomFor(schema.items, old.items) &&
     hasRoomFor(schema.additionalProperties, old.additionalProperties)
+  );
+}
+
+/** What `other` offers and `live` does not. Nothing if `live` has more of its own, and so is likely the later one. */
+export function newerThan(live: KubeObject, other: KubeObject): string[] {
+  const [have, offered] = [offersOf(live), offersOf(other)];
+  const lacking = [...offered].filter((each) => !have.has(each));
+  return lacking.length >= [...have].filter((each) => !offered.has(each)).length ? lacking : [];
+}
+
+/** Its versions, their fields, and the values that those allow. */
+function offersOf(definition: KubeObject): Set<string> {
+  const within = (schema: Json | undefined, path: string): string[] =>
+    isJsonObject(schema)
+      ? [
+          ...listAt(schema, "enum").map((value) => `${path}=${stringifyJson(value)}`),
+          ...Object.entries(schema.properties ?? {}).flatMap(([name, part]) => [
+            `${path}.${name}`,
+            ...within(part, `${path}.${name}`),
+          ]),
+          ...within(schema.items, `${path}[]`),
+          ...within(schema.additionalProperties, `${path}.*`),
+        ]
+      : [];
+  return new Set(
+    versionsOf(definition).flatMap((version) => [version.name, ...within(schemaOf(version), version.name)]),
   );
 }

@@ -27,6 +27,13 @@ export interface Precious {
   what: string;
 }
 
+export interface Allocation {
+  /** Such as "node port 30080". */
+  what: string;
+  /** The field that asks for it. */
+  path: Path;
+}
+
 /** What is special about a kind. To add one, write a file and list it in `kinds.ts`. */
 export interface Kind extends GroupKind {
   /** Where its pod's `metadata` and `spec` are. */
@@ -35,6 +42,14 @@ export interface Kind extends GroupKind {
   health?(object: KubeObject): Health;
   /** Its objects end by themselves, and are then often cleaned up. */
   runsToCompletion?: boolean;
+  /** It holds nothing that its manifest could not bring back. */
+  isDisposable?: boolean;
+  /** What is lost for good when the object is deleted, if anything is. */
+  dataIn?(object: KubeObject): string | undefined;
+  /** What the object takes that no other in the cluster can have. */
+  allocationsOf?(object: KubeObject): Allocation[];
+  /** What it counts towards a quota, besides `count/…`. */
+  usageOf?(object: KubeObject): Record<string, number>;
   /** Path patterns of fields that are never removed or overwritten. */
   protected?: readonly string[];
   /** As `protected`, but only for an object that has the top-level field `onlyWith`. */

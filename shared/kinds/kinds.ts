@@ -8,6 +8,7 @@ import { networkPolicy } from "./network-policy.ts";
 import { allOf, keepMarks, preciousField, preciousKeys, preciousSettings } from "./precious.ts";
 import { ROUTES } from "./routes.ts";
 import { service } from "./service.ts";
+import { amountOf } from "./stored-values.ts";
 import { dataVolumesAnywhere } from "./volumes.ts";
 import { WORKLOADS } from "./workloads.ts";
 
@@ -47,6 +48,7 @@ const KINDS: readonly Kind[] = [
   {
     group: "",
     kind: "Namespace",
+    dataIn: () => "Everything in the namespace is deleted with it.",
     protected: [".spec.finalizers"],
     precious: allOf(
       preciousSettings("a pod-security label", fields("metadata", "labels"), POD_SECURITY_LABELS),
@@ -66,6 +68,7 @@ const KINDS: readonly Kind[] = [
   {
     group: "",
     kind: "PersistentVolume",
+    dataIn: () => "The volume's data may be deleted with it.",
     protected: [".spec.storageClassName", ".spec.claimRef"],
     precious: allOf(
       preciousField("the policy that may keep its data", fields("spec", "persistentVolumeReclaimPolicy")),
@@ -75,6 +78,17 @@ const KINDS: readonly Kind[] = [
   {
     group: "",
     kind: "PersistentVolumeClaim",
+    dataIn: () => "The claim's data may be deleted with it.",
+    usageOf(object) {
+      const storage = amountOf(dig(object, "spec", "resources", "requests", "storage")) ?? 0;
+      const ofClass = `${dig(object, "spec", "storageClassName")}.storageclass.storage.k8s.io/`;
+      return Object.fromEntries(
+        ["", ofClass].flatMap((prefix) => [
+          [`${prefix}persistentvolumeclaims`, 1],
+          [`${prefix}requests.storage`, storage],
+        ]),
+      );
+    },
     protected: [".spec.storageClassName", ".spec.volumeName"],
     precious: keepMarks,
     // A volume that has grown cannot shrink.

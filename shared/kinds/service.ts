@@ -1,5 +1,5 @@
 import { dig, isJsonObject, listAt } from "../basics/json.ts";
-import { fields, valueAt } from "../fields/path.ts";
+import { field, fields, keyStep, valueAt } from "../fields/path.ts";
 import { selectionsOf } from "./dependencies.ts";
 import type { Kind } from "./kind.ts";
 import { ROUTES } from "./routes.ts";
@@ -15,6 +15,32 @@ export const service: Kind = {
     [fields("spec", "selector"), fields("spec", "externalName")],
     [fields("spec", "ports"), fields("spec", "externalName")],
   ],
+  isDisposable: true,
+  allocationsOf(object) {
+    const ports = listAt(object, "spec", "ports").map((port) => [
+      ...fields("spec", "ports"),
+      keyStep(port, dig(port, "protocol") ? ["port", "protocol"] : ["port"]),
+      field("nodePort"),
+    ]);
+    return [
+      ...[...ports, fields("spec", "healthCheckNodePort")].map((path) => ({ path, noun: "node port" })),
+      { path: fields("spec", "clusterIP"), noun: "address" },
+    ].flatMap(({ path, noun }) => {
+      const value = valueAt(object, path);
+      return value && value !== "None" ? [{ path, what: `${noun} ${value}` }] : [];
+    });
+  },
+  usageOf(object) {
+    const type = valueAt(object, TYPE);
+    const hasNodePorts =
+      type === "NodePort" ||
+      (type === "LoadBalancer" && dig(object, "spec", "allocateLoadBalancerNodePorts") !== false);
+    return {
+      services: 1,
+      "services.loadbalancers": Number(type === "LoadBalancer"),
+      "services.nodeports": hasNodePorts ? listAt(object, "spec", "ports").length : 0,
+    };
+  },
   plainFieldAt: (path) => (path[1] === "f:ports" && path.length >= 3 ? path.slice(0, 3) : undefined),
   referrersOf: (path) => (path[1] === "f:ports" ? ROUTES : []),
 

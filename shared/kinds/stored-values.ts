@@ -5,7 +5,7 @@ import { isDroppedZero, isUsualDefault } from "./defaults.ts";
 
 const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
 
-function amountOf(value: Json | undefined): number | undefined {
+export function amountOf(value: Json | undefined): number | undefined {
   const [, digits, binary, decimal] = QUANTITY.exec(String(value)) ?? [];
   if (digits === undefined) return undefined;
   if (binary) return Number(digits) * 1024 ** ("KMGTPE".indexOf(binary) + 1);

@@ -1,9 +1,11 @@
-import { dig, sameJson } from "../basics/json.ts";
+import { dig, listAt, sameJson } from "../basics/json.ts";
 import type { Difference } from "../fields/diff.ts";
+import type { KubeObject } from "../fields/object.ts";
 import { fields, nameOf, valueAt } from "../fields/path.ts";
 import { cronJobHealth, daemonSetHealth, jobHealth, podHealth, replicasHealth } from "./health.ts";
 import type { Kind } from "./kind.ts";
 import { isInVolume, makingPods } from "./pod-template.ts";
+import { amountOf } from "./stored-values.ts";
 import { dataVolumesIn } from "./volumes.ts";
 
 const TEMPLATE = fields("spec", "template");
@@ -21,6 +23,7 @@ function workload(group: string, kind: string, ...harmless: string[]): Kind {
     kind,
     ...makingPods(TEMPLATE),
     health: replicasHealth,
+    isDisposable: true,
     essentials: [[fields("spec", "selector")], [CONTAINERS]],
     restartsPods: unless("revisionHistoryLimit", "minReadySeconds", ...harmless),
   };
@@ -29,6 +32,7 @@ function workload(group: string, kind: string, ...harmless: string[]): Kind {
 const job: Kind = {
   group: "batch",
   kind: "Job",
+  isDisposable: true,
   runsToCompletion: true,
   ...makingPods(TEMPLATE),
   health: jobHealth,
@@ -45,6 +49,7 @@ const job: Kind = {
 const cronJob: Kind = {
   group: "batch",
   kind: "CronJob",
+  isDisposable: true,
   ...makingPods(fields("spec", "jobTemplate", "spec", "template")),
   health: cronJobHealth,
   essentials: [[fields("spec", "schedule")], [fields("spec", "jobTemplate")]],
@@ -54,6 +59,7 @@ const cronJob: Kind = {
 const pod: Kind = {
   group: "",
   kind: "Pod",
+  usageOf: podUsage,
   runsToCompletion: true,
   ...makingPods([]),
   health: podHealth,
@@ -76,7 +82,27 @@ const statefulSet: Kind = {
       ? [{ path: fields("spec", "replicas"), what: "the replicas, whose claims are deleted with them" }]
       : []),
   ],
+  isDisposable: false,
+  dataIn: (object) =>
+    dig(object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete"
+      ? "Its claims are deleted with it."
+      : undefined,
 };
+
+/** Init containers are left out. They seldom ask for more than the others together. */
+function podUsage(object: KubeObject): Record<string, number> {
+  const sum = (bound: string, name: string): number =>
+    listAt(object, "spec", "containers").reduce<number>(
+      (total, each) => total + (amountOf(dig(each, "resources", bound, name)) ?? 0),
+      0,
+    );
+  const amounts = ["cpu", "memory"].flatMap((name) => [
+    [name, sum("requests", name)],
+    [`requests.${name}`, sum("requests", name)],
+    [`limits.${name}`, sum("limits", name)],
+  ]);
+  return { pods: 1, ...Object.fromEntries(amounts) };
+}
 
 export const WORKLOADS: readonly Kind[] = [
   deployment,

@@ -14,7 +14,7 @@ import type { Reason } from "./finding.ts";
 import { releaseWithin } from "./leftovers/removal.ts";
 import { accepts, hasDeclaredValue, type LiveObject, revertsEdits, touchesPrecious } from "./live-object.ts";
 import { stopsAtConflicts } from "./next-upgrade.ts";
-import { namesOf, type Owner, ofClass } from "./owners.ts";
+import { namesOf, type Owner, ofClass, onlyUnrecognised } from "./owners.ts";
 import { explainConflict } from "./refused-upgrade.ts";
 
 export function conflicts(live: LiveObject, manifest: KubeObject, coming: DryRunApply): Diagnosis[] {
@@ -25,12 +25,21 @@ export function conflicts(live: LiveObject, manifest: KubeObject, coming: DryRun
     const managers = group.map(({ holder }) => holder.manager ?? "");
     const found = { rule: "upgrade-blocker" as const, paths: [path], managers, evidence: "blocker" as const };
     const isWithoutOwners = live.owners.length === 0;
+    const overrules = onlyUnrecognised(holders);
     const kept = holders.length < group.length && !isWithoutOwners ? "other-owner" : reasonToKeep(live, path, holders);
-    if (kept)
-      return { ...found, blocked: true, reason: kept, message: `${explainConflict(managers)} ${NEXT_STEPS[kept]}` };
+    if (kept) {
+      const setting = live.applier?.profile.howToForce;
+      const forcing = setting && kept !== "needs-revert-edits" ? ` To overwrite it, use ${setting}.` : "";
+      return {
+        ...found,
+        blocked: true,
+        reason: kept,
+        message: `${explainConflict(managers)} ${NEXT_STEPS[kept]}${forcing}`,
+      };
+    }
     if (isWithoutOwners) return { ...found, ...withOwnersAgain(live, coming) };
     const message = `${explainConflict(managers)} The repair only ends that ownership, and the upgrade then sets its own value.`;
-    return { ...found, message, remedy: { release: releaseWithin(holders, [path]) } };
+    return { ...found, message, overrules, remedy: { release: releaseWithin(holders, [path]) } };
   });
 }
 
@@ -56,7 +65,8 @@ const NEXT_STEPS = {
 } satisfies Partial<Record<Reason, string>>;
 
 function reasonToKeep(live: LiveObject, path: Path, holders: Owner[]): keyof typeof NEXT_STEPS | undefined {
-  if (ofClass(holders, "controller").length > 0) return "other-owner";
+  const mayOverrule = revertsEdits(live.options) && onlyUnrecognised(holders);
+  if (ofClass(holders, "controller").length > 0 && !mayOverrule) return "other-owner";
   if (live.guardOf(path) === "ignored") return "protected";
   if (!accepts(live.options, "blocker")) return "policy";
   // A declared field that has another value was changed by somebody, even if no owner shows who.

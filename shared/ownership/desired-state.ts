@@ -1,6 +1,7 @@
 import type { AppliedBy } from "../appliers/applier.ts";
 import { recordedManifest } from "../appliers/recorded-manifest.ts";
-import type { EarlierRevision, ReleaseRecord } from "../appliers/release.ts";
+import type { EarlierRevision, Release, ReleaseRecord } from "../appliers/release.ts";
+import type { Unseen } from "../appliers/releases.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";
 
@@ -9,14 +10,6 @@ export interface Manifests {
   current?: KubeObject | undefined;
   previous: KubeObject[];
   upgradeTo?: KubeObject | undefined;
-}
-
-/** A setting that could not be read. */
-export interface Unseen {
-  /** Such as "Whether its Application ignores this field: …". */
-  message: string;
-  /** The changes that depend on it. */
-  holds: "any write" | "values" | "overwrites";
 }
 
 /** What is known of an object from outside it: the user's files, its release's record and its deployer's settings. */
@@ -28,6 +21,8 @@ export interface DesiredState extends Manifests {
   record?: (ReleaseRecord & { earlier?: EarlierRevision[] }) | undefined;
   /** Why a record that may list the object cannot be read. */
   unreadableRecord?: string | undefined;
+  /** The releases whose running version lists the object, if their lists were read and any has it. */
+  listedBy?: Release[] | undefined;
   /** Other releases that deploy the object too, in words. */
   otherReleases?: string[] | undefined;
   /** Fields that the deployer has been told to leave alone. */
@@ -54,7 +49,7 @@ export interface Declared extends Manifests {
 export function declaredBy(applier: AppliedBy | undefined, object: KubeObject, desired: DesiredState): Declared {
   const { current, previous, upgradeTo, record } = desired;
   const hasEarlier = desired.hasEarlier || previous.length > 0;
-  if (record && applier?.profile.trait === "record") {
+  if (record && applier?.record) {
     return {
       current: record.current,
       previous: [...(record.earlier ?? []).map(({ manifest }) => manifest), ...previous],

@@ -1,5 +1,4 @@
-import type { Advice } from "../appliers/profiles.ts";
-import type { Release } from "../appliers/release.ts";
+import type { Fault } from "../appliers/releases.ts";
 import type { Difference } from "../fields/diff.ts";
 import type { Edit } from "../fields/edit.ts";
 import { type FieldSet, NO_FIELDS } from "../fields/field-set.ts";
@@ -28,10 +27,12 @@ export interface Diagnosis {
   managers: string[];
   message: string;
   evidence?: Evidence | undefined;
-  advice?: Advice;
+
   deployerAdvice?: string | undefined;
   /** With none, the diagnosis is only reported. */
   remedy?: Remedy | undefined;
+  /** The managers that it takes a field from, though they may be controllers. A person has to accept that. */
+  overrules?: string[] | undefined;
   /** Why the remedy is only previewed. */
   withheld?: string | undefined;
   /** The code for why it is withheld, blocked or only reported. */
@@ -106,8 +107,8 @@ export interface Facts {
   mismatches: Path[];
   /** We may not dry-run, so `running` is only an estimate. */
   isEstimated?: boolean;
-  /** For a release record: why its release will not be upgraded, and the edits that end that. */
-  stuck?: { release: Release; message: string; edits: Edit[] } | undefined;
+  /** For a release record: what is wrong with it, and the edits that end that. */
+  record?: (Fault & { edits: Edit[] }) | undefined;
   /** Why Helm's other releases stand in the way of an adoption, if they do. */
   helmObjection?: string | undefined;
 }

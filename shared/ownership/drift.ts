@@ -3,7 +3,7 @@
 import { dig, isJsonObject, type Json, listAt, sameJson } from "../basics/json.ts";
 import { type Difference, diff, editToMatch } from "../fields/diff.ts";
 import { applyEdits, type Edit } from "../fields/edit.ts";
-import { usesApply } from "../fields/entries.ts";
+import { timeOf, usesApply } from "../fields/entries.ts";
 import { fromFieldsV1, isEmpty, within } from "../fields/field-set.ts";
 import { asStored, declaredAt, declaredChild, declares, isSecretData, spellingsOf } from "../fields/manifest.ts";
 import type { KubeObject } from "../fields/object.ts";
@@ -21,7 +21,7 @@ import {
   stepsFor,
 } from "../fields/tree.ts";
 import { isDroppedZero } from "../kinds/defaults.ts";
-import { isAsDeclared, isBlank, satisfies } from "../kinds/stored-values.ts";
+import { isAsDeclared, isBlank, sameScalar, satisfies } from "../kinds/stored-values.ts";
 import type { DryRunApply, Remedy } from "./diagnosis.ts";
 import { isBookkeeping } from "./leftovers/claims.ts";
 import { isApplied, isServerSide, type LiveObject } from "./live-object.ts";
@@ -95,6 +95,16 @@ export function restoreDeclared(live: LiveObject, { result, blockers }: DryRunAp
  * are none, there is no need to ask it.
  */
 export function unlanded(live: LiveObject, manifest: KubeObject): Edit[] {
+  const last = lastCompared.get(live);
+  const edits = last?.manifest === manifest ? last.edits : compare(live, manifest);
+  lastCompared.set(live, { manifest, edits });
+  return edits;
+}
+
+/** The engine, the rules and the ledger all ask for the same comparison. */
+const lastCompared = new WeakMap<LiveObject, { manifest: KubeObject; edits: Edit[] }>();
+
+function compare(live: LiveObject, manifest: KubeObject): Edit[] {
   const visit = (node: FieldNode, declared: Json): Edit[] => {
     const { path, value } = node;
     if (Array.isArray(declared) && Array.isArray(value) && !isAtomic(node)) return visitItems(node, declared);
@@ -144,6 +154,17 @@ export function isLostToTwin(live: LiveObject, path: Path): boolean {
 
 const MERGE_KEYS = ["port", "containerPort", "mountPath", "name"];
 
+/**
+ * Whether a value that the applier holds may have come from another program that writes under its name. That needs a
+ * complete record to show, and a write after the creation, at which admission may have rewritten it.
+ */
+export function mayBeOverwritten({ object, applier, owners, source }: LiveObject, path: Path): boolean {
+  const hasRecord =
+    source === "record" && (applier?.record !== undefined || applier?.profile.record?.isComplete === true);
+  const writtenAt = timeOf(...holdersOf(owners, path).map(({ entry }) => entry));
+  return hasRecord && writtenAt > Date.parse(object.metadata.creationTimestamp ?? "");
+}
+
 function hasLanded(live: LiveObject, { path, value }: FieldNode, declared: Json): boolean {
   if (sameJson(value, declared)) return true;
   if (isLeftByFailure(live, path) && !satisfies(value, declared, nameOf(path.at(-1)))) return false;
@@ -152,7 +173,12 @@ function hasLanded(live: LiveObject, { path, value }: FieldNode, declared: Json)
     !isSecretData(live.object, path) && holdersOf(live.owners, path).every((owner) => owner.class === "applier");
   // Whoever changes a value takes it, so one that the applier holds is as it sent it, or as admission rewrote it.
   if (!isSecretData(live.object, path) && isApplied(live, path) && (live.source === "record" || isServerSide(live)))
-    return true;
+    return (
+      typeof value === "object" ||
+      String(value) === String(declared) ||
+      sameScalar(value, declared, nameOf(path.at(-1))) ||
+      !mayBeOverwritten(live, path)
+    );
   // What the applier holds may have defaults that no table knows.
   const agrees = isOnlyApplied && isApplied(live, path) ? satisfies : isAsDeclared;
   return (isOnlyApplied || typeof value !== "object") && agrees(value, declared, nameOf(path.at(-1)));

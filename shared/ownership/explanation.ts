@@ -47,7 +47,7 @@ type FateAt = (node: FieldNode) => Fate;
 /** Without a cluster there are no release records and no files, so the applier's hold stands for what it declares. */
 export function explainSaved(object: KubeObject, policy: Policy): Explanation {
   const live = liveObjectOf(object, UNDECLARED, { policy, attended: true });
-  const keepRecords = namesOf(live.owners).filter((manager) => profileOf(manager).trait === "record");
+  const keepRecords = namesOf(live.owners).filter((manager) => profileOf(manager).isRecord);
   const appliers = policy.appliers.length > 0 ? policy.appliers : keepRecords;
   if (appliers.length === 0 || (live.applier && policy.appliers.length > 0)) return explain(live);
   // An applier that is named counts only where there is a manifest, so the object stands in for one.

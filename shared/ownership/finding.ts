@@ -1,5 +1,4 @@
-import type { Advice } from "../appliers/profiles.ts";
-import type { Release } from "../appliers/release.ts";
+import type { Release, WayOut } from "../appliers/release.ts";
 import type { ObjectRef } from "../fields/object.ts";
 
 export const RULES = [
@@ -17,6 +16,14 @@ export const RULES = [
   "abandoned-object",
   "failed-release",
 ] as const;
+/** The rules that need the releases' own lists. A pass over single objects may not look for their findings. */
+export const RULES_OF_LISTS: readonly RuleName[] = [
+  "missing-object",
+  "shared-object",
+  "abandoned-object",
+  "failed-release",
+];
+
 export type RuleName = (typeof RULES)[number];
 
 export const OUTCOMES = ["planned", "repaired", "reported", "blocked", "failed"] as const;
@@ -71,6 +78,7 @@ export const RISKS = [
   "precious",
   "unconfirmed-version",
   "hides-edit",
+  "unknown-manager",
 ] as const;
 
 export interface Risk {
@@ -88,12 +96,7 @@ export interface Editor {
   user?: string;
 }
 
-/** Commands as argument lists, to be run in turn. None names a kubeconfig or a context. */
-export interface WayOut {
-  /** What they do, as a sentence. */
-  purpose: string;
-  commands: string[][];
-}
+export type { WayOut };
 
 /** One line of a diff. Values are JSON text, cut to a readable length; a Secret's are withheld. */
 export interface FieldChange {
@@ -133,7 +136,7 @@ export interface Finding {
   wayOut?: WayOut;
   /** Configuration for the deployer at hand, to be shown as it is. */
   deployerAdvice?: string;
-  advice?: Advice;
+
   /** The repair cannot be undone. */
   irreversible?: boolean;
   /** Why the gate held a planned repair back. */

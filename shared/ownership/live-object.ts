@@ -3,7 +3,9 @@ import type { HelmRelease } from "../appliers/helm/marks.ts";
 import { LAST_APPLIED_ANNOTATION } from "../appliers/last-applied.ts";
 import { isMarkOf } from "../appliers/profiles.ts";
 import { recognise } from "../appliers/recognise.ts";
-import { describeRelease } from "../appliers/release.ts";
+import { describeRelease, type Release, releaseKey } from "../appliers/release.ts";
+import type { UpgradeOptions } from "../appliers/upgrade-options.ts";
+import { distinct } from "../basics/collections.ts";
 import { sameJson } from "../basics/json.ts";
 import {
   difference,
@@ -36,6 +38,7 @@ export interface Options {
   upgradeIsOnlyPlanned?: boolean | undefined;
   serverSide?: boolean | undefined;
   helmRelease?: HelmRelease | undefined;
+  options?: UpgradeOptions | undefined;
 }
 
 /** What is known of a live object, apart from what follows from that. */
@@ -154,10 +157,22 @@ function guardsOf(
 
 /** The deployers beside the applier that seem to be live, in words. */
 export function otherDeployersOf({ rivals, desired }: LiveObject): string[] {
-  return [
+  return distinct([
     ...rivals.map(({ release, profile }) => (release ? describeRelease(release) : profile.title)),
     ...(desired.otherReleases ?? []),
-  ];
+  ]);
+}
+
+/** Those of `listers` that are not the applier's own release, in words. An object's marks need not name its release. */
+export function releasesBeside({ applier, desired }: LiveObject, listers: readonly Release[]): string[] {
+  const all = [...(desired.record?.current ? [desired.record.release] : []), ...listers];
+  const releases = [...new Map(all.map((release) => [releaseKey(release), release])).values()];
+  const claimed = applier?.profile.isRunByHand ? undefined : applier?.release;
+  const own = claimed
+    ? (releases.find((each) => releaseKey(each) === releaseKey(claimed)) ??
+      releases.find(({ deployer }) => deployer === claimed.deployer && !applier?.record))
+    : releases[0];
+  return releases.filter((release) => release !== own).map(describeRelease);
 }
 
 /** Whether the applier works out its next patch from last-applied. */

@@ -4,16 +4,17 @@ import { nextMethod } from "../appliers/requests/deployer.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { LiveObject } from "./live-object.ts";
 
-export function nextDeployerOf({ applier, desired, options }: LiveObject): Deployer | undefined {
+export function nextDeployerOf({ applier, options }: LiveObject): Deployer | undefined {
   if (!applier) return undefined;
   const { profile, manager, method } = applier;
   // A failed move to server-side apply binds the next upgrade, also for the objects that it never reached.
-  const usual = profile.trait === "record" && desired.record?.isServerSide ? "server-side" : method;
+  const usual = applier.record?.isServerSide ? "server-side" : method;
   return {
     profile,
     manager,
     method: nextMethod(profile, usual, options.serverSide),
     wasClientSide: method !== "server-side",
+    options: options.options?.deployer === profile.deployer ? options.options : undefined,
   };
 }
 
@@ -21,7 +22,7 @@ export const upgradesServerSide = (live: LiveObject): boolean => nextDeployerOf(
 
 export function stopsAtConflicts(live: LiveObject): boolean {
   const deployer = nextDeployerOf(live);
-  return deployer?.method === "server-side" && !deployer.profile.forces;
+  return deployer?.method === "server-side" && !deployer.profile.forces && !deployer.options?.forcesConflicts;
 }
 
 /** With no coming version, a move to server-side apply is tried with the running one. */

@@ -1,6 +1,8 @@
-import { helmStandIn } from "../appliers/helm/marks.ts";
+import { helmStandIn, markedRelease } from "../appliers/helm/marks.ts";
 import { EDITING_MANAGERS, INSTALLING_MANAGERS } from "../appliers/kubectl.ts";
+import { profileOf } from "../appliers/profiles.ts";
 import type { Recognition } from "../appliers/recognise.ts";
+import { unknownApplier } from "../appliers/unknown.ts";
 import { distinct } from "../basics/collections.ts";
 import { heldBy, holds, timeOf, usesApply } from "../fields/entries.ts";
 import { type FieldSet, has, leavesOf, touches } from "../fields/field-set.ts";
@@ -70,8 +72,12 @@ export function classifyOwners(
     if (own.includes(entry)) return "applier";
     if (entry === standIn || former.some((each) => each.entries.includes(entry))) return "stale";
     const isFromBeforeApply = !entry.subresource && own.some(({ manager }) => manager === entry.manager);
-    const byName = isFromBeforeApply && classByName(policy, entry) !== "manual" ? "stale" : classByName(policy, entry);
-    return byName === "stale" && isHotfix(entry) ? "manual" : byName;
+    const named = classByName(policy, entry);
+    const isFormer = isFromBeforeApply || (timeOf(entry) < appliedAt && hasInstalled(object, entry, own));
+    const role = isFormer && named !== "manual" ? "stale" : named;
+    // An applier that holds nothing has lost the object to whoever replaced it, or made it again.
+    const hasReplaced = applier?.record !== undefined && own.length === 0 && !markedRelease(object);
+    return role === "stale" && (hasReplaced || isHotfix(entry)) ? "manual" : role;
   };
   return entries.map((entry) => new Owner(entry, classOf(entry)));
 }
@@ -86,6 +92,34 @@ function contradicts(object: KubeObject, entry: ManagedFieldsEntry, current: Kub
       isScalar && !sameScalar(stored, declared, nameOf(path.at(-1))) && !others.some((other) => holds(other, path))
     );
   });
+}
+
+/** How the parts of Kubernetes, and most operators, name themselves. */
+const CONTROLLER_NAME =
+  /controller|operator|manager|injector|autoscal|reconcil|webhook|agent|^kube|^k3s|^pilot|^istio/i;
+
+/** Whether it counts as a controller only because nothing says that it is anything else. */
+export function isUnrecognised({ manager, entry, class: role }: Owner): boolean {
+  return (
+    role === "controller" &&
+    !entry.subresource &&
+    !CONTROLLER_NAME.test(manager) &&
+    profileOf(manager) === unknownApplier
+  );
+}
+
+/** The names of the controllers among `owners`, if none of them is known to be one. */
+export function onlyUnrecognised(owners: readonly Owner[]): string[] | undefined {
+  const controllers = ofClass(owners, "controller");
+  return controllers.length > 0 && controllers.every(isUnrecognised) ? namesOf(controllers) : undefined;
+}
+
+/** A team's own pipeline applies a field or two. The apply that installed the object has much of what the applier has. */
+function hasInstalled(object: KubeObject, entry: ManagedFieldsEntry, own: ManagedFieldsEntry[]): boolean {
+  if (!usesApply(entry) || entry.subresource || !profileOf(entry.manager ?? "").isRunByHand) return false;
+  const applied = own.flatMap((each) => leavesOf(heldBy(each))).filter(([top, next]) => top !== "f:metadata" && next);
+  const shared = applied.filter((path) => holds(entry, path)).length;
+  return shared > 0 && (shared * 2 >= applied.length || entry.time === object.metadata.creationTimestamp);
 }
 
 export function ofClass(owners: readonly Owner[], ...classes: OwnerClass[]): Owner[] {

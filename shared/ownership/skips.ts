@@ -1,4 +1,5 @@
 // Why no rule may touch an object.
+import { hasOptedOut, IGNORE_ANNOTATION } from "../appliers/ignore.ts";
 import { optOutIn } from "../appliers/profiles.ts";
 import { describeRelease, type Release } from "../appliers/release.ts";
 import { holds } from "../fields/entries.ts";
@@ -6,7 +7,6 @@ import type { Metadata } from "../fields/object.ts";
 import { fields } from "../fields/path.ts";
 import { OWN_MANAGER } from "./owners.ts";
 
-export const IGNORE_ANNOTATION = "fieldwarden/ignore";
 export const IGNORE_MARK = fields("metadata", "annotations", IGNORE_ANNOTATION);
 
 /** Why an object was not checked. */
@@ -25,6 +25,10 @@ export type SkipReason =
   | "upgrading"
   | "unreadable-record"
   | "version-mismatch"
+  /** A release lists it, and there is nothing to compare it with. */
+  | "not-compared"
+  /** Here the count is of releases, whose list of objects is not in the cluster. */
+  | "no-list"
   /** Only a dry run could tell whether it has a fault, and that needs the right to patch. */
   | "no-dry-run"
   /** The deployer's own write of its coming version could not be dry-run. */
@@ -41,10 +45,6 @@ export interface Skip {
 
 export function whileUpgrading(release: Release, state: string | undefined): Skip {
   return { reason: "upgrading", detail: `${describeRelease(release)} (${state})` };
-}
-
-export function hasOptedOut({ annotations }: Metadata): boolean {
-  return annotations?.[IGNORE_ANNOTATION]?.trim().toLowerCase() === "true";
 }
 
 /** `metadata` is that of an object, or of its manifest. */

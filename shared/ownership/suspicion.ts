@@ -21,7 +21,7 @@ export type Writer = "applier" | "person" | "controller";
 export function applierNames({ appliers }: Policy): readonly string[] {
   return appliers.length > 0
     ? appliers
-    : PROFILES.flatMap(({ trait, managers }) => (trait === "by-hand" ? [] : managers));
+    : PROFILES.flatMap(({ isRunByHand, managers }) => (isRunByHand ? [] : managers));
 }
 
 /** Who is behind a write, as far as the manager's name tells. */
@@ -52,12 +52,14 @@ export function hasSuspectOwners(
 /** Whether an object's metadata leaves room for a finding. If not, its body need not be read. */
 export function isWorthALook(live: LiveObject): boolean {
   const { applier, current, upgradeTo, previous, owners, options } = live;
-  if (current || upgradeTo || previous.length > 0 || live.isUpgrading) return true;
+  if (current || upgradeTo || previous.length > 0 || live.isUpgrading || live.desired.otherReleases?.length)
+    return true;
   if (!applier || owners.length < 2) return false;
   // `kubectl rollout restart` and `kubectl scale` touch only protected fields.
   const others = owners.filter(
     (owner) => owner.class !== "manual" || leavesOf(owner.fields).some((path) => !live.guardOf(path)),
   );
+  if (ofClass(owners, "stale").length > 0) return true;
   return hasSuspectOwners(
     others.map(({ entry }) => entry),
     (manager) => (manager === applier.manager ? "applier" : writerOf(options.policy, manager)),

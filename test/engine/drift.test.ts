@@ -1,6 +1,8 @@
 import { load } from "js-yaml";
 import { expect } from "vitest";
 import { APPLIER } from "../../dev/actors.ts";
+import { profileOf } from "../../shared/appliers/profiles.ts";
+import { fields, formatPath } from "../../shared/fields/path.ts";
 import { mainOf, plain, pods, service, toMain, variable, withoutTls, withTls, workload } from "../support/objects.ts";
 import { test } from "../support/scene.ts";
 
@@ -136,7 +138,16 @@ test("a field that the manifest and a controller both set is left alone, with ad
   );
   expect(findings).toMatchObject([{ rule: "contested-field", outcome: "reported", managers: [APPLIER, "tuner"] }]);
 
-  const { kapp, argocd, flux } = findings[0].advice;
+  const live = await scene.get(declared);
+  const contested = [
+    ...fields("spec", "template", "spec", "containers"),
+    'k:{"name":"main"}',
+    ...fields("resources", "limits", "test.io/gpu"),
+  ];
+  expect(findings[0].paths).toEqual([formatPath(contested)]);
+  const [kapp, argocd, flux] = ["kapp", "argocd-controller", "kustomize-controller"].map((manager) =>
+    profileOf(manager).advise(live, [contested], "server-side"),
+  );
   const identity = { kind: "Deployment", namespace: scene.namespace, name: "shop.v1" };
   expect(load(kapp).rebaseRules).toEqual([
     {

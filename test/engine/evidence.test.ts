@@ -76,7 +76,7 @@ test("a default keeps no dropped item alive, whoever holds it", async ({ scene }
   const evidence = { previous: [withTls()], current: [withoutTls()] };
   const { findings } = await scene.expectUntouched(withTls(), () => scene.fix(evidence));
   expect(findings).toContainEqual(
-    expect.objectContaining({ reason: "other-owner", message: expect.stringContaining("--stale restore-tool") }),
+    expect.objectContaining({ reason: "needs-revert-edits", message: expect.stringContaining("--stale restore-tool") }),
   );
 
   const from = workload({

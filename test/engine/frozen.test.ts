@@ -13,5 +13,7 @@ test("the direct commands print every JSON key that the release printed", async 
     expect(status, stderr).toBeLessThan(2);
     return stdout;
   });
-  expect(lostKeys(sample("printed/direct.json"), printed)).toEqual([]);
+  // CHANGELOG.md names the one key that has gone.
+  const advice = ["", ".kapp", ".argocd", ".flux"].map((key) => `.scan --audit-log.findings[].advice${key}`);
+  expect(lostKeys(sample("printed/direct.json"), printed)).toEqual(advice);
 });

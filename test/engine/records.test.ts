@@ -165,7 +165,7 @@ test("while two releases list an object, every repair of it is held", async ({ s
   const { risks, finding } = await scene.expectUntouched(configMap(), () =>
     scene.fix(unaided({}, { revertEdits: true })),
   );
-  expect([risks, finding("contested-field").message]).toEqual([["two-appliers"], expect.stringContaining("/first")]);
+  expect([risks, finding("shared-object").message]).toEqual([["two-appliers"], expect.stringContaining("/first")]);
 });
 
 test("Argo CD keeps its last-applied when a stale owner goes, and kubectl's hotfix over it is not taken for its manifest", async ({
@@ -238,9 +238,11 @@ test("a release that failed on a new object is not clean, and its value in a cus
   await install(scene, [configMap({ a: "1" }), sized(1)], clientSide);
   await scene.delete(configMap());
   expect((await scene.fix(unaided())).risks).toEqual(["changed-value"]);
-  const { said, warnings } = await scene.fix(unaided({ acceptAll: true }));
-  expect([said, (await scene.get(sized(1))).spec]).toEqual([["repaired missed-change"], { size: 1 }]);
-  expect(warnings).toEqual([expect.stringMatching(/^ConfigMap shop of helm release .* does not exist/)]);
+  const { said } = await scene.fix(unaided({ acceptAll: true }));
+  expect([said, (await scene.get(sized(1))).spec]).toEqual([
+    ["repaired missed-change", "reported missing-object"],
+    { size: 1 },
+  ]);
 });
 
 test("a field that was somebody's before a revision took it up stays after the rollback", async ({ scene }) => {

@@ -147,7 +147,7 @@ test("a clean sweep lists metadata only, and with a manifest reads bodies only a
   );
   for (const object of [...current, plain("Secret", { stringData: { a: "b" } })]) await scene.apply(object);
   const sweep = await scene.pass();
-  expect([sweep.examined, new Set(scene.calls)]).toEqual([6, new Set(["list"])]);
+  expect([sweep.examined, new Set(scene.calls)]).toEqual([6, new Set(["list", "list of releases"])]);
 
   const { verified, count } = await scene.pass({ current });
   expect([count("dry run"), count("full list"), count("get")]).toEqual([0, 1, 0]);

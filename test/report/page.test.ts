@@ -184,7 +184,7 @@ describe("what it shows", () => {
   test("advice that copies exactly", async () => {
     const permissions = ["clipboard-read", "clipboard-write"];
     const { page } = await open(smallFleet, { hash: "#rule=contested-field", permissions });
-    await page.getByTitle("Copy: For kapp").click();
+    await page.getByTitle("Copy: For its deployer").click();
     await page.getByText("Copied").waitFor();
     expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("rebaseRules:\n- path: [imagePullSecrets]");
   });
@@ -345,7 +345,7 @@ describe("text from clusters stays text", () => {
       message: markup,
       heldBack: markup,
       changes: [{ path: markup, before: markup, owners: [{ manager: markup, class: "stale" }] }],
-      advice: { kapp: markup, argocd: markup, flux: markup },
+      deployerAdvice: markup,
       release: { deployer: markup, name: markup },
       risks: [{ code: markup, message: markup }],
     };

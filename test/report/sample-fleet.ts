@@ -26,7 +26,7 @@ export const fight = {
   managers: ["kapp", "registry-controller"],
   restartsPods: false,
   message: "kapp and registry-controller take turns to write this field.",
-  advice: { kapp: "rebaseRules:\n- path: [imagePullSecrets]", argocd: "ignoreDifferences: []", flux: "ignore: []" },
+  deployerAdvice: "rebaseRules:\n- path: [imagePullSecrets]",
 };
 
 export const blocker = {

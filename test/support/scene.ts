@@ -6,6 +6,7 @@ import { test as base, expect, inject } from "vitest";
 import { Actors, APPLIER } from "../../dev/actors.ts";
 import { rawRequest } from "../../dev/cluster-access.ts";
 import { eventually } from "../../dev/processes.ts";
+import { PROFILES } from "../../shared/appliers/profiles.ts";
 import { runPass } from "../../shared/engine/pass.ts";
 import { undoEntry } from "../../shared/engine/undo.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
@@ -63,8 +64,13 @@ export class Scene extends Actors {
     return {
       catalogue: (options) => client.catalogue(options),
       get: (address) => noted("get", () => client.get(address)),
-      list: (resource, options) =>
-        noted(options.metadataOnly ? "list" : "full list", () => client.list(resource, options)),
+      list: (resource, options) => {
+        const isOfSources = PROFILES.some(
+          ({ source }) => source?.kind === resource.kind && source.labelSelector === options.labelSelector,
+        );
+        const call = isOfSources ? "list of releases" : options.metadataOnly ? "list" : "full list";
+        return noted(call, () => client.list(resource, options));
+      },
       dryRunApply: (...args) => noted("dry run", () => client.dryRunApply(...args)),
       dryRunCreate: (...args) => noted("dry-run create", () => client.dryRunCreate(...args)),
       patch: async (address, patch, options) => {
@@ -119,7 +125,7 @@ export class Scene extends Actors {
   async fix(options = {}) {
     const result = await this.pass(options);
     expect(result.failures).toEqual([]);
-    for (const { object } of result.findings) {
+    for (const { object } of result.findings.filter(({ journalEntry }) => journalEntry)) {
       const { managedFields } = (await this.get({ ...object, metadata: object })).metadata;
       expect(managedFields.filter((entry) => entry.manager === "fieldwarden" && !holdsOnlyMarks(entry))).toEqual([]);
     }

@@ -1,9 +1,8 @@
 import type { LiveRelease } from "../../../shared/appliers/helm/history.ts";
 import type { HelmRelease } from "../../../shared/appliers/helm/marks.ts";
 import type { RecordHead } from "../../../shared/appliers/helm/record.ts";
+import { ReleaseRecords } from "../../../shared/appliers/helm/records.ts";
 import type { JsonObject } from "../../../shared/basics/json.ts";
-import { ReleaseRecords } from "../../../shared/engine/desired/release-records.ts";
-import { findRelease } from "../../../shared/engine/preflight/find-upgrades.ts";
 import type { KubeClient } from "../../../shared/kube/client.ts";
 
 export interface StoredRelease extends Pick<LiveRelease, "deployed" | "newest"> {
@@ -14,7 +13,7 @@ export interface StoredRelease extends Pick<LiveRelease, "deployed" | "newest"> 
 
 export async function recordOf(api: KubeClient, release: HelmRelease): Promise<StoredRelease | undefined> {
   const records = new ReleaseRecords(api);
-  const stored = await findRelease({ records }, release);
+  const stored = await records.findOwn(release);
   const head = stored && (stored.deployed ?? stored.newest).head;
   return head && { ...stored, head, whole: await records.whole(head) };
 }

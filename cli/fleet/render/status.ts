@@ -1,3 +1,4 @@
+import { IGNORE_ANNOTATION } from "../../../shared/appliers/ignore.ts";
 import { describeRelease } from "../../../shared/appliers/release.ts";
 import { counted } from "../../../shared/basics/words.ts";
 import { describeRef, type ObjectRef } from "../../../shared/fields/object.ts";
@@ -5,7 +6,6 @@ import { NO_MODULE } from "../../../shared/fleet/model/names.ts";
 import type { Hold } from "../../../shared/fleet/model/settings.ts";
 import type { ActiveCause, Need } from "../../../shared/fleet/operate/needs.ts";
 import type { ClusterStatus, ClusterView, FleetStatus, ModuleStatus } from "../../../shared/fleet/operate/status.ts";
-import { IGNORE_ANNOTATION } from "../../../shared/ownership/skips.ts";
 import { colours, printable, shortTime } from "../../terminal/style.ts";
 import { renderTable } from "../../terminal/table.ts";
 import type { QueueDepths } from "../context.ts";

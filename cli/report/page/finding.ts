@@ -53,11 +53,8 @@ function renderRisks(risks: Risk[], isHeld: boolean): HTMLElement {
   return element("div", { class: "risks" }, element("strong", {}, title), list);
 }
 
-/** Where the deployer is not known, there is a piece of configuration for each that it may be. */
-function renderAdvice({ deployerAdvice, advice }: Diagnosis): HTMLElement | false {
-  const pieces = deployerAdvice ? [["its deployer", deployerAdvice]] : Object.entries(advice ?? {});
-  const shown = pieces.map(([deployer, text]) => snippet(`For ${deployer}`, String(text)));
-  return shown.length > 0 && element("div", { class: "side-by-side advice" }, ...shown);
+function renderAdvice({ deployerAdvice }: Diagnosis): HTMLElement | false {
+  return deployerAdvice ? element("div", { class: "advice" }, snippet("For its deployer", deployerAdvice)) : false;
 }
 
 function renderBody(row: Row, report: Report): Child[] {

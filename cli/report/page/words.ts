@@ -38,6 +38,8 @@ export const REASON_MEANINGS: Record<Reason, string> = {
 };
 
 export const SKIP_MEANINGS: Record<SkipReason, string> = {
+  "not-compared": "A release lists them, and there is nothing to compare them with.",
+  "no-list": "These releases' lists of objects are not in the cluster.",
   "not-deployed": "not from a deployer",
   "unknown-applier": "from an unknown deployer",
   ignored: "marked to be ignored",

@@ -1,7 +1,7 @@
-import type { KubeObject } from "../../fields/object.ts";
 import { type Applier, markIn } from "../applier.ts";
 import { fluxSource } from "../flux.ts";
 import { helm } from "./helm.ts";
+import { HELM_CONTROLLER } from "./marks.ts";
 
 const PREFIX = "helm.toolkit.fluxcd.io";
 
@@ -9,12 +9,12 @@ const PREFIX = "helm.toolkit.fluxcd.io";
 export const helmController: Applier = {
   ...helm,
   title: "Flux's helm-controller",
-  managers: ["helm-controller"],
+  managers: [HELM_CONTROLLER],
+  helpsItself: true,
+  // Helm answers for the releases. This answers for the HelmReleases.
+  open: undefined,
   forces: true,
   optOut: (metadata) =>
     markIn(metadata, `${PREFIX}/driftDetection`) === "disabled" ? "Flux has been told to let it drift" : undefined,
   source: { ...fluxSource(PREFIX, "HelmRelease", ["spec", "driftDetection", "ignore"]), releasesIn: () => [] },
 };
-
-export const isRunByController = ({ metadata }: KubeObject): boolean =>
-  metadata.labels?.[`${PREFIX}/name`] !== undefined;

@@ -3,18 +3,25 @@ import { formatPath, isItem, nameOf, type Path, valueAt } from "../../fields/pat
 import { LEAVE_IT_OUT, lines, quoted } from "../advice-text.ts";
 import type { Applier } from "../applier.ts";
 import { serverSideRequests } from "../requests/requests.ts";
-import { HELM_MANAGER, isHook, markedRelease } from "./marks.ts";
+import { HELM_MANAGERS, isHook, KEEP_MARK, markedRelease } from "./marks.ts";
+import { headOf } from "./record.ts";
+import { HelmReleases } from "./releases.ts";
 import { helmClientSideRequests, helmFolding } from "./requests.ts";
 
 /** Helm 3 and Helm 4, and the programs that embed them. A release's record says which method it uses. */
 export const helm: Applier = {
   deployer: "helm",
   title: "Helm",
-  managers: [HELM_MANAGER, "helm.exe", "terraform-provider-helm*", "fleetagent"],
+  managers: HELM_MANAGERS,
   clientSide: "three-way",
   forces: false,
+  keepMark: KEEP_MARK,
   howToForce: "helm upgrade --server-side=true --force-conflicts",
-  trait: "record",
+  howToReplace: "helm upgrade --force (in Helm 4, --force-replace)",
+  howToAdopt:
+    "# helm upgrade --take-ownership adopts it too. That overwrites the object's values with the chart's, and deletes it\n# when the release is uninstalled.",
+  isRecord: (object) => headOf(object) !== undefined,
+  open: (view) => new HelmReleases(helm, view),
   marks: /^(meta\.helm\.sh\/|helm\.toolkit\.fluxcd\.io\/|app\.kubernetes\.io\/managed-by$)/,
 
   releaseOf(object) {
@@ -26,10 +33,11 @@ export const helm: Applier = {
   optOut: (metadata) =>
     isHook({ metadata }) ? "it is a hook, which is created anew and not kept up to date" : undefined,
 
-  requests({ profile, manager, method, wasClientSide }, coming) {
-    if (method !== "server-side") return helmClientSideRequests(manager);
+  requests({ profile, manager, method, wasClientSide, options }, coming) {
+    if (method !== "server-side") return helmClientSideRequests(manager, options?.replaces);
     if (isHook(coming)) return serverSideRequests(manager, false);
-    return serverSideRequests(manager, profile.forces, wasClientSide ? helmFolding(manager) : undefined);
+    const forces = profile.forces || options?.forcesConflicts === true;
+    return serverSideRequests(manager, forces, wasClientSide ? helmFolding(manager) : undefined);
   },
 
   advise(object, paths, method) {

@@ -1,9 +1,9 @@
 // What a release's revisions mean for its objects.
 import { groupBy } from "../../basics/collections.ts";
-import { type JsonObject, sameJson, textAt } from "../../basics/json.ts";
+import { type Json, type JsonObject, listAt, sameJson, textAt } from "../../basics/json.ts";
 import { asDeclared } from "../../fields/manifest.ts";
 import { groupOf, type KubeObject } from "../../fields/object.ts";
-import type { DeployedRelease, EarlierRevision, ReleaseRecord } from "../release.ts";
+import type { DeployedRelease, EarlierRevision, Release, ReleaseRecord } from "../release.ts";
 import type { HelmRelease } from "./marks.ts";
 import type { RecordHead } from "./record.ts";
 
@@ -24,6 +24,10 @@ export interface Revision extends HelmRelease {
   chartVersion: string | undefined;
   /** When Helm began to deploy it, in RFC 3339. */
   startedAt: string | undefined;
+  /** Helm's own words for how it ended. They may quote a Secret. */
+  description: string;
+  /** Whether its chart has a `crds/` folder. */
+  bundlesDefinitions: boolean;
   /** As the chart rendered them. Hooks and the chart's `crds/` are not among them. */
   objects: KubeObject[];
   /** What it declares of a live object, if it lists it. */
@@ -56,6 +60,22 @@ export function historiesOf(heads: readonly RecordHead[]): History[] {
   });
 }
 
+/** The newest record of each release whose uninstall has not ended. */
+export function uninstallingIn(heads: readonly RecordHead[]): RecordHead[] {
+  const isNewest = (head: RecordHead): boolean =>
+    !heads.some(
+      (other) => other.release === head.release && other.namespace === head.namespace && other.revision > head.revision,
+    );
+  return heads.filter((head) => head.status === "uninstalling" && isNewest(head));
+}
+
+/** The files of the chart's `crds/`. A record lacks those of its subcharts. */
+export function bundledFilesIn(release: JsonObject): Json[] {
+  return listAt(release, "chart", "files").filter((file) =>
+    /^crds\/.*\.(ya?ml|json)$/i.test(textAt(file, "name") ?? ""),
+  );
+}
+
 const nameKey = ({ apiVersion, kind, metadata }: KubeObject): string =>
   `${groupOf(apiVersion)}/${kind}/${metadata.name}`;
 
@@ -69,6 +89,8 @@ export function revisionOf(head: RecordHead, release: JsonObject, objects: KubeO
     isServerSide: release.apply_method === "ssa",
     chartVersion: textAt(release, "chart", "metadata", "version"),
     startedAt: textAt(release, "info", "last_deployed"),
+    description: head.status === "failed" ? (textAt(release, "info", "description") ?? "") : "",
+    bundlesDefinitions: bundledFilesIn(release).length > 0,
     objects,
     manifestOf(object) {
       const place = object.metadata.namespace;
@@ -82,7 +104,10 @@ export function revisionOf(head: RecordHead, release: JsonObject, objects: KubeO
 }
 
 /** Nothing if the release does not list `object`. */
-export function recordOf({ history, deployed, newest }: LiveRelease, object: KubeObject): ReleaseRecord | undefined {
+export function declaredIn(
+  { history, deployed, newest }: LiveRelease,
+  object: KubeObject,
+): Omit<ReleaseRecord, "isCurrent" | "readEarlier"> | undefined {
   const current = deployed?.manifestOf(object);
   const coming = newest === deployed ? current : newest.manifestOf(object);
   if (!current && !coming) return undefined;
@@ -99,7 +124,7 @@ export function recordOf({ history, deployed, newest }: LiveRelease, object: Kub
     current,
     coming: isUpgrading ? coming : undefined,
     newest: describeHead(newest.head),
-    store: { kind: newest.head.kind, namespace: newest.head.namespace },
+
     isUpgrading,
     isPending: isPending(newest.head),
     hasEarlier: history.earlier.length > 0,
@@ -136,4 +161,8 @@ export function deployedReleaseOf({ deployed, newest }: LiveRelease): DeployedRe
     version: deployed?.chartVersion,
     upgrade: newest === deployed ? undefined : { state: isPending(head) ? "pending" : "failed", version: chartVersion },
   };
+}
+
+export function releaseAt({ head, namespace, name }: Revision): Release {
+  return { deployer: "helm", namespace, name, revision: String(head.revision) };
 }

@@ -1,14 +1,17 @@
+import { memoised } from "../../basics/collections.ts";
 import type { Edit } from "../../fields/edit.ts";
 import { fromFieldsV1, has, leavesOf } from "../../fields/field-set.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
 import { fields, type Path, startsWith } from "../../fields/path.ts";
+import { matchesGlob } from "../../fields/path-pattern.ts";
+import type { ReleaseName } from "../release.ts";
 
 export const HELM_MANAGER = "helm";
 
-export interface HelmRelease {
-  namespace: string;
-  name: string;
-}
+export const HELM_MANAGERS = [HELM_MANAGER, "helm.exe", "terraform-provider-helm*", "fleetagent"] as const;
+export const HELM_CONTROLLER = "helm-controller";
+
+export type HelmRelease = ReleaseName;
 
 export const MANAGED_BY = fields("metadata", "labels", "app.kubernetes.io/managed-by");
 export const RELEASE_NAME = fields("metadata", "annotations", "meta.helm.sh/release-name");
@@ -31,6 +34,19 @@ export function markedRelease({ metadata: { annotations } }: KubeObject): HelmRe
   ];
   return name && namespace ? { namespace, name } : undefined;
 }
+
+export const isRunByController = ({ metadata }: KubeObject): boolean =>
+  metadata.labels?.["helm.toolkit.fluxcd.io/name"] !== undefined;
+
+export function helmEntriesOf({ metadata }: KubeObject): ManagedFieldsEntry[] {
+  return (metadata.managedFields ?? []).filter(({ manager = "" }) => isHelmManager(manager));
+}
+
+const isHelmManager = memoised((manager) => matchesGlob([...HELM_MANAGERS, HELM_CONTROLLER], manager));
+
+/** With it, Helm leaves an object in the cluster when the chart drops it or the release is uninstalled. */
+export const KEEP_MARK = { key: "helm.sh/resource-policy", value: "keep" };
+export const isKept = ({ metadata }: KubeObject): boolean => metadata.annotations?.[KEEP_MARK.key] === KEEP_MARK.value;
 
 /** Helm deletes and creates a hook anew, and does not count it among the release's objects. */
 export const isHook = ({ metadata }: Pick<KubeObject, "metadata">): boolean =>

@@ -1,9 +1,11 @@
 // Helm keeps each revision of a release in a Secret or a ConfigMap. A record holds values and Secrets in clear, so no
 // error here quotes any of it.
+
 import { gunzipSync, gzipSync } from "node:zlib";
-import { dig, isJsonObject, type JsonObject, parseJson, stringifyJson } from "../../basics/json.ts";
-import type { KubeObject } from "../../fields/object.ts";
+import { dig, isJsonObject, type JsonObject, parseJson, stringifyJson, textAt } from "../../basics/json.ts";
+import type { KubeObject, ObjectRef } from "../../fields/object.ts";
 import { fields } from "../../fields/path.ts";
+import { UnreadableRecordError } from "../releases.ts";
 
 export const RECORD_SELECTOR = "owner=helm";
 /** Leaves out the bulk of a release's history. */
@@ -28,10 +30,6 @@ export interface RecordHead {
   status: string;
 }
 
-export class UnreadableRecordError extends Error {
-  override readonly name = "UnreadableRecordError";
-}
-
 export function headOf({
   apiVersion,
   kind,
@@ -42,6 +40,13 @@ export function headOf({
   if (!labels.name || !Number.isInteger(revision)) return undefined;
   return { kind, namespace, name, release: labels.name, revision, status: labels.status ?? "unknown" };
 }
+
+export const refOfRecord = ({ kind, namespace, name }: RecordHead): ObjectRef => ({
+  apiVersion: "v1",
+  kind,
+  namespace,
+  name,
+});
 
 export function decodeRecord(record: KubeObject): JsonObject {
   try {
@@ -63,3 +68,7 @@ export function encodeRecord({ kind }: KubeObject, release: JsonObject): string 
   const stored = gzipSync(stringifyJson(release)).toString("base64");
   return kind === "Secret" ? btoa(stored) : stored;
 }
+
+/** The manifest, cut before each `---`. Joined again, the pieces are the same text. */
+export const documentsIn = (release: JsonObject): string[] =>
+  (textAt(release, "manifest") ?? "").split(/^(?=---\s*$)/m);

@@ -4,12 +4,16 @@ import { threeWayStrategicPatch } from "../../fields/patches/strategic-merge-pat
 import { createRequest, type Folding, type Requests } from "../requests/requests.ts";
 
 /** Helm 3, and Helm 4 for a release that is still client-side. */
-export function helmClientSideRequests(manager: string): Requests {
+export function helmClientSideRequests(manager: string, replaces = false): Requests {
   return {
-    usesPatchSchema: isCompiledIntoHelm,
+    usesPatchSchema: (coming) => !replaces && isCompiledIntoHelm(coming),
     create: (coming) => createRequest(manager, coming),
     // An object that is new to the release is compared with itself, so nothing is removed from it.
     update({ live, coming, current = coming, schema }) {
+      if (replaces) {
+        const metadata = { ...coming.metadata, resourceVersion: live.metadata.resourceVersion };
+        return { method: "replace", body: { ...coming, metadata }, manager };
+      }
       // For a custom resource, Helm does not look at the live object at all.
       const body = schema ? threeWayStrategicPatch(current, coming, live, schema) : twoWayMergePatch(current, coming);
       if (Object.keys(body).length === 0) return undefined;

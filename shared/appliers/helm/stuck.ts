@@ -1,9 +1,9 @@
 // The two states in which Helm refuses any upgrade of a release, and the change to its record that ends each.
-import { isJsonObject, type JsonObject, stringifyJson, textAt } from "../../basics/json.ts";
+import { isJsonObject, stringifyJson } from "../../basics/json.ts";
 import type { Edit } from "../../fields/edit.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { isPending, type Revision } from "./history.ts";
-import { decodeRecord, encodeRecord, RECORD_DATA, RECORD_STATUS } from "./record.ts";
+import { decodeRecord, documentsIn, encodeRecord, RECORD_DATA, RECORD_STATUS } from "./record.ts";
 
 const PENDING_MINUTES = 30;
 
@@ -33,25 +33,26 @@ export interface GoneVersion {
   successor: string | undefined;
 }
 
-/** Moves the manifest's objects to served versions, and drops those that have none. Other documents keep their text. */
-export function withServedVersions(
+/** Moves an object to a served version, or drops it if it has none. */
+export function inServedVersion(object: KubeObject, gone: GoneVersion[]): KubeObject | undefined {
+  const found = gone.find(({ apiVersion, kind }) => object.apiVersion === apiVersion && object.kind === kind);
+  if (!found) return object;
+  return found.successor ? { ...object, apiVersion: found.successor } : undefined;
+}
+
+/** The edit that puts each object of the manifest through `change`. A document whose objects stay keeps its text. */
+export async function withObjects(
   record: KubeObject,
-  gone: GoneVersion[],
-  parse: (text: string) => KubeObject[],
-): Edit[] {
+  change: (object: KubeObject) => KubeObject | undefined,
+): Promise<Edit[]> {
+  const { parseReleaseManifest } = await import("../../formats/manifests.ts");
   const release = decodeRecord(record);
-  const goneFor = (object: KubeObject): GoneVersion | undefined =>
-    gone.find(({ apiVersion, kind }) => object.apiVersion === apiVersion && object.kind === kind);
-  const moved = (object: KubeObject): JsonObject[] => {
-    const { successor } = goneFor(object) ?? { successor: object.apiVersion };
-    return successor ? [{ ...object, apiVersion: successor }] : [];
-  };
-  const documents = (textAt(release, "manifest") ?? "").split(/^(?=---\s*$)/m).map((text) => {
-    const objects = parse(text);
-    if (!objects.some(goneFor)) return text;
+  const documents = documentsIn(release).map((text) => {
+    const objects = parseReleaseManifest(text, record.metadata.name);
+    if (objects.every((object) => change(object) === object)) return text;
     const source = /^# Source: .*\n/m.exec(text)?.[0] ?? "";
     return objects
-      .flatMap(moved)
+      .flatMap((object) => change(object) ?? [])
       .map((object) => `---\n${source}${stringifyJson(object)}\n`)
       .join("");
   });

@@ -7,16 +7,16 @@ import { threeWayStrategicPatch, UnpatchableError } from "../../fields/patches/s
 import { LAST_APPLIED_ANNOTATION } from "../last-applied.ts";
 import { createRequest, type Requests } from "./requests.ts";
 
-export function clientSideApplyRequests(manager: string): Requests {
+export function clientSideApplyRequests(manager: string, strict = true): Requests {
   return {
     usesPatchSchema: () => true,
-    create: (coming) => createRequest(manager, withLastApplied(coming), true),
+    create: (coming) => createRequest(manager, withLastApplied(coming), strict),
     update({ live, coming, schema }) {
       const [original, modified] = [lastAppliedOf(live), withLastApplied(coming)];
       const body = schema
         ? threeWayStrategicPatch(original, modified, live, schema)
         : threeWayMergePatch(original, modified, live);
-      return { method: schema ? "strategic-merge-patch" : "merge-patch", body, manager, strict: true };
+      return { method: schema ? "strategic-merge-patch" : "merge-patch", body, manager, strict };
     },
   };
 }

@@ -1,6 +1,6 @@
 // Dry-runs a manifest as its applier and, if the server refuses it, finds out what is to blame.
 
-import { HELM_MANAGER } from "../../appliers/helm/marks.ts";
+import { ADOPTING_MANAGER } from "../../appliers/profiles.ts";
 import { usesApply } from "../../fields/entries.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { withApplierLabels } from "../../ownership/applier-labels.ts";
@@ -29,7 +29,7 @@ export async function dryRunApply(
         ...manifest,
         metadata: { ...manifest.metadata, resourceVersion: object.metadata.resourceVersion },
       };
-      const result = await api.dryRunApply(address, pinned, applier?.manager ?? HELM_MANAGER);
+      const result = await api.dryRunApply(address, pinned, applier?.manager ?? ADOPTING_MANAGER);
       return { result, blockers: [], causes: [] };
     } catch (error) {
       if (!isRefusal(error) && !isUnreadableManifest(error)) throw error;

@@ -92,7 +92,7 @@ export function surveys(
 async function exceptionForObject(context: PassContext, object: KubeObject): Promise<string | undefined> {
   const { policy } = context.request;
   if (!policy.exceptions) return undefined;
-  const { record } = await context.records.lookUp(object);
+  const { record } = await context.deployers.desired(object);
   const release = await releaseOf(context, liveObjectOf(object, { ...UNDECLARED, record }, context.request));
   return exceptionFor(policy, { rule: "crd-version", release, object: refOf(object) });
 }

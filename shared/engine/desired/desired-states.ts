@@ -1,17 +1,17 @@
 // What a pass's files, release records and audit events say of each object.
-import { earlierRevisionsOf, type Revision } from "../../appliers/helm/history.ts";
-import { UnreadableRecordError } from "../../appliers/helm/record.ts";
+
 import { remember } from "../../basics/collections.ts";
 import { asDeclared } from "../../fields/manifest.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
 import { type DesiredState, UNDECLARED } from "../../ownership/desired-state.ts";
-import { type LiveObject, liveObjectOf } from "../../ownership/live-object.ts";
+import { type LiveObject, liveObjectOf, releasesBeside } from "../../ownership/live-object.ts";
 import type { ObservedWrite } from "../../ownership/observed-write.ts";
 import { needsEarlierRevisions } from "../../ownership/suspicion.ts";
 import type { Address, Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { type Manifests, type Target, targetOf } from "../pass-request.ts";
 import { resourceKey } from "../resources.ts";
+import { releasesOf } from "./accounts.ts";
 
 export const addressKey = ({ resource, namespace = "", name }: Address): string =>
   `${resourceKey(resource)}/${namespace}/${name}`;
@@ -64,32 +64,24 @@ export class DesiredStates {
 
   /** `object` with its applier, and with what that declares now. Its metadata is enough. */
   async lookUp(address: Address, object: KubeObject): Promise<LiveObject> {
-    const { records, request } = this.#context;
-    const { record, unreadable } = await records.lookUp(object);
+    const { deployers, accounts, request } = this.#context;
+    const listers = await accounts.listersOf(refOf(object));
+    const listedBy = listers && releasesOf(listers);
+    const { record, unreadableRecord } = await deployers.desired(object, listedBy);
     const files = this.inFiles(address);
-    return liveObjectOf(
-      object,
-      record || unreadable ? { ...files, record, unreadableRecord: unreadable } : files,
-      request,
-    );
+    const isKnown = record || unreadableRecord || listers?.length;
+    const live = liveObjectOf(object, isKnown ? { ...files, record, unreadableRecord, listedBy } : files, request);
+    const otherReleases = listedBy?.length ? releasesBeside(live, listedBy) : [];
+    return otherReleases.length > 0 ? live.with({ desired: { ...live.desired, otherReleases } }) : live;
   }
 
   /** Adds the release's earlier revisions, if they could be evidence against one of the object's fields. */
   async withEarlierRevisions(live: LiveObject): Promise<LiveObject> {
     const { object, desired, options } = live;
     if (!desired.record || !needsEarlierRevisions(live)) return live;
-    const { records, warnings } = this.#context;
-    const { release } = await records.lookUp(object);
-    const revisions: Revision[] = [];
-    for (const head of release?.history.earlier ?? []) {
-      try {
-        revisions.push(await records.revision(head));
-      } catch (error) {
-        if (!(error instanceof UnreadableRecordError)) throw error;
-        warnings.add(`${error.message}, so what only that revision declared is not found`);
-      }
-    }
-    const earlier = earlierRevisionsOf(object, revisions, release?.deployed);
+    const { earlier, problems } = await desired.record.readEarlier();
+    for (const problem of problems)
+      this.#context.warnings.add(`${problem}, so what only that revision declared is not found`);
     return liveObjectOf(object, { ...desired, record: { ...desired.record, earlier } }, options);
   }
 

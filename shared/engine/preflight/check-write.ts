@@ -1,6 +1,7 @@
 // Tries one write of an upgrade, and says what came of it.
 
 import { requestsOf } from "../../appliers/requests/deployer.ts";
+import type { Upgrade, Write } from "../../appliers/upgrade.ts";
 import { dig, type Json, listAt } from "../../basics/json.ts";
 import { groupOf, identityOf, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
@@ -8,14 +9,24 @@ import { agreeOn, isDefinition } from "../../kinds/custom-resource-definition.ts
 import { kindOf } from "../../kinds/kinds.ts";
 import { type Address, ApiError } from "../kube-api.ts";
 import { lacksRights, wordsOf } from "../refusal.ts";
-import { declaredTwice, failuresOf, hookInTheWay, missingNamespace, notAdopted, notServed } from "./failures.ts";
+import {
+  declaredTwice,
+  type Failure,
+  failuresOf,
+  hookInTheWay,
+  missingNamespace,
+  notAdopted,
+  notServed,
+} from "./failures.ts";
 import { type Attempt, type Prediction, predictCreate, predictRecreate, predictUpdate } from "./predict.ts";
 import type { PreflightRequest } from "./request.ts";
 import type { Effect, Unchecked } from "./result.ts";
 import { sideEffectsOf } from "./side-effects.ts";
-import type { Failure, Upgrade, Write } from "./upgrade.ts";
 
 export interface Checked {
+  /** What the server would store. There is none for a write that is refused, or was not tried. */
+  result?: KubeObject | undefined;
+  isRecreated?: boolean | undefined;
   failures?: Failure[];
   sideEffects?: Effect[];
   unchecked?: Unchecked[];
@@ -27,7 +38,7 @@ export async function checkWrite(request: PreflightRequest, upgrade: Upgrade, wr
   const { manifest, address, live } = write;
   try {
     if (write.error) throw write.error;
-    if (!address) return unserved(request, upgrade, write);
+    if (!address) return unserved(upgrade, write);
     const attempt = {
       dryRuns: request.dryRuns,
       address,
@@ -60,11 +71,12 @@ async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, l
   const prediction = await predictUpdate(attempt, live, current);
   const { failures = [], unchecked } = judged(upgrade, write, prediction);
   const lacking = requiredMarks.filter(({ path, value }) => valueAt(live, path) !== value);
-  if (lacking.length > 0) return { failures: [notAdopted(live, lacking, upgrade.release), ...failures], unchecked };
+  if (lacking.length > 0)
+    return { failures: [notAdopted(live, lacking, upgrade.release, deployer.profile), ...failures], unchecked };
   if (failures.length > 0) return { failures, unchecked };
   if (prediction.isRecreated) {
     const message = "The deployer deletes this object and creates it anew.";
-    return { unchecked, sideEffects: [{ type: "deleted", live, path: ".", message }] };
+    return { unchecked, isRecreated: true, sideEffects: [{ type: "deleted", live, path: ".", message }] };
   }
   const { result } = prediction;
   if (result?.metadata.deletionTimestamp && listAt(result, "metadata", "finalizers").length === 0) {
@@ -73,6 +85,7 @@ async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, l
   }
   return {
     unchecked,
+    result,
     sideEffects:
       result && sideEffectsOf({ live, result, current, failed, coming: manifest, manager: deployer.manager }),
   };
@@ -80,12 +93,12 @@ async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, l
 
 async function checkNew(request: PreflightRequest, upgrade: Upgrade, attempt: Attempt, write: Write): Promise<Checked> {
   const isSame = ({ manifest }: Write): boolean => identityOf(refOf(manifest)) === identityOf(refOf(write.manifest));
-  // A deployer with a record takes the second for an object of the release, and finds no earlier version of it.
+  // Such a deployer takes the second for an object of the release, and finds no earlier version of it.
   if (
-    upgrade.writes.find(isSame) !== write &&
+    upgrade.refusesTwins &&
     !write.hook &&
-    write.deployer.profile.trait === "record" &&
-    write.deployer.method !== "server-side"
+    upgrade.writes.find((each) => !each.comesFirst && isSame(each)) !== write &&
+    !write.comesFirst
   )
     return { failures: [declaredTwice()] };
   try {
@@ -94,15 +107,11 @@ async function checkNew(request: PreflightRequest, upgrade: Upgrade, attempt: At
     if (!(error instanceof ApiError) || !MISSING_NAMESPACE.test(error.message)) throw error;
   }
   const { namespace = "" } = attempt.address;
-  // A command applies the objects in the order in which they are given.
-  const isInOrder = write.deployer.profile.trait === "by-hand";
+
   const isBrought = upgrade.writes
-    .slice(0, isInOrder ? upgrade.writes.indexOf(write) : undefined)
+    .slice(0, upgrade.isInOrder ? upgrade.writes.indexOf(write) : undefined)
     .some(({ manifest }) => manifest.kind === "Namespace" && manifest.metadata.name === namespace);
-  // A first install may create its own namespace.
-  const isInstall =
-    upgrade.release?.namespace === namespace && upgrade.writes.every(({ live }) => !live?.metadata.namespace);
-  if (!isBrought && !isInstall) return { failures: [missingNamespace(namespace)] };
+  if (!isBrought && upgrade.createsNamespace !== namespace) return { failures: [missingNamespace(namespace)] };
 
   const existing = upgrade.writes.find(({ live }) => live?.metadata.namespace)?.live?.metadata.namespace;
   const standIn = existing ?? (request.defaultNamespace === namespace ? "default" : request.defaultNamespace);
@@ -129,11 +138,11 @@ function judged(upgrade: Upgrade, write: Write, prediction: Prediction): Checked
     return { failures, ...untried(write, "The upgrade changes its definition, so it cannot be validated beforehand.") };
   }
   if (prediction.causes.some(({ message }) => awaitsSibling(upgrade, message))) return untried(write, NEEDS_SIBLING);
-  return { failures: failuresOf(prediction, write) };
+  return { failures: failuresOf(prediction, write), result: prediction.result };
 }
 
-function unserved({ installedFirst = [] }: PreflightRequest, upgrade: Upgrade, write: Write): Checked {
-  if (installedFirst.some((definition) => defines(definition, write.manifest))) return untried(write, NEEDS_DEFINITION);
+function unserved(upgrade: Upgrade, write: Write): Checked {
+  if (definitionFor(upgrade, write.manifest)?.comesFirst) return untried(write, NEEDS_DEFINITION);
   const isBrought = definitionFor(upgrade, write.manifest) !== undefined;
   if (!isBrought && !write.servedAs && upgrade.kinds === "may-be-installed") {
     const message =

@@ -1,11 +1,16 @@
 import pMap from "p-map";
+import type { AppliedBy } from "../../appliers/applier.ts";
+import { Deployers, viewOf } from "../../appliers/deployers.ts";
+import { recognise } from "../../appliers/recognise.ts";
+import type { Release, ReleaseRecord } from "../../appliers/release.ts";
+import { UnreadableRecordError } from "../../appliers/releases.ts";
+import { SourceReleases } from "../../appliers/source-releases.ts";
+import { type Question, type Upgrade, untriedUpgrade } from "../../appliers/upgrade.ts";
 import { remember } from "../../basics/collections.ts";
 import type { KubeObject } from "../../fields/object.ts";
-import { ReleaseRecords } from "../desired/release-records.ts";
-import { KindLists } from "../kind-lists.ts";
-import type { KubeApi } from "../kube-api.ts";
-import { Resources } from "../resources.ts";
-import { type Located, locate } from "./locate.ts";
+import { InputError } from "../../formats/input-error.ts";
+import { type KubeApi, refAt } from "../kube-api.ts";
+import { locate } from "./locate.ts";
 import type { PreflightRequest } from "./request.ts";
 
 export const OBJECTS_AT_ONCE = 8;
@@ -13,29 +18,58 @@ export const OBJECTS_AT_ONCE = 8;
 /** A preflight's request, with what it has learnt about the cluster. */
 export class PreflightContext {
   readonly request: PreflightRequest;
-  readonly resources: Resources;
-  readonly records: ReleaseRecords;
-  readonly lists: KindLists;
+  readonly deployers: Deployers;
 
-  constructor(request: PreflightRequest) {
+  constructor(request: PreflightRequest, opened = new Deployers(viewOf(request.api))) {
     this.request = request;
-    this.resources = new Resources(request.api);
-    this.records = new ReleaseRecords(request.api);
-    this.lists = new KindLists(request.api, this.resources);
+    this.deployers = opened;
   }
 
-  /** `known` are objects that need not be read again. */
-  locate(manifests: KubeObject[], namespace: string, known: Located[] = []): Promise<Located[]> {
+  applierOf(
+    live: KubeObject,
+    clues: { manifest?: KubeObject; record?: ReleaseRecord | undefined } = {},
+  ): AppliedBy | undefined {
+    const { appliers: named, stale } = this.request.policy;
+    return recognise(live, { named, stale, ...clues }).applier;
+  }
+
+  /** Make one for each release: it keeps the objects that it has read. */
+  locator(): Question["locate"] {
     const { api, concurrency = OBJECTS_AT_ONCE } = this.request;
-    const read = new Map(
-      known.flatMap(({ address, live, error }) =>
-        address && !error ? [[JSON.stringify(address), Promise.resolve(live)]] : [],
-      ),
-    );
+    const read = new Map<string, Promise<KubeObject | undefined>>();
     const reader: Pick<KubeApi, "get" | "catalogue"> = {
-      get: (address) => remember(read, JSON.stringify(address), () => api.get(address)),
+      get: (address) => remember(read, JSON.stringify(refAt(address)), () => api.get(address)),
       catalogue: () => api.catalogue(),
     };
-    return pMap(manifests, (manifest) => locate(reader, this.resources, manifest, namespace), { concurrency });
+    const { resources } = this.deployers.view;
+    return (manifests, namespace) =>
+      pMap(manifests, (each) => locate(reader, resources, each, namespace), { concurrency });
+  }
+
+  /** Asks a release's deployer what it will do. */
+  async upgradeOf(about: Pick<Question, "release"> & Partial<Question>): Promise<Upgrade> {
+    const { upgradeTo: coming, leftOut = [], ...request } = this.request;
+    const { release, locate = this.locator() } = about;
+    const applierOf: Question["applierOf"] = (live, clues) => this.applierOf(live, clues);
+    const { applier } = about;
+    // A manager that is named as the applier deploys these objects, whether or not a record shows it.
+    const releases =
+      applier && !applier.record
+        ? new SourceReleases(applier.profile, this.deployers.view)
+        : this.deployers.keeping(release);
+    return orUntried(
+      release,
+      releases.upgrade({ ...request, coming, isPartial: leftOut.length > 0, locate, applierOf, ...about }),
+    );
+  }
+}
+
+export async function orUntried(release: Release | undefined, upgrade: Promise<Upgrade>): Promise<Upgrade> {
+  try {
+    return await upgrade;
+  } catch (error) {
+    if (!(error instanceof UnreadableRecordError || error instanceof InputError)) throw error;
+    const cause = error instanceof InputError ? "a hook in it is damaged" : error.message;
+    return untriedUpgrade(release, `The upgrade depends on the release's record: ${cause}.`);
   }
 }

@@ -1,18 +1,21 @@
 // The ways in which one write fails, each with its next step.
 
-import { TAKE_OWNERSHIP } from "../../appliers/helm/upgrade.ts";
+import type { Applier } from "../../appliers/applier.ts";
 import { describeRelease, type Release } from "../../appliers/release.ts";
+import type { Write } from "../../appliers/upgrade.ts";
 import { groupBy } from "../../basics/collections.ts";
 import { listed } from "../../basics/words.ts";
 import type { Edit } from "../../fields/edit.ts";
-import type { KubeObject, ObjectRef } from "../../fields/object.ts";
+import type { KubeObject } from "../../fields/object.ts";
 import { formatPath, nameOf, type Path, valueAt } from "../../fields/path.ts";
+import type { Finding } from "../../ownership/finding.ts";
 import { showValue } from "../../ownership/redaction.ts";
 import { explainConflict, explainRefusal } from "../../ownership/refused-upgrade.ts";
 import type { Prediction } from "./predict.ts";
-import type { Failure, Write } from "./upgrade.ts";
 
-const blocker = (paths: string[], message: string, rest: Partial<Failure> = {}): Failure => ({
+export type Failure = Pick<Finding, "rule" | "paths" | "managers" | "message" | "reason" | "deployerAdvice">;
+
+export const blocker = (paths: string[], message: string, rest: Partial<Failure> = {}): Failure => ({
   rule: "upgrade-blocker",
   reason: "needs-deployer",
   managers: [],
@@ -24,9 +27,13 @@ const blocker = (paths: string[], message: string, rest: Partial<Failure> = {}):
 export function failuresOf({ conflicts, causes, result }: Prediction, write: Write): Failure[] {
   const { live, current, manifest: coming } = write;
   const refusals = causes.map((cause) =>
-    blocker([formatPath(cause.path) || "."], explainRefusal(cause, { live, current, coming }), {
-      reason: "server-refuses",
-    }),
+    blocker(
+      [formatPath(cause.path) || "."],
+      explainRefusal(cause, { profile: write.deployer.profile, live, current, coming }),
+      {
+        reason: "server-refuses",
+      },
+    ),
   );
   const stops = [...groupBy(conflicts, ({ holder }) => holder.manager ?? "")].map(([manager, own]) => {
     const paths = own.map(({ path }) => path);
@@ -63,10 +70,6 @@ export function missingNamespace(namespace: string): Failure {
   );
 }
 
-export function stuck(record: ObjectRef, message: string): Failure & { object: ObjectRef } {
-  return { ...blocker(["."], message), rule: "stuck-release", object: record };
-}
-
 export function declaredTwice(): Failure {
   return blocker(["."], "The coming version has this new object twice, and the second fails. Take one of them out.");
 }
@@ -78,11 +81,16 @@ export function hookInTheWay(): Failure {
   );
 }
 
-export function notAdopted(live: KubeObject, lacking: Edit[], release: Release | undefined): Failure {
+export function notAdopted(
+  live: KubeObject,
+  lacking: Edit[],
+  release: Release | undefined,
+  { howToAdopt }: Applier,
+): Failure {
   const marks = listed(lacking.map(({ path, value }) => `${nameOf(path.at(-1))}=${value}`));
   return {
     rule: "helm-adoption",
-    deployerAdvice: TAKE_OWNERSHIP,
+    deployerAdvice: howToAdopt,
     reason: "needs-deployer",
     paths: lacking.map(({ path }) => formatPath(path)),
     managers: [...new Set((live.metadata.managedFields ?? []).map(({ manager = "" }) => manager))],

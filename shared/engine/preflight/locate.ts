@@ -1,19 +1,7 @@
+import type { Located } from "../../appliers/upgrade.ts";
 import { groupOf, type KubeObject, versionOf } from "../../fields/object.ts";
-import { type Address, ApiError, type KubeApi } from "../kube-api.ts";
+import { ApiError, type KubeApi } from "../kube-api.ts";
 import type { Resources } from "../resources.ts";
-
-/** A manifest's object, as the cluster has it. */
-export interface Located {
-  /** In its namespace, if its kind has namespaces. */
-  manifest: KubeObject;
-  /** Absent if the server does not serve the manifest's API version. */
-  address?: Address | undefined;
-  /** Another API version that serves the kind. */
-  servedAs?: string | undefined;
-  live?: KubeObject | undefined;
-  /** Why it could not be read. */
-  error?: ApiError | undefined;
-}
 
 export async function locate(
   api: Pick<KubeApi, "get" | "catalogue">,

@@ -14,6 +14,7 @@ import { fields, samePath, valueAt } from "../../fields/path.ts";
 import { childrenOf, descendantsOf, type FieldNode, rootOf, shapeOf } from "../../fields/tree.ts";
 import { isCustom } from "../../kinds/kinds.ts";
 import type { Conflict, StatusCause } from "../../ownership/diagnosis.ts";
+import { UNPATCHABLE } from "../../ownership/refused-upgrade.ts";
 import { statusCausesOf } from "../blockers/status-causes.ts";
 import { type Address, ApiError } from "../kube-api.ts";
 import { isRefusal, isUnreadableManifest } from "../refusal.ts";
@@ -88,7 +89,7 @@ async function predictWrite(attempt: Attempt, live: KubeObject, current?: KubeOb
     return {
       conflicts: [],
       isUnreadable: true,
-      causes: [{ path: [], message: `no patch can be made, since ${error.message}` }],
+      causes: [{ path: fields(...error.names), message: `${UNPATCHABLE}, since ${error.message}` }],
     };
   }
   if (!request) return { result: live, conflicts: [], causes: [] };

@@ -1,4 +1,4 @@
-import type { HelmRelease } from "../../appliers/helm/marks.ts";
+import type { ReleaseName } from "../../appliers/release.ts";
 import type { UpgradeOptions } from "../../appliers/upgrade-options.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import type { Policy } from "../../ownership/policy/policy.ts";
@@ -13,6 +13,8 @@ export interface PreflightRequest {
   policy: Policy;
   /** The coming version of one release. Without it, each release in scope is tried with what it declares now. */
   upgradeTo?: KubeObject[] | undefined;
+  /** The running version, for a deployer that has left no manifest of it. */
+  running?: KubeObject[] | undefined;
   /** The flags of the command that is about to be run. Without them, the cluster tells who deploys, and how. */
   options?: UpgradeOptions | undefined;
   /** Why the command stops before it writes anything, as with a chart that does not render. The verdict is `fail`. */
@@ -22,7 +24,7 @@ export interface PreflightRequest {
   /** What the reader of `upgradeTo` had to leave out, each with its cause. Any makes the verdict `unknown`. */
   leftOut?: string[] | undefined;
   /** The release to upgrade. By default it is found from the objects of `upgradeTo` that exist. */
-  helmRelease?: HelmRelease | undefined;
+  helmRelease?: ReleaseName | undefined;
   /** Without `upgradeTo`: try the newest revision, even if it has failed, and not the running one. */
   retriesFailed?: boolean | undefined;
   /** For a first install from a chart: the definitions that are created before its other objects. */

@@ -1,4 +1,5 @@
 import type { Release } from "../../appliers/release.ts";
+import type { Unchecked } from "../../appliers/upgrade.ts";
 import type { Json } from "../../basics/json.ts";
 import type { KubeObject, ObjectRef } from "../../fields/object.ts";
 import type { FieldChange, Finding } from "../../ownership/finding.ts";
@@ -43,15 +44,7 @@ export interface ObjectChange {
   fields: FieldChange[];
 }
 
-/** Something that could not be tried. */
-export interface Unchecked {
-  release?: Release;
-  object?: ObjectRef;
-  /** The cause, and what to do about it. */
-  message: string;
-  /** It cannot be tried before the upgrade, as with an object whose CRD the upgrade brings. The verdict ignores it. */
-  unavoidable?: boolean;
-}
+export type { Unchecked };
 
 /** Plain JSON that holds no Secret value, so it may be logged, stored and shown. */
 export interface PreflightResult {

@@ -1,11 +1,11 @@
 // What an upgrade does to an object that the difference between its two manifests does not show.
-import { type Json, sameJson, stringifyJson } from "../../basics/json.ts";
+import { dig, isJsonObject, type Json, listAt, sameJson, stringifyJson } from "../../basics/json.ts";
 import { listed } from "../../basics/words.ts";
 import { type Difference, diff, itemised } from "../../fields/diff.ts";
 import { fromFieldsV1, touches } from "../../fields/field-set.ts";
-import { contains, declaredAt, declares } from "../../fields/manifest.ts";
+import { contains, declaredAt, declares, isSecretData } from "../../fields/manifest.ts";
 import type { KubeObject } from "../../fields/object.ts";
-import { formatPath, nameOf, type Path, valueAt } from "../../fields/path.ts";
+import { formatPath, keyOf, keyStep, nameOf, type Path, valueAt } from "../../fields/path.ts";
 import {
   childrenOf,
   descendantsOf,
@@ -32,7 +32,7 @@ export interface Outcome {
 }
 
 export function sideEffectsOf(outcome: Outcome): Effect[] {
-  return [...overwritten(outcome), ...leftBehind(outcome), ...notApplied(outcome)];
+  return [...overwritten(outcome), ...leftBehind(outcome), ...notApplied(outcome), ...lostItems(outcome)];
 }
 
 function overwritten(outcome: Outcome): Effect[] {
@@ -52,7 +52,13 @@ function overwritten(outcome: Outcome): Effect[] {
     const isDeployersValue = current ? contains(before, declared) : holdersOf(live, path).includes(outcome.manager);
     if (others.length === 0 || isDeployersValue) return [];
     const verb = after === undefined ? "removes" : "overwrites";
-    return [effect("overwritten", live, change, `The upgrade ${verb} this value, which came from ${listed(others)}.`)];
+    const lost = effect(
+      "overwritten",
+      live,
+      change,
+      `The upgrade ${verb} this value, which came from ${listed(others)}.`,
+    );
+    return [isSecretData(live, path) ? { ...lost, losesData: true } : lost];
   });
 }
 
@@ -88,6 +94,31 @@ function notApplied(outcome: Outcome): Effect[] {
     if (others.length === 0 || holdersOf(result, path).includes(outcome.manager)) return [];
     const message = `The manifest has ${showValue(live, path, declared)}, and the upgrade keeps the value that ${listed(others)} set.`;
     return [effect("not-applied", live, { path, before: value, after: value }, message)];
+  });
+}
+
+/** A patch finds list items by one field, so of two that share it, such as a TCP and a UDP port, it may keep only one. */
+function lostItems({ live, result, coming }: Outcome): Effect[] {
+  return descendantsOf(rootOf(result, shapeOf(live, result))).flatMap((node): Effect[] => {
+    const declared = Array.isArray(node.value) && !isAtomic(node) ? declaredAt(coming, node.path) : undefined;
+    if (!Array.isArray(declared)) return [];
+    const keys = Object.keys(keyOf(childrenOf(node)[0]?.path.at(-1) ?? "k:{}"));
+    const hasKeyOf = (item: Json, stored: Json): boolean =>
+      keys.every((key) => (dig(item, key) ?? dig(stored, key)) === dig(stored, key)) &&
+      (dig(item, "protocol") ?? "TCP") === (dig(stored, "protocol") ?? "TCP");
+    return declared
+      .filter((item) => isJsonObject(item) && !listAt(node.value).some((stored) => hasKeyOf(item, stored)))
+      .map((item) => {
+        const path = [
+          ...node.path,
+          keyStep(
+            item,
+            keys.filter((key) => dig(item, key) !== undefined),
+          ),
+        ];
+        const message = `The manifest has ${showValue(live, path, item)}, and after the upgrade the object lacks it: the deployer's patch takes it for another item.`;
+        return effect("not-applied", live, { path, before: valueAt(live, path), after: undefined }, message);
+      });
   });
 }
 

@@ -1,13 +1,13 @@
 // Asks the engine about the objects that fail, so that a preflight advises only repairs that `fix` would really make.
-import { helm } from "../../appliers/helm/helm.ts";
+import type { Upgrade } from "../../appliers/upgrade.ts";
 import { identityOf } from "../../fields/object.ts";
 import type { Finding, RuleName } from "../../ownership/finding.ts";
 import { ApiError } from "../kube-api.ts";
-import { runPass } from "../pass.ts";
+import { PassContext } from "../pass-context.ts";
 import { targetOf } from "../pass-request.ts";
 import { NO_WRITES } from "../ports.ts";
-import type { PreflightRequest } from "./request.ts";
-import type { Upgrade } from "./upgrade.ts";
+import { walkScope } from "../walk.ts";
+import type { PreflightContext } from "./context.ts";
 
 export const ABOUT_UPGRADES: readonly RuleName[] = ["upgrade-blocker", "helm-adoption", "crd-version", "stuck-release"];
 
@@ -15,17 +15,18 @@ const isOffered = ({ outcome, reason }: Finding): boolean => outcome === "planne
 const subjectOf = ({ object }: Finding): string => identityOf(object);
 
 /** Where the engine has findings for an object, they replace the server's bare refusal. */
-export async function withWaysOut(request: PreflightRequest, upgrade: Upgrade, fatal: Finding[]): Promise<Finding[]> {
+export async function withWaysOut(context: PreflightContext, upgrade: Upgrade, fatal: Finding[]): Promise<Finding[]> {
+  const { request } = context;
   const absent = new Set(
     upgrade.writes.flatMap(({ manifest: { metadata, ...type }, live, hook }) =>
       live && !hook ? [] : [identityOf({ ...type, ...metadata })],
     ),
   );
-  const failing = fatal.filter((finding) => !absent.has(subjectOf(finding)));
-  const plain = await scan(request, upgrade, failing, request.policy.revertEdits);
+  const failing = fatal.filter((finding) => finding.object.apiVersion && !absent.has(subjectOf(finding)));
+  const plain = await scan(context, upgrade, failing, request.policy.revertEdits);
   const unsolved = request.policy.revertEdits ? [] : plain.filter((finding) => !isOffered(finding));
   const reverting = await scan(
-    request,
+    context,
     upgrade,
     unsolved.filter(({ managers }) => managers.length > 0),
     true,
@@ -68,34 +69,40 @@ function withOwnFindings({ heldBack: _, ...finding }: Finding, own: Finding[]): 
 }
 
 async function scan(
-  request: PreflightRequest,
+  { request, deployers }: PreflightContext,
   { release, writes }: Upgrade,
   about: Finding[],
   revertEdits: boolean,
 ): Promise<Finding[]> {
   if (about.length === 0) return [];
-  const { cluster, api, dryRuns, policy, upgradeTo } = request;
+  const { cluster, api, dryRuns, policy, upgradeTo, options } = request;
   // With no coming version, this is what makes a scan try the running one.
   const serverSide =
     upgradeTo || request.retriesFailed
       ? request.serverSide
       : writes.some(({ deployer }) => deployer.method === "server-side") || undefined;
-  const { namespace = request.defaultNamespace, name = "" } = release?.deployer === helm.deployer ? release : {};
+  const { namespace = request.defaultNamespace, name = "" } =
+    release && deployers.keeping(release).desired ? release : {};
   try {
-    const { findings } = await runPass({
-      ...{ cluster, api, dryRuns, serverSide },
-      run: "preflight",
-      ...NO_WRITES,
-      policy: { ...policy, revertEdits },
-      attended: true,
-      scope: {
-        of: "objects",
-        targets: [...new Map(about.map((each) => [subjectOf(each), targetOf(each.object)])).values()],
-      },
-      manifests: { upgradeTo },
-      helmRelease: upgradeTo && name ? { namespace, name } : undefined,
-      defaultNamespace: namespace,
-    });
+    const { findings } = await walkScope(
+      new PassContext(
+        {
+          ...{ cluster, api, dryRuns, serverSide, options },
+          run: "preflight",
+          ...NO_WRITES,
+          policy: { ...policy, revertEdits },
+          attended: true,
+          scope: {
+            of: "objects",
+            targets: [...new Map(about.map((each) => [subjectOf(each), targetOf(each.object)])).values()],
+          },
+          manifests: { upgradeTo },
+          helmRelease: upgradeTo && name ? { namespace, name } : undefined,
+          defaultNamespace: namespace,
+        },
+        deployers,
+      ),
+    );
     return findings.filter(({ rule, outcome }) => ABOUT_UPGRADES.includes(rule) && outcome !== "failed");
   } catch (error) {
     // The verdict stands without a way out.

@@ -4,9 +4,11 @@ import { partition } from "../../basics/collections.ts";
 import { overlaps } from "../../fields/path.ts";
 import type { Diagnosis } from "../../ownership/diagnosis.ts";
 import type { Finding, Risk } from "../../ownership/finding.ts";
+import { exceptionOf } from "../../ownership/policy/policy-exceptions.ts";
+import { diagnose, withholding } from "../../ownership/rules/index.ts";
 import type { Cleared } from "../../ownership/safety/judge.ts";
 import { type Trial, valueChanges } from "../../ownership/safety/trial.ts";
-import { choose } from "../choice.ts";
+import { type Choosing, choose } from "../choice.ts";
 import { type Described, describe, type Item, type Setting, unplanned } from "../findings.ts";
 import { ApiError } from "../kube-api.ts";
 import { isStale, lacksRights, wordsOf } from "../refusal.ts";
@@ -22,10 +24,15 @@ export interface Previewed {
 
 export async function previewRepairs(
   previewing: Previewing,
-  diagnoses: Diagnosis[],
+  found: Diagnosis[],
   setting: Setting,
+  choosing: Choosing = previewing.context.request,
 ): Promise<Previewed> {
   const { live } = previewing;
+  const diagnoses = withholding(found, (diagnosis) => {
+    const exception = exceptionOf(live, setting.release, diagnosis);
+    return exception === undefined ? undefined : { reason: "excepted", withheld: "It is left as it is.", exception };
+  });
   const [remediable, others] = partition(diagnoses, ({ remedy }) => remedy);
   const said = others.map(unplanned);
   const findingsOf = (items: Item[]): Finding[] => describe(live, items, setting).map(({ finding }) => finding);
@@ -33,7 +40,7 @@ export async function previewRepairs(
     const { candidates, trial, others: infeasible } = await findFeasible(previewing, remediable);
     if (!trial) return { findings: findingsOf([...infeasible, ...said]) };
     const sorted = await sortByVerdict(previewing, candidates, trial);
-    const { findings, write } = await chooseWrite(previewing, sorted, setting);
+    const { findings, write } = await chooseWrite(previewing, sorted, setting, choosing);
     return { findings: [...findings, ...findingsOf(withoutSuperseded([...infeasible, ...said], sorted.safe))], write };
   } catch (error) {
     if (!(error instanceof ApiError) || isStale(error)) throw error;
@@ -47,12 +54,35 @@ export async function previewRepairs(
   }
 }
 
+/** Gives a finding that waits for --revert-edits the id and the risks that it will then have, so that one command does. */
+export async function withRisksOfReverting(
+  previewing: Previewing,
+  findings: Finding[],
+  setting: Setting,
+): Promise<Finding[]> {
+  const { context, facts } = previewing;
+  const waits = ({ reason }: Finding): boolean => reason === "needs-revert-edits";
+  if (!context.request.attended || !findings.some(waits)) return findings;
+  const { options } = previewing.live;
+  const live = previewing.live.with({ options: { ...options, policy: { ...options.policy, revertEdits: true } } });
+  const choosing = { itemises: context.request.itemises, selects: () => false };
+  const reverting = await previewRepairs({ ...previewing, live }, diagnose(live, facts), setting, choosing);
+  return findings.map((finding) => {
+    const isSame = ({ rule, reason, paths }: Finding): boolean =>
+      reason === "held" && rule === finding.rule && paths.join() === finding.paths.join();
+    const held = waits(finding) ? reverting.findings.find(isSame) : undefined;
+    return held ? { ...finding, id: held.id, risks: held.risks } : finding;
+  });
+}
+
 /** Asks the request which held repairs are accepted, and which repairs are to be made. */
-async function chooseWrite(previewing: Previewing, sorted: Sorted, setting: Setting): Promise<Previewed> {
-  const {
-    live,
-    context: { request },
-  } = previewing;
+async function chooseWrite(
+  previewing: Previewing,
+  sorted: Sorted,
+  setting: Setting,
+  request: Choosing,
+): Promise<Previewed> {
+  const { live } = previewing;
   const { safe, held, ofSafe, ofAll } = sorted;
   const findings: Finding[] = [];
   let chosen: Described[] = [];

@@ -1,14 +1,10 @@
 // Turns a pass's scope into a stream of objects, in an order that a cursor can point into.
 
 import { pMapIterable } from "p-map";
-import { PROFILES } from "../../appliers/profiles.ts";
-import type { Release } from "../../appliers/release.ts";
-import { distinct } from "../../basics/collections.ts";
-import type { KubeObject } from "../../fields/object.ts";
-import { refOf, versionOf } from "../../fields/object.ts";
+import { distinct, groupBy, partition } from "../../basics/collections.ts";
+import { type KubeObject, type ObjectRef, versionOf } from "../../fields/object.ts";
 import type { Bookmark } from "../crd/stored-objects.ts";
 import type { DesiredStates } from "../desired/desired-states.ts";
-import { addressOfRecord } from "../desired/release-records.ts";
 import type { Resource } from "../kube-api.ts";
 import { type Address, ApiError, ClusterUnreachableError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
@@ -43,49 +39,47 @@ export async function batchesOf(
 ): Promise<{ batches: Batch[]; unserved: Target[] }> {
   const { scope, api } = context.request;
   const inOrder = (batches: Batch[]): Batch[] => batches.toSorted((a, b) => (batchKey(a) < batchKey(b) ? -1 : 1));
-  const recorded = scope.of === "release" ? await recordedObjects(context, desiredStates, scope.release) : undefined;
-  if (scope.of === "cluster" || (scope.of === "release" && !recorded)) {
+  const accounts = await context.accounts.inScope();
+  const isListed = scope.of === "release" && (accounts[0]?.objects || context.deployers.keeping(scope.release).desired);
+  if (scope.of === "cluster" || (scope.of === "release" && !isListed)) {
     const namespace = scope.of === "cluster" ? scope.namespace : undefined;
     for (const apiVersion of (await api.catalogue()).unavailable) noteGroupDown(context, apiVersion);
     const resources = (await context.resources.repairable()).filter(({ namespaced }) => namespaced || !namespace);
-    return { batches: inOrder(resources.map((resource) => ({ resource, namespace }))), unserved: [] };
+    // A release that is at home in the namespace is clean only if its objects elsewhere are too.
+    const parts = namespace
+      ? accounts.flatMap(({ anchors, home, objects = [] }) => [...anchors, ...(home === namespace ? objects : [])])
+      : [];
+    const outside = (await addressesOf(desiredStates, parts)).filter((address) => address.namespace !== namespace);
+    return {
+      batches: inOrder([...resources.map((resource) => ({ resource, namespace })), ...byName(outside)]),
+      unserved: [],
+    };
   }
-
-  const addresses = recorded ?? (scope.of === "manifests" ? desiredStates.declared : []);
+  const addresses = scope.of === "manifests" ? [...desiredStates.declared] : [];
+  for (const { anchors, objects = [], formerly } of accounts)
+    addresses.push(...(await addressesOf(desiredStates, [...anchors, ...objects, ...((await formerly?.()) ?? [])])));
   const unserved = scope.of === "manifests" ? desiredStates.unserved : [];
   for (const target of scope.of === "objects" ? scope.targets : []) {
     const address = await desiredStates.addressOf(target);
     if (address) addresses.push(address);
     else unserved.push(target);
   }
-  const named = new Map<string, { batch: Batch; names: Set<string> }>();
-  for (const { name, ...batch } of addresses) {
-    if (!named.get(batchKey(batch))?.names.add(name)) named.set(batchKey(batch), { batch, names: new Set([name]) });
-  }
-  return {
-    batches: inOrder([...named.values()].map(({ batch, names }) => ({ ...batch, names: [...names].sort() }))),
-    unserved,
-  };
+  return { batches: inOrder(byName(addresses)), unserved };
 }
 
-/** The objects that a release's record lists, and the records themselves. Nothing for a deployer that keeps none. */
-async function recordedObjects(
-  { records }: PassContext,
-  desiredStates: DesiredStates,
-  { deployer, namespace = "", name }: Release,
-): Promise<Address[] | undefined> {
-  if (!PROFILES.some((profile) => profile.deployer === deployer && profile.trait === "record")) return undefined;
-  const release = await records.find({ namespace, name });
-  const addresses: Address[] = [];
-  for (const revision of distinct([release?.deployed ?? [], release?.newest ?? []].flat())) {
-    addresses.push(addressOfRecord(revision.head));
-    for (const object of revision.objects) {
-      const target = targetOf({ namespace, ...refOf(object) });
-      const address = await desiredStates.addressOf(target, versionOf(object.apiVersion));
-      if (address) addresses.push(address);
-    }
-  }
-  return addresses;
+function byName(addresses: Address[]): Batch[] {
+  return [...groupBy(addresses, batchKey).values()].map((group) => ({
+    resource: group[0].resource,
+    namespace: group[0].namespace,
+    names: distinct(group.map(({ name }) => name)).sort(),
+  }));
+}
+
+async function addressesOf(desiredStates: DesiredStates, refs: ObjectRef[]): Promise<Address[]> {
+  const addresses = await Promise.all(
+    refs.map((ref) => desiredStates.addressOf(targetOf(ref), versionOf(ref.apiVersion))),
+  );
+  return addresses.filter((address) => address !== undefined);
 }
 
 export function noteGroupDown({ warnings, tally }: PassContext, group: string): void {
@@ -138,7 +132,8 @@ async function* readBatch(
       triage: (address: Address, object: KubeObject) => triage(context, desiredStates, address, object),
     };
     try {
-      for await (const sightings of listBatch(api, batch, reading)) {
+      const pages = listBatch(api, batch, reading);
+      for await (const sightings of names ? pages : withAbsent(pages, await neededIn(context, batch))) {
         for (const { address } of sightings) unseen.delete(address.name);
         yield sightings;
       }
@@ -155,6 +150,41 @@ async function* readBatch(
     }
   }
   yield [...unseen].map((name) => ({ address: { resource, namespace, name } }));
+}
+
+/** In the order in which the server lists them. */
+async function neededIn({ accounts }: PassContext, { resource, namespace }: Batch): Promise<Address[]> {
+  const addresses = (await accounts.needed(resource))
+    .filter(({ entry }) => !namespace || entry.namespace === namespace)
+    .map(
+      ({ entry }): Address => ({
+        resource,
+        namespace: resource.namespaced ? entry.namespace : undefined,
+        name: entry.name,
+      }),
+    );
+  return [...new Map(addresses.map((address) => [objectKey(address), address])).values()].sort(inListOrder);
+}
+
+const inListOrder = (a: Address, b: Address): number => (objectKey(a) < objectKey(b) ? -1 : 1);
+
+/** Puts each needed object that the list lacks on the page where it would have been, so that a cursor can point at it. */
+async function* withAbsent(pages: AsyncIterable<Sighting[]>, needed: Address[]): AsyncGenerator<Sighting[]> {
+  let [awaited, page]: [Address[], string | undefined] = [needed, undefined];
+  for await (const sightings of pages) {
+    const last = awaited.length > 0 ? sightings.at(-1) : undefined;
+    if (!last) {
+      yield sightings;
+      continue;
+    }
+    page = last.page;
+    const present = new Set(sightings.map(({ address }) => objectKey(address)));
+    const [due, later] = partition(awaited, (address) => objectKey(address) <= objectKey(last.address));
+    const absent = due.filter((address) => !present.has(objectKey(address))).map((address) => ({ address, page }));
+    awaited = later;
+    yield absent.length > 0 ? [...sightings, ...absent].sort((a, b) => inListOrder(a.address, b.address)) : sightings;
+  }
+  yield awaited.map((address) => ({ address, page }));
 }
 
 /** A role that lacks many rights gets one line of coverage, not a warning for each. */

@@ -1,15 +1,15 @@
-import { headOf, UnreadableRecordError } from "../../appliers/helm/record.ts";
-import { releaseKey } from "../../appliers/release.ts";
+import { isReleaseRecord } from "../../appliers/profiles.ts";
+import { type Release, releaseKey } from "../../appliers/release.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { isDefinition, mayHaveOldStorage } from "../../kinds/custom-resource-definition.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
 import { skipOf } from "../../ownership/skips.ts";
 import { isWorthALook } from "../../ownership/suspicion.ts";
-import { whyUnapplied } from "../../ownership/unapplied.ts";
+import { whyUnapplied, whyUncompared } from "../../ownership/unapplied.ts";
 import { mayHaveOutdatedOwners } from "../crd/outdated-owners.ts";
 import type { DesiredStates } from "../desired/desired-states.ts";
-import { type Stuck, whyStuckAt } from "../desired/stuck-releases.ts";
 import { releaseOf } from "../desired/surroundings.ts";
+import { faultsOf, statusAt } from "../faults.ts";
 import type { Address } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import type { Settled } from "./batches.ts";
@@ -22,16 +22,24 @@ export async function triage(
   object: KubeObject,
 ): Promise<Settled | undefined> {
   const { scope, verified } = context.request;
-  if (headOf(object)) {
-    const isInScope = scope.of !== "release" || scope.release.name === headOf(object)?.release;
-    return isInScope && (await stuckAt(context, object)) ? undefined : { isUncounted: true };
-  }
+  const isInScope = (release: Release | undefined): boolean =>
+    scope.of !== "release" || (release !== undefined && releaseKey(release) === releaseKey(scope.release));
+  if (isReleaseRecord(object))
+    return (await statusAt(context, object))?.some(({ release }) => isInScope(release))
+      ? undefined
+      : { isUncounted: true };
   const live = await desiredStates.lookUp(address, object);
+  const faults = await faultsOf(context, live);
   if (scope.of === "release") {
-    const release = await releaseOf(context, live);
-    if (!release || releaseKey(release) !== releaseKey(scope.release)) return { isUncounted: true };
+    const releases = [
+      await releaseOf(context, live),
+      ...(live.desired.listedBy ?? []),
+      ...faults.map(({ release }) => release),
+    ];
+    if (!releases.some(isInScope)) return { isUncounted: true };
   }
-  const skip = skipOf(object.metadata);
+  if (faults.length > 0) return undefined;
+  const skip = skipOf(object.metadata) ?? whyUncompared(live);
   if (skip) return { skip };
   if (live.applier && mayHaveOldStorage(object)) return undefined;
   // One write is no fight.
@@ -48,21 +56,11 @@ export function stateOf({
   current,
   upgradeTo,
   previous,
-  desired: { record },
+  desired: { record, otherReleases },
   isUpgrading,
 }: LiveObject): string | undefined {
   // A definition's verdict rests on its objects too.
-  if (isDefinition(object) || isUpgrading || !(current || upgradeTo || previous.length > 0)) return undefined;
-  return [object.metadata.resourceVersion, record?.release.revision ?? []].flat().join("/");
-}
-
-/** A record that cannot be read is named once, and stops nothing else. */
-export async function stuckAt(context: PassContext, record: KubeObject): Promise<Stuck | undefined> {
-  try {
-    return await whyStuckAt(context.records, context.resources, record, context.now());
-  } catch (error) {
-    if (!(error instanceof UnreadableRecordError)) throw error;
-    context.warnings.add(error.message);
+  if (isDefinition(object) || isUpgrading || otherReleases || !(current || upgradeTo || previous.length > 0))
     return undefined;
-  }
+  return [object.metadata.resourceVersion, record?.release.revision ?? []].flat().join("/");
 }

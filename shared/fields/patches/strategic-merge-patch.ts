@@ -8,6 +8,8 @@ import type { PatchSchema } from "./patch-schema.ts";
 /** The deployer cannot work out a patch either, and stops before it sends one. The message holds no field's value. */
 export class UnpatchableError extends Error {
   override readonly name = "UnpatchableError";
+  /** The names of the fields on the way to the one that is at fault. */
+  readonly names: string[] = [];
 }
 
 type Seeking = "removals" | "changes";
@@ -29,7 +31,9 @@ export function threeWayStrategicPatch(
 function diffMaps(from: JsonObject, to: JsonObject, schema: PatchSchema, seeking: Seeking): JsonObject {
   const gone = removals(from, to);
   const entries = [
-    ...entriesOf(to).flatMap(([name, value]) => diffField(name, own(from, name), value, schema, seeking)),
+    ...entriesOf(to).flatMap(([name, value]) =>
+      inField(name, () => diffField(name, own(from, name), value, schema, seeking)),
+    ),
     ...(seeking === "removals" ? gone : []),
   ];
   // In a union, such as a volume's source, the server clears every field that the manifest does not name.
@@ -39,6 +43,15 @@ function diffMaps(from: JsonObject, to: JsonObject, schema: PatchSchema, seeking
     entries.push(...unlessEmpty("$retainKeys", named.sort()));
   }
   return Object.fromEntries(entries);
+}
+
+function inField(name: string, work: () => Entry[]): Entry[] {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof UnpatchableError) error.names.unshift(name);
+    throw error;
+  }
 }
 
 function diffField(name: string, from: Json | undefined, to: Json, parent: PatchSchema, seeking: Seeking): Entry[] {

@@ -1,4 +1,4 @@
-import { UnreadableRecordError } from "../../appliers/helm/record.ts";
+import { UnreadableRecordError } from "../../appliers/releases.ts";
 import { shorten } from "../../basics/words.ts";
 import { ApiError } from "../../engine/kube-api.ts";
 import type { DryRunApi } from "../../engine/preflight/dry-run-api.ts";

@@ -1,10 +1,10 @@
 // Has a chart rendered as one release on one cluster would render it. Helm runs elsewhere, on what it is handed here.
 import pMap from "p-map";
 import { type HelmRelease, markedRelease } from "../../appliers/helm/marks.ts";
+import type { ReleaseRecords } from "../../appliers/helm/records.ts";
 import { distinct } from "../../basics/collections.ts";
 import { dig, type JsonObject, sameJson, stringifyJson, textsIn } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";
-import type { ReleaseRecords } from "../../engine/desired/release-records.ts";
 import { ApiError, type Resource } from "../../engine/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { parseReleaseManifest } from "../../formats/manifests.ts";

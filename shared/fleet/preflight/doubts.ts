@@ -1,10 +1,10 @@
 import { helm } from "../../appliers/helm/helm.ts";
-import { UnreadableRecordError } from "../../appliers/helm/record.ts";
+import type { ReleaseRecords } from "../../appliers/helm/records.ts";
 import { ownValuesInRecord, ownValuesInSource } from "../../appliers/own-values.ts";
 import { PROFILES } from "../../appliers/profiles.ts";
 import { type Release, releaseKey } from "../../appliers/release.ts";
+import { UnreadableRecordError } from "../../appliers/releases.ts";
 import type { JsonObject } from "../../basics/json.ts";
-import type { ReleaseRecords } from "../../engine/desired/release-records.ts";
 import { KindLists } from "../../engine/kind-lists.ts";
 import type { KubeApi } from "../../engine/kube-api.ts";
 import type { Unchecked } from "../../engine/preflight/result.ts";

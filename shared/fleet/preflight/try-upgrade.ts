@@ -1,9 +1,9 @@
 // Finds the release that a question is about on one cluster, and has the engine try its upgrade.
 import { helm } from "../../appliers/helm/helm.ts";
 import type { HelmRelease } from "../../appliers/helm/marks.ts";
+import { ReleaseRecords } from "../../appliers/helm/records.ts";
 import { distinct } from "../../basics/collections.ts";
 import { listed, shorten } from "../../basics/words.ts";
-import { ReleaseRecords } from "../../engine/desired/release-records.ts";
 import type { DryRunApi } from "../../engine/preflight/dry-run-api.ts";
 import { runPreflight } from "../../engine/preflight/preflight.ts";
 import type { PreflightRequest } from "../../engine/preflight/request.ts";

@@ -95,7 +95,7 @@ function shortened(finding: Finding, maxBytes: number): Finding {
   const longest = Math.max(paths.length, changes?.length ?? 0);
   if (Buffer.byteLength(JSON.stringify(finding)) <= maxBytes) return finding;
   if (longest === 0) {
-    const { advice: _tooLong, ...rest } = finding;
+    const { deployerAdvice: _tooLong, ...rest } = finding;
     return { ...rest, message: message.slice(0, 2000) };
   }
   const half = Math.floor(longest / 2);

@@ -1,11 +1,11 @@
 // An undo does not ask the gate. It keeps to one restart at a time, and one that no person asked for obeys the pause.
 
 import pMap from "p-map";
+import { IGNORE_ANNOTATION } from "../../appliers/ignore.ts";
 import { ApiError } from "../../engine/kube-api.ts";
 import type { Journal } from "../../engine/ports.ts";
 import { undoEntry } from "../../engine/undo.ts";
 import { describeRef, identityOf, type ObjectRef } from "../../fields/object.ts";
-import { IGNORE_ANNOTATION } from "../../ownership/skips.ts";
 import type { RunResult } from "../model/check-end.ts";
 import { healthOf } from "../model/health.ts";
 import { isNamedBy, isUndoneBy } from "../model/undo.ts";

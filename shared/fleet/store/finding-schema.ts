@@ -42,30 +42,42 @@ export interface StoredFinding extends Finding {
 }
 
 export const findingSchema: z.ZodType<StoredFinding> = z.lazy(() =>
-  z.object({
-    cause: text,
-    id: text,
-    release: z.object(release).exactOptional(),
-    cluster: z.string(),
-    object: z.object({ apiVersion: z.string(), kind: z.string(), namespace: text, name: z.string() }),
-    rule: z.enum(RULES),
-    outcome: z.enum(OUTCOMES),
-    paths: z.array(z.string()),
-    managers: z.array(z.string()),
-    restartsPods: z.boolean(),
-    message: z.string(),
-    evidence: word<Evidence>().exactOptional(),
-    changes: z.array(fieldChangeSchema).exactOptional(),
-    reason: z.enum(REASONS).exactOptional(),
-    risks: z.array(z.object({ code: z.enum(RISKS), message: z.string() })).exactOptional(),
-    unchecked: z.array(z.string()).exactOptional(),
-    editors: z.array(z.object({ manager: z.string(), time: text, user: text })).exactOptional(),
-    exception: text,
-    fatal: z.boolean().exactOptional(),
-    deployerAdvice: text,
-    advice: z.object({ kapp: z.string(), argocd: z.string(), flux: z.string() }).exactOptional(),
-    irreversible: z.boolean().exactOptional(),
-    heldBack: text,
-    journalEntry: text,
-  }),
+  z
+    .object({
+      cause: text,
+      id: text,
+      release: z.object(release).exactOptional(),
+      cluster: z.string(),
+      object: z.object({ apiVersion: z.string(), kind: z.string(), namespace: text, name: z.string() }),
+      rule: z.enum(RULES),
+      outcome: z.enum(OUTCOMES),
+      paths: z.array(z.string()),
+      managers: z.array(z.string()),
+      restartsPods: z.boolean(),
+      message: z.string(),
+      evidence: word<Evidence>().exactOptional(),
+      changes: z.array(fieldChangeSchema).exactOptional(),
+      reason: z.enum(REASONS).exactOptional(),
+      risks: z.array(z.object({ code: z.enum(RISKS), message: z.string() })).exactOptional(),
+      unchecked: z.array(z.string()).exactOptional(),
+      editors: z.array(z.object({ manager: z.string(), time: text, user: text })).exactOptional(),
+      exception: text,
+      fatal: z.boolean().exactOptional(),
+      deployerAdvice: text,
+      wayOut: z
+        .object({
+          purpose: z.string(),
+          commands: z.array(z.array(z.string())),
+          isPipeline: z.boolean().exactOptional(),
+        })
+        .exactOptional(),
+      irreversible: z.boolean().exactOptional(),
+      heldBack: text,
+      journalEntry: text,
+      // Version 0.1 did not know the deployer, and stored advice for each.
+      advice: z.record(z.string(), z.string()).exactOptional(),
+    })
+    .transform(({ advice, ...finding }) =>
+      advice ? { deployerAdvice: Object.values(advice).join("---\n"), ...finding } : finding,
+    ),
 );

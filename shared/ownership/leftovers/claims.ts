@@ -18,6 +18,8 @@ import { holdersOf, holdersWithin, type Owner, ofClass } from "../owners.ts";
 
 export const TEMPLATE_GENERATION = fields("metadata", "annotations", "deprecated.daemonset.template.generation");
 
+export const PAST_A_GUARD = "Change it by hand, give the manifest the live value, or add an exception to the policy.";
+
 export const ONLY_ON_REQUEST: Withheld = {
   reason: "needs-revert-edits",
   withheld: "Edits are taken back only with --revert-edits.",

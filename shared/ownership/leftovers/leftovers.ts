@@ -8,7 +8,15 @@ import { isCustom } from "../../kinds/kinds.ts";
 import type { Withheld } from "../diagnosis.ts";
 import { isWanted, type LiveObject } from "../live-object.ts";
 import { holdersOf, namesOf, ofClass } from "../owners.ts";
-import { type Claim, claimOn, hadThisValue, isLeftover, ONLY_ON_REQUEST, reasonToKeep } from "./claims.ts";
+import {
+  type Claim,
+  claimOn,
+  hadThisValue,
+  isLeftover,
+  ONLY_ON_REQUEST,
+  PAST_A_GUARD,
+  reasonToKeep,
+} from "./claims.ts";
 import { goingWith } from "./derived-fields.ts";
 
 const METADATA = fields("metadata");
@@ -135,7 +143,7 @@ function isPin({ claim }: Mark): boolean {
 
 function describePin(live: LiveObject, { path, claim }: Mark): Withheld {
   if (claim === "protected" || claim === "ignored")
-    return { reason: "protected", withheld: `It stays because ${formatPath(path)} is ${claim}.` };
+    return { reason: "protected", withheld: `It stays because ${formatPath(path)} is ${claim}. ${PAST_A_GUARD}` };
   const holders = namesOf(ofClass(holdersOf(live.owners, path), "controller", "manual"));
   const stays = `It stays because ${listed(holders)} holds ${formatPath(path)}.`;
   if (claim === "manual") return { ...ONLY_ON_REQUEST, withheld: `${stays} ${ONLY_ON_REQUEST.withheld}` };

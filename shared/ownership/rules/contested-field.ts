@@ -1,17 +1,16 @@
 import type { AppliedBy } from "../../appliers/applier.ts";
-import { adviceFor } from "../../appliers/profiles.ts";
 import { unknownApplier } from "../../appliers/unknown.ts";
 import { listed } from "../../basics/words.ts";
-import { leavesOf } from "../../fields/field-set.ts";
+import { leavesOf, unionOf } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
-import { overlaps, type Path } from "../../fields/path.ts";
+import { overlaps, type Path, samePath } from "../../fields/path.ts";
 import { nodeAt } from "../../fields/tree.ts";
 import type { Diagnosis, Facts, Rule } from "../diagnosis.ts";
-import { driftFrom } from "../drift.ts";
+import { driftFrom, mustNotBeSet, restoreDeclared } from "../drift.ts";
 import { findFights } from "../fights.ts";
-import { isBookkeeping } from "../leftovers/claims.ts";
-import { isWanted, type LiveObject, otherDeployersOf } from "../live-object.ts";
-import { type Owner, ofClass } from "../owners.ts";
+import { isBookkeeping, ONLY_ON_REQUEST } from "../leftovers/claims.ts";
+import { isWanted, type LiveObject, revertsEdits } from "../live-object.ts";
+import { type Owner, ofClass, onlyUnrecognised } from "../owners.ts";
 
 /** Fields that the applier and a controller take from each other. Only the applier's input can end that. */
 export const contestedField: Rule = (live, facts) => {
@@ -29,7 +28,9 @@ export const contestedField: Rule = (live, facts) => {
     const both = `The manifest and ${rival} both set this, so each deploy by ${applier.manager} ${stops ? "stops at the conflict" : "takes it back"}.`;
     const wiped = `${controller.manager} sets this, and ${applier.manager} wipes it whenever it replaces the object.`;
     return [
-      ...contest(live, sides, setByBoth(live, facts, controller).filter(isLost(true)), both),
+      ...contest(live, sides, setByBoth(live, facts, controller).filter(isLost(true)), both).map((each) =>
+        withDoubt(live, facts, controller, each),
+      ),
       ...contest(
         live,
         sides,
@@ -52,17 +53,36 @@ export const contestedField: Rule = (live, facts) => {
       message,
     );
   });
-  return [...twoDeployers(live), ...declared, ...observed];
+  return [...declared, ...observed];
 };
 
-function twoDeployers(live: LiveObject): Diagnosis[] {
-  const others = otherDeployersOf(live);
-  if (others.length === 0) return [];
-  const managers = [live.applier ?? [], live.rivals].flat().map(({ entry }) => entry.manager ?? "");
-  const message = `${listed(others)} also deploys this object, so each may undo the other's changes or delete it. Take it out of one of them.`;
-  return [
-    { rule: "contested-field", paths: [[]], managers, message: message.charAt(0).toUpperCase() + message.slice(1) },
-  ];
+/** A manager that is not known may be a person's tool. Then its value is an edit, which can be taken back. */
+function withDoubt(live: LiveObject, facts: Facts, controller: Owner, diagnosis: Diagnosis): Diagnosis {
+  const { running, writes } = facts;
+  const drift = driftFrom(live, live.current, running).filter(({ path }) =>
+    diagnosis.paths.some((each) => samePath(each, path)),
+  );
+  const differences = drift.map(({ holders: _, ...difference }) => difference);
+  const remedies = drift.map(({ path }) =>
+    running && !mustNotBeSet(live, path) ? restoreDeclared(live, running, path) : undefined,
+  );
+  const overrules = onlyUnrecognised(drift.flatMap(({ holders }) => holders));
+  const isFighting = findFights(live, writes).some(({ rival }) => rival === controller.manager);
+  if (!overrules || !live.applier || isFighting || remedies.includes(undefined)) return { ...diagnosis, differences };
+  const remedy = {
+    edits: remedies.flatMap((each) => each?.edits ?? []),
+    grant: { to: live.applier.entry, fields: unionOf(remedies.flatMap((each) => each?.grant?.fields ?? [])) },
+  };
+  const message = `${controller.manager} has changed this from the declared value, and is not known to be a controller or a person. If it is a controller, only a change to what the deployer applies ends the contest. If it is a person's tool, take the edit back.`;
+  return {
+    ...diagnosis,
+    message,
+    differences,
+    remedy,
+    overrules,
+    evidence: "manifest",
+    ...(revertsEdits(live.options) ? {} : ONLY_ON_REQUEST),
+  };
 }
 
 export function contest(
@@ -81,7 +101,7 @@ export function contest(
       paths,
       managers,
       message: `${message} ${cure}`,
-      advice: adviceFor(live.object, paths),
+
       deployerAdvice: (applier?.profile ?? unknownApplier).advise(live.object, paths, applier?.method ?? "server-side"),
     },
   ];

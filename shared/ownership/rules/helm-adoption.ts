@@ -79,8 +79,7 @@ function otherMaster({ object, owners, options }: LiveObject): string | undefine
   // Whether another release is live, only its record tells.
   const isDeployer = ({ manager, entry, class: role }: Owner): boolean => {
     const profile = profileOf(manager);
-    if (role === "stale" || entry.subresource || profile.trait === "record" || profile.trait === "by-hand")
-      return false;
+    if (role === "stale" || entry.subresource || profile.isRecord || profile.isRunByHand) return false;
     return profile === unknownApplier ? usesApply(entry) && options.policy.appliers.includes(manager) : true;
   };
   // An operator's manager is seldom named like its label: most are just `manager`.

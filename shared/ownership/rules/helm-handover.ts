@@ -21,7 +21,7 @@ const SILENT = { rule: "helm-adoption" as const, paths: [], managers: [], messag
 const isCharted = ({ upgradeTo, current }: LiveObject, path: Path): boolean => declares(upgradeTo ?? current, path);
 
 const isAppliedByHand = ({ manager, entry }: Owner): boolean =>
-  usesApply(entry) && profileOf(manager).trait === "by-hand";
+  usesApply(entry) && profileOf(manager).isRunByHand === true;
 
 /** With no Helm in sight, whoever holds most of the chart was the installer, whatever its name. */
 export function formerOwners(live: LiveObject): Owner[] {

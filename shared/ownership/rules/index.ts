@@ -1,4 +1,5 @@
 import type { Diagnosis, Facts, Rule, Withheld } from "../diagnosis.ts";
+import { unaccounted } from "../ledger.ts";
 import { isOnlyAttempted, type LiveObject } from "../live-object.ts";
 import { modeOf } from "../policy/policy.ts";
 import { contestedField } from "./contested-field.ts";
@@ -7,12 +8,13 @@ import { helmAdoption } from "./helm-adoption.ts";
 import { manualEdit } from "./manual-edit.ts";
 import { missedChange, versionMismatch } from "./missed-change.ts";
 import { orphanedField } from "./orphaned-field.ts";
+import { recordEdit } from "./record-edit.ts";
+import { sharedObject } from "./shared-object.ts";
 import { staleOwner } from "./stale-owner.ts";
-import { stuckRelease } from "./stuck-release.ts";
 import { upgradeBlocker } from "./upgrade-blocker.ts";
 
 /** These hold for any object. The first that finds something has the object to itself for that write. */
-const FIRST_RULES: readonly Rule[] = [crdVersion, stuckRelease, versionMismatch, helmAdoption];
+const FIRST_RULES: readonly Rule[] = [crdVersion, recordEdit, versionMismatch, helmAdoption];
 
 /** These hold for an object that an applier has applied. Their remedies are made in one write. */
 const APPLIED_RULES: readonly Rule[] = [
@@ -35,7 +37,8 @@ export function diagnose(live: LiveObject, facts: Facts): Diagnosis[] {
   // Until a failed upgrade goes through, the object is neither version, so only what stops the upgrade is looked for.
   // An applier that has lost every field has no entry left, and only the audit stream knows of it.
   const others = live.isUpgrading ? [unfinishedUpgrade] : live.applier ? APPLIED_RULES : [contestedField];
-  const found = first ?? others.flatMap((rule) => rule(live, facts));
+  const byRules = first ?? others.flatMap((rule) => rule(live, facts));
+  const found = [...byRules, ...(first ? [] : [...unaccounted(live, facts, byRules), ...sharedObject(live, facts)])];
   return withholding(found, ({ rule }) => {
     const mode = modeOf(live.options.policy, rule);
     return mode === "enforce"

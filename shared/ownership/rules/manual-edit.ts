@@ -4,7 +4,7 @@ import { isEmpty, touches } from "../../fields/field-set.ts";
 import { isSecretData } from "../../fields/manifest.ts";
 import type { Diagnosis, Facts, Rule } from "../diagnosis.ts";
 import { driftFrom, mustNotBeSet, restoreDeclared } from "../drift.ts";
-import { ONLY_ON_REQUEST } from "../leftovers/claims.ts";
+import { ONLY_ON_REQUEST, PAST_A_GUARD } from "../leftovers/claims.ts";
 import { type Leftover, surveyLeftovers } from "../leftovers/leftovers.ts";
 import { releaseWithin, removalOf } from "../leftovers/removal.ts";
 import { type LiveObject, revertsEdits, usesLastApplied } from "../live-object.ts";
@@ -18,7 +18,7 @@ export const manualEdit: Rule = (live, facts) => {
   if (editors.length === 0) return [];
   const { leftovers } = surveyLeftovers(live, facts.defaults);
   // Beside an applier of a few fields, the others are there for people to set.
-  const isPartial = live.applier?.profile.trait === "partial" && !live.current;
+  const isPartial = live.applier?.profile.declares === "part" && !live.current;
   const added = leftovers
     .filter(({ claim }) => claim === "manual" && !isPartial)
     .map((each) => addition(live, editors, each));
@@ -80,7 +80,7 @@ function overrides(live: LiveObject, { running }: Facts): Diagnosis[] {
       ];
     const stays = { ...found, message, differences: [difference] };
     if (mustNotBeSet(live, path))
-      return [{ ...stays, reason: "protected", withheld: "It stays because it is protected." }];
+      return [{ ...stays, reason: "protected", withheld: `It is protected, so it stays. ${PAST_A_GUARD}` }];
     return [
       {
         ...stays,

@@ -14,7 +14,7 @@ import {
 } from "../drift.ts";
 import { findFights } from "../fights.ts";
 import type { Reason } from "../finding.ts";
-import { ONLY_ON_REQUEST } from "../leftovers/claims.ts";
+import { ONLY_ON_REQUEST, PAST_A_GUARD } from "../leftovers/claims.ts";
 import { isApplied, isServerSide, type LiveObject, revertsEdits } from "../live-object.ts";
 import { namesOf, ofClass } from "../owners.ts";
 
@@ -70,7 +70,7 @@ function missed(live: LiveObject, facts: Facts, { path, before, after, holders }
   // An applier can hold a field that is not stored, such as an empty list.
   if (isApplied(live, path) && !isSecretData(object, path) && usesApply(applier.entry)) return [];
   if (ofClass(holders, "controller", "manual").length > 0) return [];
-  if (mustNotBeSet(live, path)) return stays("protected", "It is protected, so it is not set.");
+  if (mustNotBeSet(live, path)) return stays("protected", `It is protected, so it is not set. ${PAST_A_GUARD}`);
   const fights = findFights(live, facts.writes);
   if (fights.some((fight) => !fight.isExact || fight.paths.some((each) => overlaps(each, path)))) {
     return stays("other-owner", `Setting it would join the fight with ${listed(fights.map((fight) => fight.rival))}.`);

@@ -25,7 +25,12 @@ export const upgradeBlocker: Rule = (live, { coming }) => {
       paths: [cause.path],
       managers: namesOf(holdersWithin(live.owners, cause.path)),
       blocked: true,
-      message: explainRefusal(cause, { live: live.object, current: live.current, coming: manifest }),
+      message: explainRefusal(cause, {
+        profile: live.applier?.profile,
+        live: live.object,
+        current: live.current,
+        coming: manifest,
+      }),
     }),
   );
   return [

@@ -1,9 +1,9 @@
 // Condition 4: every check that a change depends on was made, and found no harm.
 
+import type { Unseen } from "../../appliers/releases.ts";
 import { firstFew } from "../../basics/words.ts";
 import { overlaps } from "../../fields/path.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import type { Unseen } from "../desired-state.ts";
 import type { Risk } from "../finding.ts";
 import { type Impact, impactRisks, referrerKindsOf } from "./impact.ts";
 import { isPaperwork } from "./refusal.ts";

@@ -40,10 +40,22 @@ const IN_EFFECT: Risk = {
 };
 
 export function isDeclared(change: Change, trial: Trial): Risk[] {
-  if (isOfOwners(change)) return [...rivalRisks(change, trial.live), ...[releaseRisk(change, trial) ?? []].flat()];
+  if (isOfOwners(change))
+    return [
+      ...overrulingRisks(change),
+      ...rivalRisks(change, trial.live),
+      ...[releaseRisk(change, trial) ?? []].flat(),
+    ];
   if (isRecord(change.path, trial)) return [risk("rewrites-record")];
   if (isPaperwork(change, trial) || change.diagnosis?.evidence === "blocker") return [];
   return [valueRisk(change, trial) ?? []].flat();
+}
+
+function overrulingRisks({ diagnosis }: Change): Risk[] {
+  return (diagnosis?.overrules ?? []).map((manager) => ({
+    code: "unknown-manager",
+    message: `If ${manager} is a controller, it may need its value, and will set it again.`,
+  }));
 }
 
 /** With two deployers, nobody can say what is declared. */

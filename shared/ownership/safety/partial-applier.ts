@@ -20,7 +20,7 @@ export function unlessKnownWhole(live: LiveObject): Risk | undefined {
   const { applier, options, adopter } = live;
   const isNamed = options.policy.appliers.includes(applier?.manager ?? (adopter ? HELM_MANAGER : ""));
   const unknown = `nothing shows that it was ever given this. Give an earlier version with --previous, or name an applier that declares whole objects with --applier`;
-  const why = whyPartial(live) ?? (isNamed || applier?.profile.declaresWhole ? undefined : unknown);
+  const why = whyPartial(live) ?? (isNamed || applier?.profile.declares === "whole" ? undefined : unknown);
   return why
     ? { code: "partial-applier", message: `The applier may declare only a part of this object: ${why}.` }
     : undefined;
@@ -34,7 +34,7 @@ export function whyPartial(live: LiveObject): string | undefined {
 
 function findWhyPartial(live: LiveObject): string | undefined {
   const { object, applier, owners } = live;
-  if (applier?.profile.trait === "partial") return `${applier.profile.title} often does`;
+  if (applier?.profile.declares === "part") return `${applier.profile.title} often does`;
   const { essentials } = kindOf(object);
   if (essentials) {
     const [lacking] =

@@ -72,7 +72,7 @@ function forbidden(change: Change, { live, defaults }: Trial): Refusal | undefin
         reason: "protected",
         why: `${verb} ${formatPath(part)}, which is ${guard === "ignored" ? guard : "protected"}`,
       };
-    const holders = holdersOf(live.owners, part);
+    const holders = holdersOf(live.owners, part).filter(({ manager }) => !diagnosis?.overrules?.includes(manager));
     const others = diagnosis ? ofClass(holders, "controller") : ofClass(holders, "applier", "controller", "manual");
     if (others.length > 0 && !has(defaults, part))
       return { reason: "other-owner", why: `${verb} ${formatPath(part)}, which ${listed(namesOf(others))} holds` };

@@ -136,10 +136,10 @@ test("with --only, the status speaks of what was asked for", () => {
   expect(asked.map((word) => statusOfSelection({ only: [word] }, results))).toEqual([0, 0, 1, 1, 1]);
 });
 
-test("advice is shown for the deployer at hand alone", () => {
-  const advice = { kapp: "rebaseRules", argocd: "ignoreDifferences", flux: "ignore" };
-  const text = table([finding("a", { outcome: "reported", advice, deployerAdvice: "ignoreDifferences" })]);
-  expect([text.includes("ignoreDifferences"), text.includes("rebaseRules")]).toEqual([true, false]);
+test("the deployer's advice is shown", () => {
+  expect(table([finding("a", { outcome: "reported", deployerAdvice: "ignoreDifferences" })])).toContain(
+    "ignoreDifferences",
+  );
 });
 
 test.each([

@@ -1,48 +1,38 @@
 // Reads release records for one pass. They are listed by metadata, and each is fetched and decoded at most once.
 
-import { isRunByController } from "../../appliers/helm/helm-controller.ts";
+import { remember } from "../../basics/collections.ts";
+import { type JsonObject, textAt } from "../../basics/json.ts";
+import { type Address, ApiError, type Resource } from "../../engine/kube-api.ts";
+import { pagesOf } from "../../engine/pages.ts";
+import { CONFIG_MAPS, SECRETS } from "../../engine/resources.ts";
+import type { KubeObject } from "../../fields/object.ts";
+import { InputError } from "../../formats/input-error.ts";
+import type { ReleaseRecord } from "../release.ts";
+import { type ClusterView, UnreadableRecordError } from "../releases.ts";
 import {
+  declaredIn,
   describeHead,
+  earlierRevisionsOf,
   type History,
   historiesOf,
   type LiveRelease,
   type Revision,
-  recordOf,
   revisionOf,
-} from "../../appliers/helm/history.ts";
-import { type HelmRelease, isHook, markedRelease } from "../../appliers/helm/marks.ts";
-import {
-  decodeRecord,
-  headOf,
-  LIVE_RECORD_SELECTOR,
-  RECORD_SELECTOR,
-  type RecordHead,
-  UnreadableRecordError,
-} from "../../appliers/helm/record.ts";
-import { mayBeInRelease } from "../../appliers/recognise.ts";
-import type { ReleaseRecord } from "../../appliers/release.ts";
-import { remember } from "../../basics/collections.ts";
-import { type JsonObject, textAt } from "../../basics/json.ts";
-import type { KubeObject } from "../../fields/object.ts";
-import { InputError } from "../../formats/input-error.ts";
-import { type Address, ApiError, type KubeApi, type Resource } from "../kube-api.ts";
-import { pagesOf } from "../pages.ts";
-import { CONFIG_MAPS, SECRETS } from "../resources.ts";
+  uninstallingIn,
+} from "./history.ts";
+import type { HelmRelease } from "./marks.ts";
+import { decodeRecord, headOf, LIVE_RECORD_SELECTOR, RECORD_SELECTOR, type RecordHead } from "./record.ts";
 
 /** A record may be 1 MiB. */
 const RECORDS_IN_A_PAGE = 50;
 const WHOLE_CLUSTER = "";
+/** A name comes from an annotation, which anybody may have written. */
+const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 export interface Listing {
   histories: History[];
+  uninstalling: RecordHead[];
   /** Why there may be more. */
-  unreadable?: string | undefined;
-}
-
-export interface Lookup {
-  record?: ReleaseRecord | undefined;
-  release?: LiveRelease | undefined;
-  /** Why a record that may list the object cannot be read. */
   unreadable?: string | undefined;
 }
 
@@ -53,33 +43,43 @@ interface Read {
 
 const keyOf = ({ kind, namespace, name }: RecordHead): string => `${kind}/${namespace}/${name}`;
 
-export const addressOfRecord = ({ kind, namespace, name }: RecordHead): Address => ({
+export const addressOfRecord = ({
+  kind,
+  namespace,
+  name,
+}: Pick<RecordHead, "kind" | "namespace" | "name">): Address => ({
   resource: kind === SECRETS.kind ? SECRETS : CONFIG_MAPS,
   namespace,
   name,
 });
 
 export class ReleaseRecords {
-  /** The releases that have been read so far. */
-  readonly known = new Map<string, LiveRelease>();
-  readonly #api: KubeApi;
+  readonly #api: ClusterView["api"];
   readonly #sweep: { namespace?: string | undefined } | undefined;
   readonly #listings = new Map<string, Promise<Listing>>();
   readonly #revisions = new Map<string, Promise<Revision>>();
   #prefetched: Promise<void> | undefined;
 
   /** With `sweep`, every release of that namespace or of the cluster will be needed, so they are fetched in pages. */
-  constructor(api: KubeApi, sweep?: { namespace?: string | undefined }) {
+  constructor(api: ClusterView["api"], sweep?: { namespace?: string | undefined }) {
     this.#api = api;
     this.#sweep = sweep;
   }
 
-  /** The live releases whose records lie in `namespace`, or anywhere. */
-  list(namespace: string = WHOLE_CLUSTER): Promise<Listing> {
+  /** The live releases whose records lie in `namespace`, or anywhere. With a `name`, no others need be listed. */
+  list(namespace: string = WHOLE_CLUSTER, name?: string): Promise<Listing> {
+    const isOfName = name !== undefined && !this.#sweep && !this.#listings.has(namespace) && LABEL_VALUE.test(name);
+    if (isOfName)
+      return remember(this.#listings, `${namespace} ${name}`, () =>
+        this.#readListing(namespace, `${RECORD_SELECTOR},name=${name}`),
+      );
     return remember(this.#listings, namespace, async () => {
       const all = namespace && this.#sweep && !this.#sweep.namespace ? await this.list() : undefined;
-      if (!all || all.unreadable) return this.#readListing(namespace);
-      return { histories: all.histories.filter(({ newest }) => newest.namespace === namespace) };
+      if (!all || all.unreadable) return this.#readListing(namespace, RECORD_SELECTOR);
+      return {
+        histories: all.histories.filter(({ newest }) => newest.namespace === namespace),
+        uninstalling: all.uninstalling.filter((head) => head.namespace === namespace),
+      };
     });
   }
 
@@ -90,7 +90,7 @@ export class ReleaseRecords {
   async find({ namespace, name }: HelmRelease, mayBeElsewhere = false): Promise<LiveRelease | undefined> {
     // A controller may store a record outside the release's namespace.
     for (const place of [namespace, WHOLE_CLUSTER]) {
-      const { histories, unreadable } = await this.list(place);
+      const { histories, unreadable } = await this.list(place, name);
       const { releases, damaged } = await this.#readEach(histories.filter((each) => each.name === name));
       const release = releases.find(({ newest }) => newest.namespace === namespace);
       if (release) return release;
@@ -100,42 +100,51 @@ export class ReleaseRecords {
     return undefined;
   }
 
-  /** Finds the release that lists `object`, of which the metadata is enough. */
-  async lookUp(object: KubeObject): Promise<Lookup> {
-    if (!mayBeInRelease(object) || isHook(object)) return {};
-    const marked = markedRelease(object);
-    if (!marked) {
-      const { releases, unreadable } = await this.listers(object, object.metadata.namespace);
-      return releases[0] ? { release: releases[0], record: recordOf(releases[0], object) } : { unreadable };
-    }
-    try {
-      const release = await this.find(marked, isRunByController(object));
-      return { release, record: release && recordOf(release, object) };
-    } catch (error) {
-      if (!(error instanceof UnreadableRecordError)) throw error;
-      return { unreadable: error.message };
-    }
+  /** As `find`. A pipeline's rights often end at its namespace, whose records are then all that it could upgrade. */
+  async findOwn(name: HelmRelease): Promise<LiveRelease | undefined> {
+    const [own, found] = await Promise.allSettled([this.list(name.namespace, name.name), this.find(name)]);
+    if (found.status === "fulfilled") return found.value;
+    const isAbsent =
+      own.status === "fulfilled" &&
+      !own.value.unreadable &&
+      own.value.histories.every((each) => each.name !== name.name);
+    if (isAbsent && found.reason instanceof UnreadableRecordError) return undefined;
+    throw found.reason;
   }
 
-  /** Every release in `namespace`, or anywhere, that lists `object` whatever its marks say. */
-  async listers(
-    object: KubeObject,
-    namespace: string | undefined,
-  ): Promise<{ releases: LiveRelease[]; unreadable?: string | undefined }> {
-    const { releases, unreadable, damaged } = await this.readAll(namespace);
-    const nearby = damaged.find(
-      ({ newest }) => newest.namespace === object.metadata.namespace || newest.release === markedRelease(object)?.name,
+  /** Nothing if `release` does not list `object`. */
+  recordOf(release: LiveRelease, object: KubeObject): ReleaseRecord | undefined {
+    const declared = declaredIn(release, object);
+    return (
+      declared && {
+        ...declared,
+        isCurrent: () => this.isStillNewest(release.newest.head),
+        readEarlier: async () => {
+          const { revisions, problems } = await this.revisions(release.history.earlier);
+          return { earlier: earlierRevisionsOf(object, revisions, release.deployed), problems };
+        },
+      }
     );
-    return {
-      releases: releases.filter((release) => recordOf(release, object)),
-      unreadable: unreadable ?? nearby?.problem,
-    };
+  }
+
+  /** Those that can be read, and why the others cannot. */
+  async revisions(heads: RecordHead[]): Promise<{ revisions: Revision[]; problems: string[] }> {
+    const [revisions, problems]: [Revision[], string[]] = [[], []];
+    for (const head of heads) {
+      try {
+        revisions.push(await this.revision(head));
+      } catch (error) {
+        if (!(error instanceof UnreadableRecordError)) throw error;
+        problems.push(error.message);
+      }
+    }
+    return { revisions, problems };
   }
 
   /** A record that cannot be read stops no other release. */
-  async readAll(namespace?: string): Promise<Read & { unreadable?: string | undefined }> {
-    const { histories, unreadable } = await this.list(namespace);
-    return { ...(await this.#readEach(histories)), unreadable };
+  async readAll(namespace?: string, name?: string): Promise<Read & { unreadable?: string | undefined }> {
+    const { histories, unreadable } = await this.list(namespace, name);
+    return { ...(await this.#readEach(histories.filter((each) => (name ?? each.name) === each.name))), unreadable };
   }
 
   async #readEach(histories: History[]): Promise<Read> {
@@ -156,9 +165,7 @@ export class ReleaseRecords {
     this.#prefetched ??= this.#prefetch();
     await this.#prefetched;
     const newest = await this.revision(history.newest);
-    const release = { history, newest, deployed: history.deployed && (await this.revision(history.deployed)) };
-    this.known.set(keyOf(history.newest), release);
-    return release;
+    return { history, newest, deployed: history.deployed && (await this.revision(history.deployed)) };
   }
 
   revision(head: RecordHead): Promise<Revision> {
@@ -166,19 +173,26 @@ export class ReleaseRecords {
   }
 
   /** Asks the server afresh. If the answer is no, or cannot be had, all that was known of the release is forgotten. */
-  async isStillNewest({ release, store, newest }: ReleaseRecord): Promise<boolean> {
-    const resource = store.kind === SECRETS.kind ? SECRETS : CONFIG_MAPS;
-    const heads = await this.#headsIn(resource, store.namespace, `${RECORD_SELECTOR},name=${release.name}`).catch(
-      (error: unknown) => (error instanceof ApiError ? [] : Promise.reject(error)),
-    );
+  async isStillNewest(newest: RecordHead): Promise<boolean> {
+    const heads = await this.#headsIn(
+      addressOfRecord(newest).resource,
+      newest.namespace,
+      `${RECORD_SELECTOR},name=${newest.release}`,
+    ).catch((error: unknown) => (error instanceof ApiError ? [] : Promise.reject(error)));
     const [history] = historiesOf(heads);
-    if (history && describeHead(history.newest) === newest) return true;
-    for (const place of [store.namespace, WHOLE_CLUSTER]) this.#listings.delete(place);
-    for (const head of heads) {
-      this.#revisions.delete(keyOf(head));
-      this.known.delete(keyOf(head));
-    }
+    if (history && describeHead(history.newest) === describeHead(newest)) return true;
+    for (const place of [newest.namespace, WHOLE_CLUSTER])
+      for (const key of [place, `${place} ${newest.release}`]) this.#listings.delete(key);
+    for (const head of heads) this.#revisions.delete(keyOf(head));
     return false;
+  }
+
+  /** Asks the server afresh whether there is no record at all of this name. */
+  async isGone({ namespace, name }: HelmRelease): Promise<boolean> {
+    if (!LABEL_VALUE.test(name)) return true;
+    const heads = await this.#headsIn(SECRETS, namespace, `${LIVE_RECORD_SELECTOR},name=${name}`);
+    const { uninstalling } = await this.list(WHOLE_CLUSTER, name);
+    return heads.length === 0 && uninstalling.every(({ release }) => release !== name);
   }
 
   /** With its chart, values and hooks, which are too large to keep. */
@@ -195,12 +209,12 @@ export class ReleaseRecords {
     });
   }
 
-  async #readListing(namespace: string): Promise<Listing> {
+  async #readListing(namespace: string, selector: string): Promise<Listing> {
     const heads: RecordHead[] = [];
     let unreadable: string | undefined;
     for (const store of [SECRETS, CONFIG_MAPS]) {
       try {
-        heads.push(...(await this.#headsIn(store, namespace || undefined, RECORD_SELECTOR)));
+        heads.push(...(await this.#headsIn(store, namespace || undefined, selector)));
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         // ConfigMaps seldom hold records, and are not worth a right of their own.
@@ -208,7 +222,7 @@ export class ReleaseRecords {
           unreadable = `listing ${store.plural} fails with HTTP ${error.status}`;
       }
     }
-    return { histories: historiesOf(heads), unreadable };
+    return { histories: historiesOf(heads), uninstalling: uninstallingIn(heads), unreadable };
   }
 
   async #headsIn(store: Resource, namespace: string | undefined, labelSelector: string): Promise<RecordHead[]> {

@@ -2,19 +2,19 @@ import { setOf } from "../../fields/field-set.ts";
 import type { Rule } from "../diagnosis.ts";
 import { holdersOf, namesOf } from "../owners.ts";
 
-/** A release that its deployer will not upgrade at all. The object here is the release's record. */
-export const stuckRelease: Rule = ({ owners }, { stuck }) => {
-  if (!stuck) return [];
-  const paths = stuck.edits.map(({ path }) => path);
+/** The object here is a release's record, which keeps it from being upgraded, or lists an object that is to move. */
+export const recordEdit: Rule = ({ owners }, { record }) => {
+  if (!record) return [];
+  const paths = record.edits.map(({ path }) => path);
   const [writer] = paths.flatMap((path) => holdersOf(owners, path));
   const grant = writer && { to: writer.entry, fields: setOf(paths) };
   return [
     {
-      rule: "stuck-release",
+      rule: record.rule,
       paths,
       managers: namesOf(writer ? [writer] : []),
-      message: stuck.message,
-      remedy: { edits: stuck.edits, grant },
+      message: record.message,
+      remedy: { edits: record.edits, grant },
     },
   ];
 };

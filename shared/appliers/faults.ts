@@ -1,0 +1,54 @@
+// The words for what a release's list or status shows, whichever deployer it has.
+
+import { harmlessPartOf } from "../basics/harmless-words.ts";
+import { shorten } from "../basics/words.ts";
+import { groupOf, type KubeObject, type ObjectRef, refOf } from "../fields/object.ts";
+import { kindOf } from "../kinds/kinds.ts";
+import { markIn } from "./applier.ts";
+import type { Release } from "./release.ts";
+import type { Fault } from "./releases.ts";
+
+/** A deployer quotes whole patches and command lines, and the server quotes the values that it refuses. */
+const MAY_QUOTE_SECRET = /secret|password|token|--set/i;
+const DUMP = /\{.*\}/g;
+
+/** `where` is the command that shows the deployer's own words. */
+export function failedRelease(release: Release, anchor: ObjectRef, words: string, where: string): Fault {
+  const text = words.replace(DUMP, "{…}").replace(/\s+/g, " ").trim().replace(/\.$/, "");
+  const cause = MAY_QUOTE_SECRET.test(words) ? harmlessPartOf(words) : shorten(text);
+  return {
+    rule: "failed-release",
+    release,
+    object: anchor,
+    message: `The last attempt to deploy it failed${cause ? `: ${cause}` : ""}. \`${where}\` shows the deployer's own words. Mend the cause and deploy again, or roll back.`,
+  };
+}
+
+/** `why` says how the object came to be left. Only an object that is known to be unwanted is offered for deletion. */
+export function abandonedObject(
+  release: Release,
+  live: KubeObject,
+  { why, isUnwanted, keepMark }: { why: string; isUnwanted: boolean; keepMark: { key: string; value: string } },
+): Fault {
+  const object = refOf(live);
+  const words = kubectlWordsFor(object);
+  const earlier = live.metadata.annotations?.[keepMark.key];
+  const mark = `${keepMark.key}=${earlier ? `${earlier},` : ""}${keepMark.value}`;
+  const wayOut =
+    isUnwanted && kindOf(live).isDisposable
+      ? { purpose: "Deletes it. First make sure that nothing uses it.", commands: [["kubectl", "delete", ...words]] }
+      : { purpose: "Marks it as kept on purpose.", commands: [["kubectl", "annotate", "--overwrite", ...words, mark]] };
+  const message = `${why} Nothing updates or deletes it. Delete it if it is not needed, or keep it with the annotation ${mark}.`;
+  return { rule: "abandoned-object", release, object, message, wayOut };
+}
+
+export function hasMark({ metadata }: KubeObject, { key, value }: { key: string; value: string }): boolean {
+  return markIn(metadata, key)
+    .split(/\s*,\s*/)
+    .includes(value.toLowerCase());
+}
+
+export function kubectlWordsFor({ apiVersion, kind, namespace, name }: ObjectRef): string[] {
+  const type = [kind.toLowerCase(), groupOf(apiVersion)].filter(Boolean).join(".");
+  return [`${type}/${name}`, ...(namespace ? ["--namespace", namespace] : [])];
+}

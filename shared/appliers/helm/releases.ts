@@ -1,0 +1,205 @@
+import { listed } from "../../basics/words.ts";
+import type { Edit } from "../../fields/edit.ts";
+import { controllerOf, describeRef, identityOf, type KubeObject, type ObjectRef, refOf } from "../../fields/object.ts";
+import type { Applier } from "../applier.ts";
+import { abandonedObject } from "../faults.ts";
+import { hasOptedOut } from "../ignore.ts";
+import { type Release, releaseKey } from "../release.ts";
+import {
+  type Account,
+  type Accounts,
+  type ClusterView,
+  type Desired,
+  type Fault,
+  type Listed,
+  NO_SETTINGS,
+  type Releases,
+  type Settings,
+  UnreadableRecordError,
+} from "../releases.ts";
+import type { Question, Upgrade } from "../upgrade.ts";
+import { declaredIn, deployedReleaseOf, type LiveRelease, type Revision, releaseAt } from "./history.ts";
+import {
+  helmEntriesOf,
+  holdsOnlyHelmMarks,
+  isHook,
+  isKept,
+  isRunByController,
+  KEEP_MARK,
+  markedRelease,
+} from "./marks.ts";
+import { headOf, refOfRecord } from "./record.ts";
+import { ReleaseRecords } from "./records.ts";
+import { statusAt } from "./status.ts";
+import { withObjects } from "./stuck.ts";
+import { recreation } from "./ways-out.ts";
+
+/** Helm's releases, from its records. */
+export class HelmReleases implements Releases {
+  readonly #profile: Applier;
+  readonly #view: ClusterView;
+  readonly #records: ReleaseRecords;
+
+  constructor(profile: Applier, view: ClusterView) {
+    this.#profile = profile;
+    this.#view = view;
+    this.#records = new ReleaseRecords(view.api, view.sweep);
+  }
+
+  async list(namespace?: string, name?: string): Promise<Accounts> {
+    const { releases, damaged, unreadable } = await this.#records.readAll(namespace, name);
+    return {
+      accounts: releases.map((release) => this.#accountOf(release)),
+      problems: [
+        ...(unreadable ? [`release records cannot be read: ${unreadable}`] : []),
+        ...damaged.map(({ problem }) => problem),
+      ],
+    };
+  }
+
+  async find({ namespace = "", name }: Release): Promise<Account | undefined> {
+    const release = await this.#records.find({ namespace, name });
+    if (release) return this.#accountOf(release);
+    const head = (await this.#records.list(namespace, name)).uninstalling.find((each) => each.release === name);
+    return (
+      head && {
+        release: { deployer: this.#profile.deployer, namespace, name },
+        anchors: [refOfRecord(head)],
+        home: namespace,
+        objects: [],
+        isCurrent: async () => false,
+        recreate: async () => undefined,
+      }
+    );
+  }
+
+  /** An object's marks say where to look first. Only a record shows whether they are true. */
+  async desired(object: KubeObject, listers: readonly Release[]): Promise<Desired> {
+    const hasEntry = helmEntriesOf(object).length > 0;
+    const marked = hasEntry || !controllerOf(object) ? markedRelease(object) : undefined;
+    const listing = listers.filter(({ deployer }) => deployer === this.#profile.deployer);
+    if (isHook(object) || (!marked && !hasEntry && listing.length === 0)) return {};
+    try {
+      for (const { namespace = "", name } of [...(marked ? [marked] : []), ...listing]) {
+        const release = await this.#records.find({ namespace, name }, isRunByController(object));
+        const record = release && this.#records.recordOf(release, object);
+        if (record) return { record };
+      }
+      return marked || !hasEntry ? {} : await this.#amongAll(object);
+    } catch (error) {
+      if (!(error instanceof UnreadableRecordError)) throw error;
+      return { unreadableRecord: error.message };
+    }
+  }
+
+  async settings(): Promise<Settings> {
+    return NO_SETTINGS;
+  }
+
+  isAnchor(object: KubeObject): boolean {
+    return headOf(object) !== undefined;
+  }
+
+  async status(anchor: KubeObject): Promise<Fault[]> {
+    const head = headOf(anchor);
+    return head ? statusAt(head, this.#records, this.#view) : [];
+  }
+
+  async abandoned(object: KubeObject): Promise<Fault | undefined> {
+    const marked = markedRelease(object);
+    if (!marked || isKept(object) || helmEntriesOf(object).length === 0) return undefined;
+    const stored = await this.#records.find(marked, isRunByController(object));
+    if (stored && (stored.newest !== stored.deployed || declaredIn(stored, object))) return undefined;
+    if (!(await (stored ? this.#records.isStillNewest(stored.newest.head) : this.#records.isGone(marked))))
+      return undefined;
+    const wasApplied = !helmEntriesOf(object).every(holdsOnlyHelmMarks);
+    const why = !wasApplied
+      ? "This is marked for the release, which has not taken it up. If it is being adopted, run the install or upgrade."
+      : stored
+        ? "Helm has made this, and the running revision does not list it. An upgrade that failed leaves such objects."
+        : "Helm has made this, and the cluster has no record of its release.";
+    const release = { deployer: this.#profile.deployer, ...marked };
+    return abandonedObject(release, object, {
+      why,
+      isUnwanted: wasApplied && stored !== undefined,
+      keepMark: KEEP_MARK,
+    });
+  }
+
+  /** An uninstall deletes all that a release lists, whatever the object's marks say. */
+  async rivalOf(adopter: Release, object: KubeObject): Promise<string | undefined> {
+    const isConfined = (await this.#records.list()).unreadable !== undefined;
+    const marked = markedRelease(object);
+    if (isConfined && marked && marked.namespace !== adopter.namespace)
+      return `it is marked as part of release ${marked.namespace}/${marked.name}, whose record cannot be read`;
+    const { releases, unreadable, damaged } = await this.#records.readAll(isConfined ? adopter.namespace : undefined);
+    const rival = releases.find(
+      (each) => declaredIn(each, object) && releaseKey(releaseAt(each.newest)) !== releaseKey(adopter),
+    )?.newest;
+    if (rival)
+      return `the live release ${rival.namespace}/${rival.name} lists it, and would delete it on its next upgrade or uninstall. To move it, pass --from-release ${rival.namespace}/${rival.name}, and accept the change to that release's record`;
+    const nearby = damaged.find(
+      ({ newest }) => newest.namespace === object.metadata.namespace || newest.release === marked?.name,
+    );
+    const problem = unreadable ?? nearby?.problem;
+    return problem && `a release whose record cannot be read may list it (${problem})`;
+  }
+
+  async giveUp(anchor: KubeObject, objects: ObjectRef[]): Promise<Fault[]> {
+    const head = headOf(anchor);
+    if (!head) return [];
+    const revision = await this.#records.revision(head);
+    const leaving = objects.filter(({ apiVersion, kind, ...metadata }) =>
+      revision.manifestOf({ apiVersion, kind, metadata }),
+    );
+    if (leaving.length === 0) return [];
+    const isLeaving = (object: KubeObject): boolean =>
+      leaving.some(
+        (ref) =>
+          identityOf(ref) ===
+          identityOf({
+            ...refOf(object),
+            namespace: ref.namespace && (object.metadata.namespace ?? revision.namespace),
+          }),
+      );
+    const message = `Revision ${head.revision} lists ${listed(leaving.map(describeRef))}. The repair takes that out of its record, so that no upgrade or uninstall of this release deletes it. Take it out of the chart too, and do not roll back past this revision.`;
+    const repair = (record: KubeObject): Promise<Edit[]> =>
+      withObjects(record, (object) => (isLeaving(object) ? undefined : object));
+    return [{ rule: "helm-adoption", release: releaseAt(revision), object: refOfRecord(head), message, repair }];
+  }
+
+  async upgrade(question: Question): Promise<Upgrade> {
+    const { helmUpgrade } = await import("./next-upgrade.ts");
+    return helmUpgrade(this.#profile, this.#records, question);
+  }
+
+  /** For an object that Helm has written, and whose marks have been taken off. */
+  async #amongAll(object: KubeObject): Promise<Desired> {
+    const { namespace } = object.metadata;
+    const { releases, unreadable, damaged } = await this.#records.readAll(namespace);
+    const record = releases.map((release) => this.#records.recordOf(release, object)).find(Boolean);
+    const nearby = damaged.find(({ newest }) => newest.namespace === namespace);
+    return record ? { record } : { unreadableRecord: unreadable ?? nearby?.problem };
+  }
+
+  #accountOf(release: LiveRelease): Account {
+    const { history, deployed, newest } = release;
+    const listedIn = ({ objects, namespace }: Revision, isComing: boolean): Listed[] =>
+      objects.map((object) => ({ namespace, ...refOf(object), isComing, isOptional: hasOptedOut(object.metadata) }));
+    const base = deployed ?? newest;
+    return {
+      release: deployedReleaseOf(release),
+      anchors: [refOfRecord(newest.head), ...(base === newest ? [] : [refOfRecord(base.head)])],
+      home: newest.namespace,
+      objects: [...(deployed ? listedIn(deployed, false) : []), ...(newest === deployed ? [] : listedIn(newest, true))],
+      isCurrent: () => this.#records.isStillNewest(newest.head),
+      recreate: async (object) => recreation(base, await this.#records.whole(base.head), object),
+      formerly: async () => {
+        const { revisions } = await this.#records.revisions(
+          history.earlier.filter(({ status }) => status === "failed"),
+        );
+        return revisions.flatMap((revision) => listedIn(revision, false));
+      },
+    };
+  }
+}
