@@ -14,17 +14,25 @@ import type { FleetWithBlobs } from "../shared/fleet/ports.ts";
 import { publish } from "../shared/fleet/store/releases.ts";
 import { Store } from "../shared/fleet/store/store.ts";
 import { checkStoredKubeconfig } from "../shared/kube/credentials/stored-kubeconfig.ts";
-import { APPLIER } from "./actors.ts";
+import { Actors, APPLIER } from "./actors.ts";
 import type { LocalStack } from "./local-stack/stack.ts";
 
 export interface FleetOperator extends Registrar, FleetWithBlobs {
   output(name: keyof Deployment): string;
   /** Takes effect at once, on every cluster. */
   setPolicy(policy: object): Promise<void>;
-  /** Does not contact the cluster. Resolves to the webhook token, if the cluster is new. */
-  register(name: string, kubeconfig: string, labels?: Labels): Promise<string | undefined>;
+  /**
+   * Does not contact the cluster. Resolves to the webhook token, if the cluster is new. `uid` is pinned without being
+   * taken, so that one API server can stand for many clusters.
+   */
+  register(name: string, kubeconfig: string, uid: string, labels?: Labels): Promise<string | undefined>;
   publish(module: string, version: string, objects: KubeObject[]): Promise<void>;
   notify(notification: Omit<Notification, "version">): Promise<void>;
+}
+
+export async function uidOf(access: ConstructorParameters<typeof Actors>[0]): Promise<string> {
+  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: "kube-system" } };
+  return String((await new Actors(access, "default").get(namespace))?.metadata.uid);
 }
 
 /** Its calls are neither recorded nor hooked. */
@@ -45,8 +53,10 @@ export async function operatorOf(stack: LocalStack): Promise<FleetOperator> {
     async setPolicy(policy) {
       await setPolicy(operator, () => fleetPolicySchema.parse(policy), { atOnce: true });
     },
-    async register(name, kubeconfig, labels) {
-      return (await register(operator, { name, labels, credential: checkStoredKubeconfig(kubeconfig) })).token;
+    async register(name, kubeconfig, uid, labels) {
+      const { token } = await register(operator, { name, labels, credential: checkStoredKubeconfig(kubeconfig) });
+      await operator.store.clusters.update({ name }, (cluster) => ({ uid, ...cluster }));
+      return token;
     },
     async publish(module, version, objects) {
       await publish(operator, { module, version, applier: APPLIER }, objects);

@@ -1,14 +1,17 @@
 import type { Command } from "commander";
+import { distinct } from "../../shared/basics/collections.ts";
 import { counted, firstFew } from "../../shared/basics/words.ts";
-import { type Decided, decide, repairedBy } from "../../shared/fleet/operate/causes.ts";
-import { undoCause } from "../../shared/fleet/operate/undo.ts";
+import { type Decided, decide } from "../../shared/fleet/operate/decide.ts";
+import { hasMade } from "../../shared/fleet/operate/journal.ts";
+import { undoEverywhere } from "../../shared/fleet/operate/undo.ts";
+import { printable } from "../terminal/style.ts";
 import { fleetCommand, openFleet, print, requireConsent } from "./context.ts";
 
 export function addCauseCommands(parent: Command): void {
   fleetCommand(
     parent,
     "approve <cause>",
-    "let a repair through that is held, only observed, halted or denied; one cluster gets it first",
+    "let a repair through that is held, unproven, halted, denied or only observed",
     "approve 3f9a61c07b2e",
   ).action(async (id: string, _options: object, command: Command) => {
     const decided = await decide(await openFleet(command), id, "approved");
@@ -32,11 +35,14 @@ export function addCauseCommands(parent: Command): void {
           `Deny cause ${id} and undo its repairs? Pods restart where they did for the repair.`,
         );
       const decided = await decide(fleet, id, "denied");
-      const undoing = undo ? await repairedBy(fleet, id) : [];
-      await undoCause(fleet, id, undoing);
+      const entries = undo
+        ? await undoEverywhere(fleet, (entry) => hasMade(entry, decided.changes), { cause: id })
+        : [];
+      const undoing = [...new Map(entries.map(({ cluster, module }) => [cluster, { cluster, module }])).values()];
       print(command, { decided, undoing }, () =>
         [
           `Denied: cause ${id} is repaired on no cluster from now on.`,
+          ...describeChanges(decided),
           ...(undo
             ? [`It is being undone on ${counted(undoing.length, "cluster")}: see "fieldwarden fleet status".`]
             : []),
@@ -47,12 +53,21 @@ export function addCauseCommands(parent: Command): void {
 }
 
 function describeApproval(decided: Decided): string {
-  const { id, open, observing } = decided;
+  const { id, open, observing, isWaived } = decided;
+  const how = isWaived
+    ? "It goes on without proof, in steps."
+    : "It goes to them in steps, each of which must stay healthy.";
   return [
-    `Approved: cause ${id} is open on ${counted(open.length, "cluster")}. One gets the repair first, and the others follow in steps.`,
+    `Approved: cause ${id} is open on ${counted(distinct(open.map(({ cluster }) => cluster)).length, "cluster")}. ${how}`,
+    ...describeChanges(decided),
     ...(observing.length > 0 ? [`Clusters that are set to observe are left out: ${firstFew(observing, 5)}.`] : []),
     ...describeHalts(decided),
   ].join("\n");
+}
+
+function describeChanges({ changes }: Decided): string[] {
+  const titles = changes.map(({ title }) => printable(title));
+  return titles.length > 0 ? [`  ${firstFew(titles, 10, "\n  ")}`] : [];
 }
 
 function describeHalts({ haltedRollouts }: Decided): string[] {

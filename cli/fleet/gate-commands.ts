@@ -4,17 +4,16 @@ import type { Command } from "commander";
 import * as z from "zod";
 import { discoveredMode, type FleetPolicy, fleetPolicySchema } from "../../shared/fleet/model/fleet-policy.ts";
 import { moduleName, NO_MODULE } from "../../shared/fleet/model/names.ts";
-import { waveName } from "../../shared/fleet/model/rollout.ts";
 import type { Hold } from "../../shared/fleet/model/settings.ts";
 import { after } from "../../shared/fleet/model/time.ts";
 import { changeCluster } from "../../shared/fleet/operate/clusters.ts";
-import { setPolicy } from "../../shared/fleet/operate/policy.ts";
+import { enforcing, setPolicy } from "../../shared/fleet/operate/policy.ts";
 import { changeSettings, readSettings } from "../../shared/fleet/store/shared-state.ts";
 import { validated } from "../../shared/formats/input-error.ts";
 import { duration } from "./arguments.ts";
 import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
 
-const AT_ONCE = ["--at-once", "skip the waves, and apply it to every cluster now"] as const;
+const AT_ONCE = ["--at-once", "begin no rollout that could be aborted; each repair still spreads in steps"] as const;
 const REASON = ["--reason <text>", "shown by status", shortReason, "no reason was given"] as const;
 
 interface HoldScope {
@@ -37,7 +36,7 @@ export function addGateCommands(parent: Command): void {
   fleetCommand(
     policy,
     "set <file>",
-    "replace the policy; what it newly allows goes through waves",
+    "replace the policy; the repairs that it newly allows go through the waves",
     "policy set policy.yaml",
   )
     .option(...AT_ONCE)
@@ -47,9 +46,9 @@ export function addGateCommands(parent: Command): void {
       await setAction(command, () => next);
     });
 
-  fleetCommand(parent, "enforce", "begin to write repairs, canaries first", "enforce")
+  fleetCommand(parent, "enforce", "begin to repair published and discovered modules, canaries first", "enforce")
     .option(...AT_ONCE)
-    .action((_options: object, command: Command) => setAction(command, (current) => ({ ...current, mode: "enforce" })));
+    .action((_options: object, command: Command) => setAction(command, enforcing));
   fleetCommand(
     parent,
     "observe",
@@ -109,12 +108,18 @@ async function setAction(command: Command, change: (policy: FleetPolicy) => Flee
   const { settings, rollout } = await setPolicy(await openFleet(command), change, command.opts<{ atOnce: boolean }>());
   const { policy, revision } = settings;
   print(command, { policy, revision, rollout: rollout?.id }, () => {
-    const isIdle = policy.discovered === "enforce" && policy.mode === "observe";
-    const note = isIdle ? " Discovered releases are repaired only where a module or cluster is set to enforce." : "";
-    if (!rollout) return `The policy holds on every cluster now. The fleet's mode is ${policy.mode}.${note}`;
-    const where = `rollout ${rollout.id}, which is ${rollout.state} in wave ${waveName(rollout, rollout.wave)}`;
-    return `What the policy forbids holds now. What it allows comes with ${where}.${note}`;
+    const under = rollout ? ` The repairs that it newly allows go through the waves, as rollout ${rollout.id}.` : "";
+    return `The policy holds now. The fleet's mode is ${policy.mode}.${under}${describeDiscovery(policy)}`;
   });
+}
+
+function describeDiscovery(policy: FleetPolicy): string {
+  const discovered = discoveredMode(policy);
+  if (discovered === policy.mode) return "";
+  if (discovered === "enforce")
+    return " Discovered releases are repaired only where a module or cluster is set to enforce.";
+  if (policy.mode === "observe") return "";
+  return ` Releases that nobody announced are not repaired, since the policy has discovered: ${discovered}.`;
 }
 
 async function replaceHold(fleet: FleetContext, { cluster, module }: HoldScope, hold: Hold | undefined): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { type Rollout, waveName } from "../../shared/fleet/model/rollout.ts";
-import { rolloutView, rolloutViews } from "../../shared/fleet/operate/rollout-views.ts";
+import type { Rollout } from "../../shared/fleet/model/rollout.ts";
+import { membersOf, overviewOf, rolloutView, rolloutViews } from "../../shared/fleet/operate/rollout-views.ts";
 import {
   abortRollout,
   promoteRollout,
@@ -20,7 +20,7 @@ export function addRolloutCommands(parent: Command): void {
 
   fleetCommand(group, "list", "list the latest rollouts", "rollout list").action(
     async (_options: object, command: Command) => {
-      const rollouts = await rolloutViews(await openFleet(command), "");
+      const rollouts = await rolloutViews(await openFleet(command));
       print(command, { rollouts }, () => renderRollouts(rollouts));
     },
   );
@@ -33,10 +33,9 @@ export function addRolloutCommands(parent: Command): void {
   ).action(async (id: string, _options: object, command: Command) => {
     const fleet = await openFleet(command);
     const rollout = await requireRollout(fleet, id);
-    const listed = await fleet.store.listMembers(id).all();
-    listed.sort((a, b) => a.wave - b.wave || a.cluster.localeCompare(b.cluster));
-    const members = listed.map(({ rollout: _id, ...member }) => ({ ...member, wave: waveName(rollout, member.wave) }));
-    const view = await rolloutView(fleet, rollout, listed);
+    const overview = await overviewOf(fleet);
+    const members = membersOf(rollout, overview);
+    const view = await rolloutView(fleet, rollout, overview);
     print(command, { rollout: view, members }, () =>
       [renderRollout(view), renderMembers(members)].filter(Boolean).join("\n\n"),
     );
@@ -49,12 +48,12 @@ export function addRolloutCommands(parent: Command): void {
       const fleet = await openFleet(command);
       await requireRollout(fleet, id);
       if (question) await requireConsent(command, question(id));
-      const rollout = await rolloutView(fleet, await step(fleet, id));
+      const rollout = await rolloutView(fleet, await step(fleet, id), await overviewOf(fleet));
       print(command, { rollout }, () => renderRollout(rollout));
     });
   };
   addStep("resume", "go on after a halt or an abort, forgiving the regressions so far", resumeRollout);
-  addStep("promote", "open the next wave without waiting for this one", promoteRollout);
+  addStep("promote", "stop waiting for the clusters that hold up its next wave", promoteRollout);
   addStep("abort", "write nothing more under it, and leave what was written", abortRollout);
   addStep("undo", "abort it, and undo every repair that was made under it", undoRollout, (id) => {
     return `Undo every repair of ${id}? Pods restart where they did for the repair.`;

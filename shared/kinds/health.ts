@@ -8,10 +8,13 @@ export interface Health {
   isObserved: boolean;
   wanted: number;
   ready: number;
-  /** Those that have its present template. */
+  /** Those that have its present template, and those that still have an earlier one. */
   updated: number;
+  outdated: number;
   /** Why a new template would start no pod, in words that follow its name. */
   idle?: string | undefined;
+  /** For a kind whose pods end and are cleaned up: when its last run began, and whether that has succeeded. */
+  lastRun?: { at: string; hasSucceeded: boolean };
 }
 
 const count = (object: KubeObject, field: string): number => Number(dig(object, "status", field) ?? 0);
@@ -34,6 +37,7 @@ export function replicasHealth(workload: KubeObject): Health {
     // A rollout that is stuck on a new pod keeps all the old ones available.
     ready: Math.max(0, Math.min(count(workload, "availableReplicas"), wanted - count(workload, "unavailableReplicas"))),
     updated: count(workload, "updatedReplicas"),
+    outdated: count(workload, "replicas") - count(workload, "updatedReplicas"),
     idle: wanted === 0 ? "is scaled to zero" : isPaused ? "is paused" : waitsForDeletion(workload),
   };
 }
@@ -45,6 +49,7 @@ export function daemonSetHealth(daemonSet: KubeObject): Health {
     wanted,
     ready: Math.max(0, Math.min(count(daemonSet, "numberAvailable"), wanted - count(daemonSet, "numberUnavailable"))),
     updated: count(daemonSet, "updatedNumberScheduled"),
+    outdated: count(daemonSet, "currentNumberScheduled") - count(daemonSet, "updatedNumberScheduled"),
     idle: wanted === 0 ? "runs on no node" : waitsForDeletion(daemonSet),
   };
 }
@@ -59,6 +64,7 @@ const one = (isReady: boolean, idle?: string): Health => ({
   wanted: 1,
   ready: Number(isReady),
   updated: 1,
+  outdated: 0,
   idle,
 });
 
@@ -72,7 +78,9 @@ export function cronJobHealth(cronJob: KubeObject): Health {
   const [scheduled = "", succeeded = ""] = ["lastScheduleTime", "lastSuccessfulTime"].map((field) =>
     textAt(cronJob, "status", field),
   );
-  return one(succeeded >= scheduled || listAt(cronJob, "status", "active").length > 0, suspended(cronJob));
+  const isRunning = listAt(cronJob, "status", "active").length > 0;
+  const lastRun = { at: scheduled, hasSucceeded: succeeded >= scheduled && !isRunning };
+  return { ...one(lastRun.hasSucceeded || isRunning, suspended(cronJob)), lastRun };
 }
 
 export const podHealth = (pod: KubeObject): Health =>

@@ -1,4 +1,4 @@
-// What release 0.1.0 (commit 01a8965) stored and printed, recorded by running it. Never edit or regenerate a sample:
+// What release 0.1.0 (commit 01a8965; c6ccc2a for `causes`) stored and printed, recorded by running it. Never edit a sample:
 // users' tables, buckets, journals and scripts hold the same. Only paths, tokens and certificates were replaced.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

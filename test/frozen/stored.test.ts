@@ -23,11 +23,12 @@ const COLLECTIONS = {
   "source logGroup": "sources",
   "source certificateSubject": "sources",
   "module appliers": "appliers",
+  "module modules": "modules",
+  "state releases": "inventories",
   "module version": "releases",
   "rollout rollout": "rollouts",
   "broadcast broadcast": "broadcasts",
   "state check": "checks",
-  "state member": "members",
   "state finding": "findings",
   "state journal": "journal",
   "state repeats": "repeats",
@@ -36,7 +37,10 @@ const COLLECTIONS = {
   "state attention": "eventFilters",
 };
 
-const items = [...sample("table-items.json"), ...sample("fleet/table.json")];
+/** `ensureUpgraded` puts what they say in other items: see test/sim/scenarios/released-fleet.test.ts. */
+const CARRIED_OVER = ["state member", "state turn", "rollout cause"];
+
+const items = [...sample("table-items.json"), ...sample("fleet/table.json"), ...sample("causes/table.json")];
 const kindOf = ({ pk, sk }) => [pk, sk].map(({ S }) => S.split("#")[0]).join(" ");
 
 /** A table that holds one item, and notes what is put. */
@@ -49,7 +53,7 @@ function tableOf({ pk, sk, revision, body }) {
 describe("the table", () => {
   test("has no kind of item that goes untested", () => {
     expect(new Set(items.map(kindOf))).toEqual(
-      new Set([...Object.keys(COLLECTIONS), "budget spent", "kubeconfig kubeconfig"]),
+      new Set([...Object.keys(COLLECTIONS), ...CARRIED_OVER, "budget spent", "kubeconfig kubeconfig"]),
     );
   });
 
@@ -65,8 +69,8 @@ describe("the table", () => {
       const [key, row] = table.put.mock.lastCall;
       expect(key).toEqual({ partition: item.pk.S, sort: item.sk.S });
       expect(JSON.parse(row.body)).toMatchObject({ version: 1, doc });
-      // Today's queries must look in the index where the release put it.
-      if (item.listKey) expect(row.list).toEqual({ key: item.listKey.S, sort: item.listSort.S });
+      // Today's queries must look in the index where the release put it. None asks for the checks that it marked with `!`.
+      if (item.listKey) expect(row.list).toEqual({ key: item.listKey.S, sort: item.listSort.S.replace(/^!/, "") });
       if (item.dueShard) expect(row.due.shard).toBe(item.dueShard.S);
     }
   });

@@ -6,7 +6,7 @@ import { METRIC_NAMESPACE } from "../../shared/fleet/model/deployment.ts";
 import { HOUR } from "../../shared/fleet/model/time.ts";
 import { deploymentOf } from "../infra/deployment.ts";
 import { kubeconfigText } from "../support/loopback.ts";
-import { config } from "./support/objects.ts";
+import { config, keyDropped, leaveOrphans } from "./support/objects.ts";
 import { fleet } from "./support/shared.ts";
 
 test("one repair can be followed by its trace, shows in the metrics that alarms watch, and is seen by a viewer", async () => {
@@ -68,10 +68,12 @@ test("an event outlasts an outage of SNS, and then reaches a subscriber once", a
   await fleet.setPolicy();
   const kubeconfig = kubeconfigText({ server: `https://${LOOPBACK}:${closedPort}` }, { token: "none" });
   await fleet.register("silent", { labels: { canary: "true" }, kubeconfig });
-  await fleet.module("awaited", { 1: [config("settings", {})] });
-  await fleet.notify("awaited", "1", "applied", ["silent"]);
+  await fleet.register("ready");
+  const versions = keyDropped("settings");
+  await leaveOrphans((await fleet.module("awaited", versions))[0], versions);
+  await fleet.notify("awaited", "2", "applied", ["silent", "ready"]);
   await fleet.tick(HOUR);
-  const received = async () => (await stack.events()).filter(({ rollout }) => rollout === "awaited@1");
+  const received = async () => (await stack.events()).filter(({ rollout }) => rollout === "awaited@2");
 
   const endOutage = stack.onCall(({ service }) =>
     service === "sns" ? { status: 400, code: "KMSDisabled" } : undefined,

@@ -36,7 +36,7 @@ test("a repair whose pods crash holds up the next restart, halts on the canary, 
   await fleet.tick(9 * MINUTE);
   await fleet.tick(HOUR);
   expect((await fleet.json("rollout", "show", "pods@2")).rollout.state).toBe("halted");
-  expect([await orphansIn(prod, versions), await fleet.obstacles("prod", "pods")]).toEqual([["a", "b"], ["halted"]]);
+  expect([await orphansIn(prod, versions), await fleet.obstacles("prod", "pods")]).toEqual([["a", "b"], ["harmful"]]);
   expect(fleet.stack.metrics.findLast(({ name }) => name === "HaltedRollouts").value).toBe(1);
   expect(await fleet.run("report", "--file", "-")).toMatch(/Deployment pods\/[ab] lost health/);
 

@@ -5,10 +5,23 @@ import { explore } from "./random/explore.ts";
 const planted = vi.hoisted(() => new Set<string>());
 afterEach(() => planted.clear());
 
-vi.mock("../../shared/fleet/model/gate.ts", async (original) => {
-  const gate = await original();
-  const isSeen = ({ cause }) => !(planted.has("pause") && cause === "paused");
-  return { ...gate, obstacles: (...args) => gate.obstacles(...args).filter(isSeen) };
+vi.mock("../../shared/fleet/store/shared-state.ts", async (original) => {
+  const state = await original();
+  const seen = async (settings) => ({ ...(await settings), ...(planted.has("pause") && { paused: undefined }) });
+  const sharedState = (...args) => {
+    const shared = state.sharedState(...args);
+    return { ...shared, settings: () => seen(shared.settings()) };
+  };
+  return { ...state, sharedState, readSettings: (store) => seen(state.readSettings(store)) };
+});
+
+vi.mock("../../shared/fleet/store/trials.ts", async (original) => {
+  const trials = await original();
+  const blind =
+    (name, answer) =>
+    (...args) =>
+      planted.has("names") ? answer : trials[name](...args);
+  return { ...trials, rivalOf: blind("rivalOf", undefined), reserveFields: blind("reserveFields", true) };
 });
 
 vi.mock("../../shared/fleet/store/packed.ts", async (original) => {
@@ -38,6 +51,13 @@ test("a gate that overlooks the pause is found, and its scenario shrinks to the 
   expect(message).toMatch(/^Seed \d+ fails.*no write outside the gate.*the fleet is paused/);
   expect(message).toContain('"command":"pause"');
   expect(message.match(/"do":/g).length).toBeLessThan(5);
+});
+
+test("a fleet that takes one change under two names for two is found", async () => {
+  planted.add("names");
+  const only = ({ namedAfter, module, steps }) => namedAfter === "nothing" && !module.isPublished && steps.length <= 6;
+
+  await expect(explore({ count: 20_000, shrink: false, only })).rejects.toThrow("one cluster first");
 });
 
 test.each([

@@ -29,7 +29,7 @@ export function renderCause({ id, module, clusters, state, note, regressions, co
   const choices =
     state === "denied"
       ? `"${command}" takes the denial back.`
-      : `Decide with "${command}" or "fieldwarden fleet deny ${id}".`;
+      : `${state === "unproven" ? "It goes on by itself once pods have run it there. Or decide" : "Decide"} with "${command}" or "fieldwarden fleet deny ${id}"${regressions.length > 0 || state === "unproven" ? ", to which --undo adds taking it back" : ""}.`;
   const where =
     clusters.length > 0 ? `on ${counted(clusters.length, "cluster")}: ${firstFew(clusters, 10)}` : "open on no cluster";
   return [

@@ -39,7 +39,7 @@ export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
     clusterViews(fleet),
     clusterHealth(fleet),
     findFindings(fleet, { closed: true }),
-    rolloutViews(fleet, "", ROLLOUTS_SHOWN),
+    rolloutViews(fleet, ROLLOUTS_SHOWN),
     takeCensus(fleet),
     findDecisions(fleet, { limit: DECISIONS_SHOWN }),
   ]);
@@ -62,14 +62,20 @@ export async function reportInput(fleet: FleetContext): Promise<ReportInput> {
     repeatArguments: stack === DEFAULT_STACK_NAME ? [] : ["--stack", stack],
     findings: findings.map(reportFinding),
     clusters: clusters.map((cluster) => reportCluster(cluster, health.get(cluster.name), published.get(cluster.name))),
-    causes: [...causes, ...(await otherHaltedCauses(fleet, causes))].flatMap(reportCause),
+    causes: [...causes, ...(await otherHaltedCauses(fleet, findings))].flatMap(reportCause),
     rollouts: rollouts.map(reportRollout),
     decisions,
     warnings: warnings.filter((warning) => typeof warning === "string"),
   };
 }
 
-function reportFinding({ module, repairedAt, updatedAt: _ofItsObject, ...finding }: FleetFinding): ReportFinding {
+function reportFinding({
+  module,
+  repairedAt,
+  updatedAt: _ofItsObject,
+  changeIds: _inItsCause,
+  ...finding
+}: FleetFinding): ReportFinding {
   return { ...finding, module: module === NO_MODULE ? undefined : module, repairedAt };
 }
 

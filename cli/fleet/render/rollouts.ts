@@ -1,6 +1,7 @@
-import { MEMBER_STATES, type Member } from "../../../shared/fleet/model/member.ts";
 import { describeRegression } from "../../../shared/fleet/model/regression.ts";
+import { MEMBER_STATES } from "../../../shared/fleet/model/requeue.ts";
 import { isPlan } from "../../../shared/fleet/model/rollout.ts";
+import type { Member } from "../../../shared/fleet/operate/rollout-views.ts";
 import type { RolloutView } from "../../../shared/fleet/operate/status.ts";
 import type { UndoJob } from "../../../shared/fleet/operate/undo.ts";
 import { colours, printable } from "../../terminal/style.ts";

@@ -4,8 +4,10 @@ import { counted } from "../../../shared/basics/words.ts";
 import { describeRef, type ObjectRef } from "../../../shared/fields/object.ts";
 import { NO_MODULE } from "../../../shared/fleet/model/names.ts";
 import type { Hold } from "../../../shared/fleet/model/settings.ts";
-import type { ActiveCause, Need } from "../../../shared/fleet/operate/needs.ts";
+import type { ActiveCause } from "../../../shared/fleet/operate/causes.ts";
+import type { Need } from "../../../shared/fleet/operate/needs.ts";
 import type { ClusterStatus, ClusterView, FleetStatus, ModuleStatus } from "../../../shared/fleet/operate/status.ts";
+import { KEEP_ANNOTATION } from "../../../shared/ownership/keep.ts";
 import { colours, printable, shortTime } from "../../terminal/style.ts";
 import { renderTable } from "../../terminal/table.ts";
 import type { QueueDepths } from "../context.ts";
@@ -31,7 +33,7 @@ export function renderFleetStatus(status: FleetStatus, queues: QueueDepths): str
     ...(paused ? [`Paused since ${shortTime(paused.since)}: ${paused.reason}`] : []),
     ...holds.map(describeHold),
     ...(clusters.total > 1 && clusters.canaries === 0
-      ? ["No cluster is labelled canary=true, so rollouts begin with their second wave."]
+      ? ["No cluster is labelled canary=true, so each repair begins in a later wave."]
       : []),
     ...some(clusters.expiring, (cluster) => `${cluster.name}: ${describeExpiry(cluster)}`),
     ...some(clusters.unreachable, ({ name, unreachable }) => `${name} is unreachable: ${unreachable?.reason}`),
@@ -48,7 +50,7 @@ export function renderFleetStatus(status: FleetStatus, queues: QueueDepths): str
     some(moving, describeCause),
     some(others, (job) => `${colours.bold(`Undo ${job.id}`)}: ${describeUndo(job)}`),
   ];
-  if (rollouts.length + moving.length + others.length === 0) sections.push(["No rollout is under way."]);
+  if (rollouts.length + moving.length + others.length === 0) sections.push(["No repair is under way."]);
   return paragraphs(sections);
 }
 
@@ -97,7 +99,7 @@ export function renderClusters(clusters: ClusterView[]): string {
 
 function describeMode({ mode, policyRollout }: FleetStatus): string {
   if (mode === "observe") return 'observe: repairs are planned, not written; see "fieldwarden fleet enforce"';
-  return policyRollout ? `enforce; the latest policy holds only where rollout ${policyRollout} has come` : mode;
+  return policyRollout ? `enforce; what the latest policy allows is spreading as rollout ${policyRollout}` : mode;
 }
 
 function describeModule(status: ModuleStatus): string[] {
@@ -148,7 +150,7 @@ function describeCause({ id, module, title, state, note }: ActiveCause): string 
 }
 
 function describeIgnored(object: ObjectRef): string {
-  return `${describeRef(object)} is left alone since an undo, until its annotation ${IGNORE_ANNOTATION} is taken off.`;
+  return `${describeRef(object)} keeps what an undo put back, until its annotation ${KEEP_ANNOTATION} (or, from an earlier undo, ${IGNORE_ANNOTATION}) is taken off.`;
 }
 
 function some<Item>(items: Item[], describe: (item: Item) => string): string[] {

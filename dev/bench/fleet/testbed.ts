@@ -5,7 +5,7 @@ import { kubeconfigOf } from "../../../shared/kube/credentials/kubeconfig.ts";
 import { Actors } from "../../actors.ts";
 import { type ControlPlaneOptions, startControlPlane } from "../../control-plane.ts";
 import { startDynalite } from "../../dynalite.ts";
-import { type FleetOperator, operatorOf } from "../../fleet-operator.ts";
+import { type FleetOperator, operatorOf, uidOf } from "../../fleet-operator.ts";
 import { type LocalStack, type LocalStackOptions, startLocalStack } from "../../local-stack/stack.ts";
 import { MODULE } from "./sample-module.ts";
 import { startVirtualClusters, type VirtualClusters } from "./virtual-clusters.ts";
@@ -68,9 +68,9 @@ function testbedOf(stack: LocalStack, operator: FleetOperator, server: VirtualCl
     async addCluster(name) {
       const { plane, url } = server;
       const cluster = { server: url, "certificate-authority-data": btoa(plane.certificate) };
-      const register = (): Promise<string | undefined> => {
+      const register = async (): Promise<string | undefined> => {
         const kubeconfig = kubeconfigOf({ cluster, user: { token: `${name}.${randomUUID()}` } });
-        return operator.register(name, JSON.stringify(kubeconfig));
+        return operator.register(name, JSON.stringify(kubeconfig), await uidOf(plane));
       };
       const token = String(await register());
       const postAudit = async (body: string): Promise<void> => {

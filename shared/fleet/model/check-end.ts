@@ -1,7 +1,8 @@
 // The transition of a check at the end of a run. `check-step.ts` has the others.
+
 import { isDeepStrictEqual } from "node:util";
 import type { ObjectRef } from "../../fields/object.ts";
-import { type Check, nextDue } from "./check.ts";
+import { type Check, nextPass, nextSample } from "./check.ts";
 import { withEvent } from "./events.ts";
 import type { FleetPolicy } from "./fleet-policy.ts";
 import type { Requeue } from "./requeue.ts";
@@ -32,8 +33,12 @@ export interface RunEnd {
 
 export function afterRun(check: Check, { ran, result, requeue, policy, now }: RunEnd): Check {
   const next = result ? withResult({ ...check, ran }, result, now) : { ...check, ran, setback: requeue };
-  const dueAt = nextDue(next, policy, now);
-  return { ...withStalledUndo(next, policy, now), dueAt: check.wakes === ran.wakes ? dueAt : earliest(now, dueAt) };
+  const passAt = check.wakes === ran.wakes ? nextPass(next, policy, now) : now;
+  const restsUntil = passAt ?? after(now, policy.checks.sweepSeconds);
+  // A cluster that does not answer cannot be sampled either.
+  const sampleAt = requeue ? undefined : nextSample(next);
+  const dueAt = passAt ? earliest(passAt, sampleAt) : sampleAt;
+  return { ...withStalledUndo(next, policy, now), restsUntil, dueAt };
 }
 
 function withResult(check: Check, result: RunResult, now: Instant): Check {

@@ -1,13 +1,14 @@
 // Every change of a check. docs/checks.md draws the states.
+
 import { isDeepStrictEqual } from "node:util";
 import { distinct } from "../../basics/collections.ts";
-import { type Check, isAnnounced, isOpenToInference, newCheck, versionsIn } from "./check.ts";
+import { type Check, hasPassDue, isAnnounced, isOpenToInference, newCheck, nextSample, versionsIn } from "./check.ts";
 import { afterRun, type RunEnd, some, statusOf } from "./check-end.ts";
 import { type FleetEvent, withEvent, withoutEvents } from "./events.ts";
 import { type Announcement, inferredProgress, withMilestone, withRunning } from "./progress.ts";
-import { causesOf, describeRegression, type Regression } from "./regression.ts";
+import { describeRegression, type Regression } from "./regression.ts";
 import type { Requeue } from "./requeue.ts";
-import { afterLook, type Baseline, type ComingWrite, type SoakVerdict, withBaselines, withWrite } from "./soak.ts";
+import { type Baseline, isUnderWay, type Soak, withBaselines } from "./soak.ts";
 import { type LogEffect, log, type Step, to } from "./step.ts";
 import { earliest, type Instant } from "./time.ts";
 import type { UndoRequest } from "./undo.ts";
@@ -27,12 +28,14 @@ export type CheckEvent =
   /** The version that was inferred no longer tells anything. */
   | { type: "inferenceDropped" }
   | { type: "clusterReplaced"; now: Instant }
-  | { type: "writeComing"; write: ComingWrite; soakSeconds: number; now: Instant }
-  /** Without a `verdict`, the soak is not over, or a workload's status has not caught up. */
-  | { type: "soakFine"; verdict: SoakVerdict | undefined; soakSeconds: number; now: Instant }
-  | { type: "soakRegressed"; regression: Regression; before: Baseline[]; undoes: boolean }
-  /** The rollouts and causes know the verdict. */
-  | { type: "soakReported" }
+  | { type: "writeComing"; soak: Soak }
+  /** `soaks` are all that it has. `reviewed` are the changes whose review has been made. */
+  | { type: "sampled"; soaks: Soak[]; reviewed: string[] }
+  | { type: "reviewAsked"; change: string; at: Instant }
+  /** A run that only sampled has ended. */
+  | { type: "rested"; now: Instant }
+  /** `undoes` is the id of the soak whose write the policy has undone. */
+  | { type: "regressed"; regression: Regression; before: Baseline[]; undoes: string | undefined }
   | { type: "undoAsked"; request: UndoRequest; dueAt: Instant }
   /** A pass over some of its objects has ended. */
   | {
@@ -84,15 +87,20 @@ export function stepCheck(check: Check, event: CheckEvent): Next {
       return to(check.inferred ? withoutVersions(next) : next);
     }
     case "writeComing": {
-      const soak = withWrite(check.soak, event.write, event.soakSeconds, event.now);
-      return to(dueBy({ ...check, unsettled: true, soak }, soak.judgeAt));
+      const { until, rollouts, sampleAt = until } = event.soak;
+      const soak = { until, rollouts: distinct([...(check.soak?.rollouts ?? []), ...rollouts]) };
+      return to(dueBy({ ...check, unsettled: true, soak, sampleAt: earliest(sampleAt, check.sampleAt) }, sampleAt));
     }
-    case "soakFine":
-      return to({ ...check, soak: check.soak && afterLook(check.soak, event.verdict, event.soakSeconds, event.now) });
-    case "soakRegressed":
-      return soakRegressed(check, event);
-    case "soakReported":
-      return to({ ...check, soak: undefined });
+    case "sampled":
+      return to(sampled(check, event));
+    case "reviewAsked":
+      return to(reviewAsked(check, event));
+    case "rested": {
+      const passAt = hasPassDue(check, event.now) ? event.now : (check.restsUntil ?? event.now);
+      return to({ ...check, dueAt: earliest(passAt, nextSample(check)) });
+    }
+    case "regressed":
+      return regressed(check, event);
     case "undoAsked":
       return to(woken({ ...check, undo: [...check.undo, event.request] }, event.dueAt));
     case "hinted":
@@ -113,7 +121,34 @@ function woken(check: Check, time: Instant): Check {
 }
 
 function dueBy(check: Check, time: Instant): Check {
-  return { ...check, dueAt: earliest(time, check.dueAt) };
+  return {
+    ...check,
+    dueAt: earliest(time, check.dueAt),
+    restsUntil: check.restsUntil && earliest(time, check.restsUntil),
+  };
+}
+
+function reviewAsked(check: Check, { change, at }: EventOf<"reviewAsked">): Check {
+  const asked = check.reviews?.[change];
+  if (asked && asked <= at) return check;
+  return { ...check, reviews: { ...check.reviews, [change]: at }, dueAt: earliest(at, check.dueAt) };
+}
+
+function sampled(check: Check, { soaks, reviewed }: EventOf<"sampled">): Check {
+  const underWay = soaks.filter(isUnderWay);
+  const until = underWay
+    .map((soak) => soak.until)
+    .sort()
+    .at(-1);
+  const reviews = Object.entries(check.reviews ?? {}).filter(([change]) => !reviewed.includes(change));
+  const [sampleAt] = soaks.flatMap((soak) => soak.sampleAt ?? []).sort();
+  return {
+    ...check,
+    soak: until === undefined ? undefined : { until, rollouts: distinct(underWay.flatMap(({ rollouts }) => rollouts)) },
+    sampleAt,
+    reviews: reviews.length > 0 ? Object.fromEntries(reviews) : undefined,
+    dueAt: sampleAt ? earliest(sampleAt, check.dueAt) : check.dueAt,
+  };
 }
 
 function announced(check: Check, { announcement, now }: EventOf<"announced">): Check {
@@ -153,34 +188,29 @@ function versionFound(check: Check, { from, version, publishedEarlier, now }: Ev
   );
 }
 
-function soakRegressed(check: Check, { regression, before, undoes }: EventOf<"soakRegressed">): Next {
-  const { cluster, module, soak, harm } = check;
-  if (!soak || soak.verdict) return to(check);
-  const { at, rollouts } = regression;
-  const undo = undoes && soak.since ? [{ askedAt: at, soak: soak.since }] : [];
+function regressed(check: Check, { regression, before, undoes }: EventOf<"regressed">): Next {
+  const { cluster, module, harm } = check;
+  const { at, rollouts, repairs } = regression;
+  const known = harm?.regressions ?? [];
+  if (known.some((each) => isDeepStrictEqual(each, regression))) return to(check);
+  const all = withBaselines(harm?.before ?? [], before);
   const next: Check = {
-    ...check,
-    soak: { ...soak, verdict: { regression, proofs: [] } },
-    harm: {
-      regressions: [...(harm?.regressions ?? []), regression].slice(-REGRESSIONS_KEPT),
-      before: withBaselines(harm?.before ?? [], before),
-    },
-    undo: [...check.undo, ...undo],
+    ...dueBy(check, at),
+    harm: { regressions: [...known, regression].slice(-REGRESSIONS_KEPT), before: all },
+    undo: undoes ? [...check.undo, { askedAt: at, soak: undoes }] : check.undo,
   };
+  // Several writes may have had the same workload in their soaks.
+  if (all.length === harm?.before.length) return to(next);
   const reason = describeRegression(regression);
-  const [repair] = regression.repairs;
-  const byHand = repair
-    ? `fieldwarden fleet undo ${cluster} --since ${soak.since}`
-    : `fieldwarden fleet journal ${cluster}`;
   const event = {
     type: "regressed",
     at,
     cluster,
     module,
     rollout: rollouts[0],
-    cause: causesOf([regression])[0],
-    message: `On ${cluster}, ${reason}.${undo.length > 0 ? " The policy has it undone." : ""}`,
-    command: undo.length > 0 ? statusOf(check) : byHand,
+    cause: repairs[0]?.causes[0],
+    message: `On ${cluster}, ${reason}.${undoes ? " The policy has it undone." : ""}`,
+    command: undoes ? statusOf(check) : `fieldwarden fleet undo ${cluster} --entry ${repairs[0]?.entry}`,
   } as const;
   return to(withEvent(next, event), log("warn", "workloads regressed", { module, reason, rollouts }));
 }

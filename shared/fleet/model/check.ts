@@ -1,4 +1,5 @@
 // A check is one module on one cluster. `check-step.ts` has its transitions.
+
 import * as z from "zod";
 import { coverageSchema } from "./coverage.ts";
 import { outboxSchema } from "./events.ts";
@@ -8,8 +9,8 @@ import { progressSchema, type Versions, versionsOf } from "./progress.ts";
 import { regressionSchema } from "./regression.ts";
 import { requeueSchema } from "./requeue.ts";
 import { moduleRolloutId } from "./rollout.ts";
-import { baselineSchema, soakSchema } from "./soak.ts";
-import { after, backoffSeconds, earliest, HOUR, type Instant, spread } from "./time.ts";
+import { baselineSchema } from "./soak.ts";
+import { after, backoffSeconds, earliest, HOUR, type Instant, jittered } from "./time.ts";
 import { undoRequestSchema } from "./undo.ts";
 
 /** For how long a `failing` notification justifies writes. */
@@ -20,7 +21,7 @@ export const checkSchema = z.lazy(() =>
     cluster: z.string(),
     module: z.string(),
     createdAt: z.string(),
-    /** When it runs next: for a sweep, a retry, the end of a soak or an unfinished pass. Missing if there is none. */
+    /** When it runs next: for a sweep, a retry, a sample or an unfinished pass. Missing if there is none. */
     dueAt: z.string().optional(),
     /** Counts requests to run, so that one that comes during a run is not lost at its end. */
     wakes: z.int(),
@@ -59,7 +60,14 @@ export const checkSchema = z.lazy(() =>
         queued: z.array(z.string()).optional(),
       })
       .optional(),
-    soak: soakSchema.optional(),
+    /** Until then it has no pass to make, so a run only samples its soaks. */
+    restsUntil: z.string().optional(),
+    /** Sums up those of its soaks that are under way. */
+    soak: z.object({ until: z.string(), rollouts: z.array(z.string()) }).optional(),
+    /** When one of its soaks is to be sampled next. */
+    sampleAt: z.string().optional(),
+    /** When the soaks of these changes, which are over, are to be sampled again. */
+    reviews: z.record(z.string(), z.string()).optional(),
     /** Stays until the workloads are as healthy as `before`, whatever becomes of the rollout. */
     harm: z.object({ regressions: z.array(regressionSchema), before: z.array(baselineSchema) }).optional(),
     /** The journal may hold an entry that a crash left pending. */
@@ -73,7 +81,6 @@ export const checkSchema = z.lazy(() =>
   }),
 );
 export type Check = z.output<typeof checkSchema>;
-export type CheckId = Pick<Check, "cluster" | "module">;
 
 export function newCheck(cluster: string, module: string, now: Instant): Check {
   const empty = { wakes: 0, failures: 0, publishedEarlier: [], warnings: [], undo: [] };
@@ -103,18 +110,17 @@ export function hasRunSince({ ran, wakes }: Check, queuedAt: Instant): boolean {
   return ran !== undefined && ran.at > queuedAt && ran.wakes === wakes;
 }
 
-/** It has nothing ahead of it but the next sweep. */
-export function isAtRest({ ran, wakes, setback, soak, cursor }: Check): boolean {
-  return ran?.wakes === wakes && !setback && !soak && !cursor;
+export function nextSample({ sampleAt, reviews = {} }: Check): Instant | undefined {
+  return [sampleAt ?? [], Object.values(reviews)].flat().sort()[0];
+}
+
+/** Whether a run now would have more to do than to sample. */
+export function hasPassDue({ ran, wakes, restsUntil = "" }: Check, now: Instant): boolean {
+  return ran?.wakes !== wakes || restsUntil <= now;
 }
 
 export function isFailureRecent({ failingAt, progress }: Check, now: Instant): boolean {
   return progress !== undefined && now < after(failingAt ?? progress.latest.at, FAILING_SECONDS);
-}
-
-/** `fleet status` has something to say of it. */
-export function isNoteworthy({ harm, ignored, held, gaps, undoStalled, setback }: Check): boolean {
-  return Boolean(harm ?? ignored ?? held ?? gaps ?? undoStalled) || setback?.cause === "misfit";
 }
 
 export function rolloutOf(check: Check): string | undefined {
@@ -128,17 +134,18 @@ export function outgoingRolloutOf(check: Check): string | undefined {
   return running && running !== target?.version ? moduleRolloutId(check.module, running, "applied") : undefined;
 }
 
-/** When a check that has just run is to run again. */
-export function nextDue(check: Check, { checks }: FleetPolicy, now: Instant): Instant | undefined {
-  const { setback: requeue, soak, corrected } = check;
+/** When a check that has just made a pass is to make the next. */
+export function nextPass(check: Check, { checks }: FleetPolicy, now: Instant): Instant | undefined {
+  const { setback: requeue, corrected } = check;
   if (requeue?.cause === "unreachable") return requeue.retryAt;
   if (check.cursor) return now;
   const hasLooseEnds = check.unsettled || check.undo.length > 0;
   const isSwept = check.module === NO_MODULE || versionsIn(check) !== undefined;
-  const hasWork = soak || hasLooseEnds || check.harm || check.ignored || (requeue && requeue.cause !== "observe");
+  const isUnwanted = requeue?.cause === "observe" || requeue?.cause === "denied";
+  const hasWork = hasLooseEnds || check.harm || check.ignored || (requeue && !isUnwanted);
   if (!isSwept && !hasWork) return undefined;
 
-  const sweep = after(now, spread(checks.sweepSeconds, `${check.cluster}/${check.module}`));
+  const sweep = after(now, jittered(checks.sweepSeconds, `${check.cluster}/${check.module}`));
   const retry = after(now, checks.retrySeconds);
   // A workload may recover, and an applier may have been slow to do what was announced. Each look waits twice as long.
   const lookAgain = (since: Instant | undefined): Instant | undefined =>
@@ -146,7 +153,6 @@ export function nextDue(check: Check, { checks }: FleetPolicy, now: Instant): In
   return earliest(
     sweep,
     requeue?.retryAt,
-    soak && (now < soak.judgeAt ? soak.judgeAt : retry),
     hasLooseEnds ? retry : undefined,
     lookAgain(check.harm?.regressions.at(-1)?.at),
     lookAgain(corrected?.at),

@@ -30,7 +30,16 @@ export const clusterSchema = z.object({
   uid: z.string().optional(),
   /** The name under which fieldwarden's own writes are audited. */
   ownUser: z.string().optional(),
-  unreachable: z.object({ since: z.string(), failures: z.int(), reason: z.string(), retryAt: z.string() }).optional(),
+  unreachable: z
+    .object({
+      since: z.string(),
+      failures: z.int(),
+      reason: z.string(),
+      retryAt: z.string(),
+      /** The credential or the registration is at fault, so waiting does not help. */
+      isRefused: z.boolean().optional(),
+    })
+    .optional(),
   /** The last repair that restarted pods, with the object's generation before it. */
   restart: z.object({ object: objectRefSchema, uid: z.string(), generation: z.int(), until: z.string() }).optional(),
   /** When an audit event was last kept, to within some minutes. */

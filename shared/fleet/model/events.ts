@@ -10,6 +10,7 @@ export const EVENT_TYPES = [
   "regressed",
   "stalled",
   "needs-approval",
+  "unproven",
   "wrong-version",
   "undo-refused",
 ] as const;

@@ -15,13 +15,19 @@ function seconds(least: number, standard: number, meaning: string): z.ZodDefault
 
 const rollout = z.strictObject({
   waves: wavesSchema.prefault([{ name: "early", percent: 10 }]).describe("Between the canaries and the rest."),
-  soakSeconds: seconds(0, 10 * MINUTE, "From a write until workload health is compared."),
-  toleratedRegressions: z.int().min(0).max(100).default(2).describe("One more halts it, as does any on a canary."),
+  soakSeconds: seconds(0, 10 * MINUTE, "How long workloads must stay well after a write."),
+  toleratedPercent: z
+    .number()
+    .min(0)
+    .max(100)
+    .default(2)
+    .describe("The share of clusters that may regress, with a margin for chance. No canary may, nor a first cluster."),
+  toleratedRegressions: z.int().min(0).max(100).optional().describe("The most that may regress, whatever their share."),
   onRegression: z
     .enum(["halt", "undo"])
     .default("halt")
     .describe("With `undo`, the repairs are also undone on each cluster that regresses."),
-  stallSeconds: seconds(1, 4 * HOUR, "How long a rollout waits for one cluster before a person is told."),
+  stallSeconds: seconds(1, 4 * HOUR, "How long a change waits for one cluster before a person is told."),
 });
 
 const budgets = z.strictObject({
@@ -54,7 +60,7 @@ export const fleetPolicySchema = policySchema.safeExtend({
     .record(moduleName, modeSchema)
     .default({})
     .describe("A mode for single modules. `observe` on either a module or a cluster wins."),
-  outsideModules: z.boolean().default(true).describe("Also check objects that no module declares."),
+  outsideModules: z.boolean().default(true).describe("Also check objects that belong to no release."),
   discovered: z
     // In YAML as kubectl reads it, a bare `off` is `false`.
     .union([z.enum(["off", "observe", "enforce"]), z.literal(false).transform(() => "off" as const)], {
@@ -62,7 +68,7 @@ export const fleetPolicySchema = policySchema.safeExtend({
     })
     .optional()
     .describe(
-      "The most that is done for releases that nobody announced. By default `observe`, or `off` without `outsideModules`.",
+      "The most that is done for what nobody announced. By default `observe`, or `off` without `outsideModules`.",
     ),
   windows: z.array(windowSchema).max(50).default([]).describe("When repairs may be written; by default, always."),
   rollout: rollout.prefault({}),

@@ -15,6 +15,12 @@ export const versionName = name("version", /^[A-Za-z0-9][\w.+-]{0,99}$/, "._+-")
 /** Stands for a module where the objects of a cluster that no module declares are meant. */
 export const NO_MODULE = "(none)";
 
+/** One module on one cluster. */
+export interface Placed {
+  cluster: string;
+  module: string;
+}
+
 export const labelsSchema = z
   .record(z.string().regex(/^[A-Za-z0-9][\w./-]{0,316}$/), z.string().max(256))
   .refine((labels) => Object.keys(labels).length <= 64, { error: "at most 64 labels" });

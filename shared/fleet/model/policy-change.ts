@@ -1,4 +1,4 @@
-// A change of policy has two parts: what it forbids holds at once, and what it allows goes through waves.
+// A change of policy has two parts: what it forbids, and what it allows. Only the second has a rollout.
 import { isDeepStrictEqual } from "node:util";
 import { RULES } from "../../ownership/finding.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
@@ -14,7 +14,7 @@ const atOnce =
   (_current, next) =>
     next[key];
 
-/** A key that is added to the policy does not compile until this says what of it must wait for the waves. */
+/** A key that is added to the policy does not compile until this says what of it an abort takes back. */
 const STRICTER: { [Key in keyof Required<FleetPolicy>]: Stricter<Key> } = {
   version: atOnce("version"),
   windows: atOnce("windows"),

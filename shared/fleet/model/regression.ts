@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { distinct } from "../../basics/collections.ts";
 import { firstFew } from "../../basics/words.ts";
 import { describeRef } from "../../fields/object.ts";
 import { objectRefSchema } from "./names.ts";
@@ -7,7 +6,7 @@ import { objectRefSchema } from "./names.ts";
 /** Keeps an item small. The journal has the rest. */
 export const MAX_NAMED = 10;
 
-/** Workloads that lost health during a soak, and the repairs that were soaking. */
+/** Workloads that lost health after a repair. */
 export const regressionSchema = z.lazy(() =>
   z.object({
     cluster: z.string(),
@@ -32,8 +31,4 @@ export function describeRegression({ workloads, repairs }: Regression): string {
 export function withRegression(known: Regression[] = [], regression: Regression): Regression[] {
   const { cluster, module } = regression;
   return [...known.filter((each) => each.cluster !== cluster || each.module !== module), regression].slice(-MAX_NAMED);
-}
-
-export function causesOf(regressions: Regression[] = []): string[] {
-  return distinct(regressions.flatMap(({ repairs }) => repairs.flatMap(({ causes }) => causes)));
 }

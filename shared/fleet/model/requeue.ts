@@ -1,14 +1,18 @@
 import * as z from "zod";
-import type { MemberState } from "./member.ts";
 import { earliest } from "./time.ts";
 
-/** What each reason to run a check again means for the cluster's member in a rollout. The keys are stored. */
+export const MEMBER_STATES = ["waiting", "soaking", "passed", "regressed", "unreachable", "stuck", "observed"] as const;
+/** Where one module on one cluster stands, as a rollout shows it. */
+export type MemberState = (typeof MEMBER_STATES)[number];
+
+/** What each reason to run a check again means for its cluster. The keys are stored. */
 export const MEMBER_STATE_BY_CAUSE = {
   paused: "waiting",
   observe: "observed",
+  /** Stored by the first release, which had waves apart from turns. */
   wave: "waiting",
-  halted: "waiting",
-  aborted: "waiting",
+  halted: "stuck",
+  aborted: "stuck",
   window: "waiting",
   hold: "stuck",
   budget: "waiting",
@@ -16,8 +20,9 @@ export const MEMBER_STATE_BY_CAUSE = {
   breaker: "stuck",
   /** The repair is being tried on other clusters. */
   turn: "waiting",
-  /** The repair has harmed other clusters. */
+  /** The repair has harmed other clusters, or is unproven there. */
   harmful: "stuck",
+  denied: "observed",
   /** The repair cannot be undone, and the upgrade that needs it is only planned. */
   irreversible: "observed",
   outdated: "waiting",

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { decisionSchema } from "./decision.ts";
 import { type FleetPolicy, fleetPolicySchema } from "./fleet-policy.ts";
-import type { Labels } from "./names.ts";
-import { hasReached, type Rollout } from "./rollout.ts";
+import { isStopped, type Rollout } from "./rollout.ts";
 import type { Instant } from "./time.ts";
 
 export const holdSchema = z.object({ module: z.string().optional(), until: z.string(), reason: z.string() });
@@ -17,32 +17,17 @@ export const settingsSchema = z.object({
   policy: fleetPolicySchema.prefault({}),
   /** Counts changes of the policy. */
   revision: z.int().default(0),
-  /** `policy` holds where this rollout has come; `baseline` holds elsewhere. */
+  /** The rollout of what `policy` has newly allowed. To abort it is to go back to `baseline`. */
   transition: z.object({ rollout: z.string(), baseline: fleetPolicySchema }).optional(),
   paused: z.object({ since: z.string(), reason: z.string() }).optional(),
   holds: z.array(holdSchema).default([]),
-  /** What operators have decided, by the id of the cause. */
-  decisions: z
-    .record(
-      z.string(),
-      z.object({ verdict: z.enum(["approved", "denied"]), module: z.string(), rule: z.string(), at: z.string() }),
-    )
-    .optional(),
+  /** The latest undo that an operator asked for. Other work that was queued before it gives way `until` then. */
+  undo: z.object({ askedAt: z.string(), until: z.string() }).optional(),
+  decisions: z.record(z.string(), decisionSchema).optional(),
 });
 export type Settings = z.output<typeof settingsSchema>;
 
-export type Decision = NonNullable<Settings["decisions"]>[string];
-
-export function decisionOn({ decisions }: Settings, cause: string): Decision["verdict"] | undefined {
-  return decisions?.[cause]?.verdict;
-}
-
-/** `rollout` is the one that `settings.transition` names. If that is missing, it has come nowhere. */
-export function policyFor(
-  { policy, transition }: Settings,
-  rollout: Rollout | undefined,
-  cluster: { name: string; labels: Labels },
-): FleetPolicy {
-  if (!transition || rollout?.state === "complete") return policy;
-  return rollout?.state === "running" && hasReached(rollout, cluster) ? policy : transition.baseline;
+/** `rollout` is the one that `settings.transition` names. */
+export function policyInForce({ policy, transition }: Settings, rollout: Rollout | undefined): FleetPolicy {
+  return transition && isStopped(rollout) ? transition.baseline : policy;
 }

@@ -1,92 +1,149 @@
-import * as z from "zod";
-import { distinct, remember } from "../../basics/collections.ts";
+// What becomes of the workloads after one write. `sample.ts` has what one look at them changes.
+
+import { z } from "zod";
+import { remember } from "../../basics/collections.ts";
 import { identityOf, type KubeObject, refOf } from "../../fields/object.ts";
-import { healthOf } from "./health.ts";
+import type { Health } from "../../kinds/health.ts";
+import { healthOf } from "../../kinds/readers.ts";
+import type { Change, Repair } from "./change.ts";
 import { objectRefSchema } from "./names.ts";
 import { regressionSchema } from "./regression.ts";
-import { after, earliest, type Instant } from "./time.ts";
+import { after, DAY, type Instant } from "./time.ts";
 
-export const MAX_BASELINES = 400;
-/** A soak runs a little long, so that a run of writes need not store a new end for each. */
-const SLACK = 1.1;
+export const MAX_WATCHED = 200;
+/** A soak can be sampled again for this long. A change that is unproven so long stays so. */
+export const SOAK_KEPT_DAYS = 14;
+const SAMPLES_A_SOAK = 4;
 
-export const baselineSchema = z.lazy(() =>
-  z.object({
-    object: objectRefSchema,
-    health: z.number(),
-    /** Its pods were restarted, so it is not judged before this. */
-    restartingUntil: z.string().optional(),
-  }),
-);
+const baseline = {
+  object: objectRefSchema,
+  /** The share of its pods that were ready, and how many those were. */
+  health: z.number(),
+  ready: z.int().optional(),
+};
+
+/** A workload as it was before a write. */
+export const baselineSchema = z.lazy(() => z.object(baseline));
 export type Baseline = z.output<typeof baselineSchema>;
 
-/** Stored before a write, and judged after it. */
+const watchedSchema = z.lazy(() =>
+  z.object({
+    ...baseline,
+    /** At the last sample: how many pods had its template, and how often those that began after the write had restarted. */
+    updated: z.int().optional(),
+    restarts: z.int().optional(),
+    generation: z.int().optional(),
+    /** Its spec has changed, so it is not judged before this. */
+    startingUntil: z.string().optional(),
+    isAiling: z.boolean().optional(),
+    /** Rises with each sample that finds it worse off than before the write, and falls more slowly. */
+    strikes: z.int().optional(),
+    /** Since when pods have run the change and stayed well, and in how many samples. */
+    streak: z.object({ since: z.string(), samples: z.int() }).optional(),
+  }),
+);
+export type Watched = z.output<typeof watchedSchema>;
+
+const triedSchema = z.lazy(() =>
+  z.object({
+    id: z.string(),
+    isStaged: z.boolean(),
+    /** The fields whose values it changed. */
+    paths: z.array(z.string()),
+    restartsPods: z.boolean(),
+    /** `lost`: a workload or the object went before there was proof. `void`: the write was not made after all. */
+    outcome: z.enum(["soaking", "passed", "unproven", "lost", "regressed", "taken-back", "void"]),
+    byPods: z.boolean().optional(),
+    /** Why there is no proof. */
+    why: z.string().optional(),
+  }),
+);
+/** One of the changes of a soak's write. */
+export type Tried = z.output<typeof triedSchema>;
+
+/** Stored before its write. */
 export const soakSchema = z.lazy(() =>
   z.object({
-    /** When it began. The journal entries of its writes carry this too. */
-    since: z.string().optional(),
-    /** When to look for regressions next. Further writes do not put it off, or steady writes would prevent every look. */
-    judgeAt: z.string(),
-    /** Only a look after this can find all well. */
+    cluster: z.string(),
+    module: z.string(),
+    /** The write's journal entry names it. */
+    id: z.string(),
+    object: objectRefSchema,
+    at: z.string(),
+    /** Nothing passes before this. */
     until: z.string(),
-    /** The rollouts under which the writes were made. */
     rollouts: z.array(z.string()),
-    /** Only what had any health to lose. */
-    before: z.array(baselineSchema),
-    /** It has been judged, and its rollouts and causes have yet to be told. */
-    verdict: z
-      .object({
-        regression: regressionSchema.optional(),
-        /** The journal entries whose writes have stood through it, and so have shown that they do no harm. */
-        proofs: z.array(z.string()),
-        /** The journal entries whose writes were undone, or whose values somebody has put back. */
-        takenBack: z.array(z.string()).optional(),
-      })
-      .optional(),
+    changes: z.array(triedSchema),
+    watched: z.array(watchedSchema),
+    /** The newest pods before the write. The server's own times tell the later ones, whatever our clock says. */
+    lastPods: z.object({ createdAt: z.string(), uids: z.array(z.string()) }),
+    sampledAt: z.string().optional(),
+    /** Missing while there is nothing to wait for. */
+    sampleAt: z.string().optional(),
+    regression: regressionSchema.optional(),
+    /** The regression came after the soak was over. */
+    isLate: z.boolean().optional(),
+    /** Its check, its turns and their spreads have yet to hear of its outcomes. */
+    isUnreported: z.boolean().optional(),
   }),
 );
 export type Soak = z.output<typeof soakSchema>;
 
-export interface ComingWrite {
-  object: KubeObject;
-  restartsPods: boolean;
-  /** Other objects that it may harm. */
-  neighbours: KubeObject[];
-  rollouts: string[];
+export const isUnderWay = ({ changes }: Soak): boolean => changes.some(({ outcome }) => outcome === "soaking");
+
+export const isStagedSoak = ({ changes }: Soak): boolean => changes.some(({ isStaged }) => isStaged);
+
+/** Its last sample found a workload worse off, and the next is to confirm that or not. */
+export const isInDoubt = ({ watched, regression }: Soak): boolean =>
+  !regression && watched.some(({ isAiling }) => isAiling);
+
+/** Its write stands, as far as is known, and no regression has been laid at its door. */
+export function isWatching({ changes, at }: Soak, now: Instant): boolean {
+  const isOpen = changes.some(({ outcome }) => ["soaking", "passed", "unproven"].includes(outcome));
+  return isOpen && now < after(at, SOAK_KEPT_DAYS * DAY);
 }
 
-export function withWrite(soak: Soak | undefined, write: ComingWrite, soakSeconds: number, now: Instant): Soak {
-  const lastsLongEnough = soak !== undefined && soak.until >= after(now, soakSeconds);
-  const until = lastsLongEnough ? soak.until : after(now, soakSeconds * SLACK);
-  const restarted = write.restartsPods ? identityOf(refOf(write.object)) : undefined;
-  const before = withBaselines(soak?.before ?? [], baselinesOf([write.object, ...write.neighbours])).map((baseline) =>
-    identityOf(baseline.object) === restarted ? { ...baseline, restartingUntil: until } : baseline,
-  );
-  const rollouts = distinct([...(soak?.rollouts ?? []), ...write.rollouts]);
-  return { since: soak?.since ?? now, judgeAt: soak?.judgeAt ?? until, until, rollouts, before };
+export const sampleSeconds = (soakSeconds: number): number => soakSeconds / SAMPLES_A_SOAK;
+
+/** Nothing if its status tells nothing. */
+export function baselineOf(object: KubeObject): Watched | undefined {
+  const { wanted, ready, updated } = healthOf(object) ?? {};
+  if (wanted === undefined || ready === undefined) return undefined;
+  return {
+    object: refOf(object),
+    health: wanted > 0 ? ready / wanted : 0,
+    ready,
+    updated,
+    generation: object.metadata.generation,
+  };
 }
 
-export function dueBaselines({ before }: Soak, now: Instant): Baseline[] {
-  return before.filter(({ restartingUntil = now }) => restartingUntil <= now);
-}
-
-export type SoakVerdict = NonNullable<Soak["verdict"]>;
-
-/** The soak after a look that found no regression. With a `verdict`, the look was the last. */
-export function afterLook(soak: Soak, verdict: SoakVerdict | undefined, soakSeconds: number, now: Instant): Soak {
-  if (now < soak.until) return { ...soak, judgeAt: earliest(soak.until, after(now, soakSeconds)) };
-  return verdict ? { ...soak, verdict } : soak;
+/** A new replica that is still starting is no loss, and nor are a few pods among many. */
+export function hasFallen({ health, ready = Number.POSITIVE_INFINITY }: Baseline, now: Health): boolean {
+  return now.ready < Math.ceil(0.9 * Math.min(ready, health * now.wanted));
 }
 
 /** An object that is in both keeps its earlier baseline. */
-export function withBaselines(known: Baseline[], added: Baseline[]): Baseline[] {
-  const noted = new Map<string, Baseline>();
-  for (const baseline of [...known, ...added]) remember(noted, identityOf(baseline.object), () => baseline);
-  return [...noted.values()].slice(0, MAX_BASELINES);
+export function withBaselines<Each extends Baseline>(known: Each[], added: Each[]): Each[] {
+  const noted = new Map<string, Each>();
+  for (const each of [...known, ...added]) remember(noted, identityOf(each.object), () => each);
+  return [...noted.values()].slice(0, MAX_WATCHED);
 }
 
-function baselinesOf(objects: KubeObject[]): Baseline[] {
-  return objects
-    .map((object) => ({ object: refOf(object), health: healthOf(object) ?? 0 }))
-    .filter(({ health }) => health > 0);
+export function lastPodsOf(pods: KubeObject[]): Soak["lastPods"] {
+  const createdAt = pods.map(createdAtOf).sort().at(-1) ?? "";
+  return {
+    createdAt,
+    uids: pods.filter((pod) => createdAtOf(pod) === createdAt).map(({ metadata }) => metadata.uid ?? ""),
+  };
+}
+
+export function isNewPod({ lastPods }: Soak, pod: KubeObject): boolean {
+  return createdAtOf(pod) >= lastPods.createdAt && !lastPods.uids.includes(pod.metadata.uid ?? "");
+}
+
+const createdAtOf = ({ metadata }: KubeObject): string => metadata.creationTimestamp ?? "";
+
+export function newTried({ id, isStaged }: Change, { changes = [], restartsPods = false }: Repair): Tried {
+  return { id, isStaged, paths: changes.map(({ path }) => path), restartsPods, outcome: "soaking" };
 }

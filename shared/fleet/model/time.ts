@@ -29,7 +29,7 @@ export function startOfNextHour(instant: Instant): Instant {
 }
 
 /** Shortens a wait by up to a fifth, by name, so that clusters that fell due together drift apart. */
-export function spread(seconds: number, name: string): number {
+export function jittered(seconds: number, name: string): number {
   return seconds * (1 - bucketOf(name, 1000) / 5000);
 }
 

@@ -1,20 +1,26 @@
 import * as z from "zod";
 import { after, type Instant, MINUTE } from "./time.ts";
 
-/** Names journal entries. With none of `entry`, `rollout`, `cause` and `soak`, all those from `since` to `askedAt`. */
+/** Names journal entries: by `entries`, or by `soak`. The keys after those are of requests that the first release stored. */
 export const undoRequestSchema = z.lazy(() =>
   z.object({
     askedAt: z.string(),
-    entry: z.string().optional(),
+    job: z.string().optional(),
+    /** The ids of the held undos that a person has accepted, or `all`. */
+    accept: z.array(z.string()).optional(),
+    /** Its turn, in a job that restarts pods on many clusters. */
+    notBefore: z.string().optional(),
+    /** What the job takes back, if it is all of a rollout or of a cause. */
     rollout: z.string().optional(),
     cause: z.string().optional(),
-    /** The writes of a soak that ended in a regression. No person asked for this undo, so it obeys the pause. */
+    entries: z.array(z.string()).optional(),
+    /** The write of a soak that ended in a regression. No person asked for this undo, so it obeys the pause. */
     soak: z.string().optional(),
+    entry: z.string().optional(),
     since: z.string().optional(),
   }),
 );
 export type UndoRequest = z.output<typeof undoRequestSchema>;
-export type UndoScope = Omit<UndoRequest, "askedAt">;
 
 /** One module's share of an undo on one cluster, counted in repairs. */
 export const undoTaskSchema = z.lazy(() =>
@@ -42,17 +48,17 @@ interface Written {
 }
 
 /** The tasks of one undo share this name. */
-export function jobOf(cluster: string, { rollout, cause, askedAt }: UndoRequest): string {
-  return rollout ?? (cause ? `cause-${cause}` : `${cluster}/${askedAt}`);
+export function jobOf(cluster: string, { job, rollout, cause, askedAt }: UndoRequest): string {
+  return job ?? rollout ?? (cause ? `cause-${cause}` : `${cluster}/${askedAt}`);
 }
 
 export function isNamedBy(
   written: Written,
-  { entry, rollout, cause, soak, since = "", askedAt }: UndoRequest,
+  { entries, entry, rollout, cause, soak, since = "", askedAt }: UndoRequest,
 ): boolean {
   if (written.state === "abandoned") return false;
-  if (entry) return written.id === entry;
-  if (soak) return written.soak === soak;
+  if (entries || entry) return (entries ?? [entry]).includes(written.id);
+  if (soak) return written.soak === soak || written.id === soak;
   // A write may have been on its way. Later ones were made after a resume.
   const isInTime = written.at <= after(askedAt, MINUTE);
   if (rollout) return isInTime && written.rollouts.includes(rollout);

@@ -33,3 +33,7 @@ export function waveOf(waves: Waves, cluster: { name: string; labels: Labels }):
   const index = waves.findIndex((wave) => percentile < wave.percent && matchesSelector(cluster.labels, wave.selector));
   return index === -1 ? lastWave(waves) : index + 1;
 }
+
+export function waveName({ waves }: { waves: Waves }, wave: number): string {
+  return waveNames(waves)[wave] ?? String(wave);
+}

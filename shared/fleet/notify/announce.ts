@@ -1,15 +1,16 @@
 // Records a module's phase on clusters, and makes their checks due.
+
 import pMap from "p-map";
 import { remember } from "../../basics/collections.ts";
-import { type Check, newCheck, rolloutOf, versionsIn } from "../model/check.ts";
+import { type Check, newCheck, rolloutOf } from "../model/check.ts";
 import { stepCheck } from "../model/check-step.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { matchesSelector } from "../model/names.ts";
 import type { Announcement } from "../model/progress.ts";
-import { moduleRolloutId, type Rollout } from "../model/rollout.ts";
+import type { Rollout } from "../model/rollout.ts";
 import type { Fleet } from "../ports.ts";
-import { WRITES_AT_ONCE } from "../store/checks.ts";
-import { applyToAnyCheck, applyToMember } from "../store/machines.ts";
+import { CLUSTERS_AT_ONCE } from "../store/collection.ts";
+import { applyToAnyCheck } from "../store/machines.ts";
 import type { Broadcast } from "../store/records.ts";
 import { ensureRollout } from "../store/rollouts.ts";
 
@@ -26,15 +27,10 @@ export async function announce(fleet: Fleet, announcement: Announcement, cluster
     if (next === before) return undefined;
     // Not always the announcement's own: a plan for the version that runs leads back to that version's rollout.
     const rolloutId = rolloutOf(next);
-    // A deployer may repeat a phase whenever its status changes, and that must not take back a cluster's answer.
-    if (rolloutId && stageOf(next) !== stageOf(before)) {
-      const rollout = await remember(rollouts, rolloutId, () => ensureRollout(fleet, rolloutId));
-      // The member comes first: a check that ran before it was there would never answer for it.
-      await applyToMember(fleet, { type: "announced", rollout, cluster, module });
-    }
+    if (rolloutId) await remember(rollouts, rolloutId, () => ensureRollout(fleet, rolloutId));
     return applyToAnyCheck(fleet, known ?? id, event);
   };
-  const checks = await pMap(clusters, announceTo, { concurrency: WRITES_AT_ONCE });
+  const checks = await pMap(clusters, announceTo, { concurrency: CLUSTERS_AT_ONCE });
   return checks.filter((check) => check !== undefined);
 }
 
@@ -51,12 +47,4 @@ export async function catchUp(fleet: Fleet, cluster: Cluster, selectors: Broadca
     )
     .sort((a, b) => a.milestone.at.localeCompare(b.milestone.at));
   for (const announcement of missed) await announce(fleet, announcement, [cluster]);
-}
-
-export function rolloutIdOf({ module, milestone }: Announcement): string {
-  return moduleRolloutId(module, milestone.version, milestone.phase);
-}
-
-function stageOf(check: Check): string {
-  return `${rolloutOf(check)} ${versionsIn(check)?.target.phase}`;
 }

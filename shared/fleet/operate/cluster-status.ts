@@ -8,14 +8,15 @@ import type { Mode } from "../model/fleet-policy.ts";
 import { KNOWN_IN_ADVANCE, obstacles, whoObserves } from "../model/gate.ts";
 import { moduleNameOf, NO_MODULE } from "../model/names.ts";
 import type { Requeue } from "../model/requeue.ts";
-import { policyFor } from "../model/settings.ts";
+import { policyInForce } from "../model/settings.ts";
 import type { Instant } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
 import { readRollouts, readSettings } from "../store/shared-state.ts";
+import { activeCauses } from "./causes.ts";
 import { type ClusterView, viewOf } from "./cluster-views.ts";
 import { requireCluster } from "./clusters.ts";
 import { type ClusterHealth, healthFrom } from "./health.ts";
-import { type Need, needsOfCheck, needsOfUndo } from "./needs.ts";
+import { type Need, needsOfCause, needsOfCheck, needsOfCluster, needsOfUndo } from "./needs.ts";
 
 export interface ModuleStatus extends Pick<Check, "module" | "checkedAt" | "dueAt" | "warnings" | "corrected"> {
   /** Nobody announced it: it is these releases of the cluster. */
@@ -42,11 +43,12 @@ export async function clusterStatus(fleet: Fleet, name: string): Promise<Cluster
   const { store } = fleet;
   const now = fleet.now();
   const cluster = await requireCluster(fleet, name);
-  const [settings, checks, findings, inventory] = await Promise.all([
+  const [settings, checks, findings, inventory, spreads] = await Promise.all([
     readSettings(store),
     store.checksOf(name),
     store.findingsOf(name),
     store.inventories.get({ cluster: name }),
+    store.listSpreads("active").all(),
   ]);
   const releases = inventory?.releases ?? [];
   const checkOf = (module: string): Check | undefined => checks.find((check) => check.module === module);
@@ -54,11 +56,11 @@ export async function clusterStatus(fleet: Fleet, name: string): Promise<Cluster
   const statusOf = async (module: string): Promise<ModuleStatus> => {
     const check = checkOf(module) ?? { ...newCheck(name, module, now), dueAt: undefined };
     const { setback: requeue, warnings, corrected } = check;
-    const reach = isAnnounced(check) ? "announced" : module === NO_MODULE ? "outside" : "discovered";
     const rollouts = await readRollouts(store, settings, check);
-    const facts = { now, settings, cluster, module, reach, ...rollouts, restartsPods: true } as const;
+    const facts = { now, settings, cluster, module, isAnnounced: isAnnounced(check), ...rollouts, restartsPods: true };
     const found = requeue && !KNOWN_IN_ADVANCE.includes(requeue.cause) ? [requeue] : [];
-    const discovered = reach === "discovered" ? releases.filter((each) => moduleNameOf(each) === module) : undefined;
+    const discovered =
+      facts.isAnnounced || module === NO_MODULE ? undefined : releases.filter((each) => moduleNameOf(each) === module);
     // It is the cluster's own sweep that checks a discovered module.
     const sweeper = isDiscovered(check) ? checkOf(NO_MODULE) : undefined;
     const [release] = discovered ?? [];
@@ -70,7 +72,7 @@ export async function clusterStatus(fleet: Fleet, name: string): Promise<Cluster
       upcoming: versions?.upcoming ?? release?.upgrade?.version,
       phase: versions?.target.phase ?? release?.upgrade?.state,
       corrected,
-      mode: whoObserves(facts, policyFor(settings, rollouts.policyRollout, cluster)) ? "observe" : "enforce",
+      mode: whoObserves(facts, policyInForce(settings, rollouts.policyRollout)) ? "observe" : "enforce",
       checkedAt: (sweeper ?? check).checkedAt,
       dueAt: check.dueAt ?? sweeper?.dueAt,
       warnings,
@@ -92,6 +94,15 @@ export async function clusterStatus(fleet: Fleet, name: string): Promise<Cluster
     cluster: viewOf(cluster, settings, now),
     health: healthFrom(checks, releases),
     modules: await Promise.all(modules.map(statusOf)),
-    needs: [...checks.flatMap(needsOfCheck), ...needsOfUndo(await store.undoTasksOf(name))],
+    needs: [
+      ...needsOfCluster(cluster, settings.policy, now),
+      ...activeCauses(
+        spreads.filter(({ unproven }) => unproven?.cluster === name),
+        settings,
+        [],
+      ).flatMap(needsOfCause),
+      ...checks.flatMap((check) => needsOfCheck(check, settings.policy, now)),
+      ...needsOfUndo(await store.undoTasksOf(name)),
+    ],
   };
 }

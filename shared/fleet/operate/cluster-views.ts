@@ -1,8 +1,7 @@
 import { type Cluster, expiresSoon } from "../model/cluster.ts";
-import { waveName } from "../model/rollout.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Instant } from "../model/time.ts";
-import { waveOf } from "../model/waves.ts";
+import { waveName, waveOf } from "../model/waves.ts";
 import type { Fleet } from "../ports.ts";
 import { readSettings } from "../store/shared-state.ts";
 

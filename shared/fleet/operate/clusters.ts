@@ -9,6 +9,7 @@ import { composeToken, withToken } from "../model/tokens.ts";
 import type { Fleet, KubeconfigStore } from "../ports.ts";
 import { checkCluster, WRITES_AT_ONCE, wakeCheck } from "../store/checks.ts";
 import type { Collection } from "../store/collection.ts";
+import { bindName, freeName } from "../store/identities.ts";
 import { applyToCheck } from "../store/machines.ts";
 
 const NOT_YET_KNOWN: Partial<Cluster> = {
@@ -79,9 +80,10 @@ export async function register(fleet: Registrar, registration: Registration): Pr
       `${name} is another cluster, whose kube-system has UID ${known.uid}: if it was rebuilt, pass --replace`,
     );
   }
+  if (identity) await bindName(fleet, identity.uid, name);
   await bindSources(fleet, registration);
   // Before the new UID is stored, so that a replacement that was interrupted can be repeated.
-  if (replaced) await forgetEarlierCluster(fleet, name);
+  if (known && replaced) await forgetEarlierCluster(fleet, known);
 
   const digest = sha256((registration.storeName ?? "") + offered.kubeconfig);
   // Secrets Manager limits how often a secret may be written. For an unreachable cluster, the stored one may be at fault.
@@ -162,10 +164,13 @@ export async function removeCluster(fleet: Registrar, name: string): Promise<voi
     const value = cluster[kind];
     if (value) await store.sources.delete({ kind, value });
   }
+  await freeName(fleet, cluster);
   await store.clusters.delete(cluster);
 }
 
-async function forgetEarlierCluster(fleet: Fleet, name: string): Promise<void> {
+async function forgetEarlierCluster(fleet: Fleet, cluster: Cluster): Promise<void> {
+  const { name } = cluster;
+  await freeName(fleet, cluster);
   const checks = await fleet.store.checksOf(name);
   await forgetObservations(fleet, name, checks);
   const event = { type: "clusterReplaced", now: fleet.now() } as const;
@@ -175,7 +180,6 @@ async function forgetEarlierCluster(fleet: Fleet, name: string): Promise<void> {
 /** Deletes what the checks have found out about a cluster. */
 async function forgetObservations({ store }: Fleet, name: string, checks: Check[]): Promise<void> {
   await deleteAll(store.verified, checks);
-  await deleteAll(store.members, await store.membersOf(name));
   await deleteAll(store.findings, await store.findingsOf(name));
   await deleteAll(store.histories, await store.historiesOf(name));
   await store.eventFilters.delete({ cluster: name });

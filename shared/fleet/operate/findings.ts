@@ -1,15 +1,23 @@
+// Findings as people see them. Changes that always occur together are one cause, so that there are few rows.
+
+import { distinct, groupBy } from "../../basics/collections.ts";
+import { identityOf } from "../../fields/object.ts";
 import type { Finding, Outcome, Risk } from "../../ownership/finding.ts";
-import { causeIdOf } from "../model/cause.ts";
+import { byField, type Change, changeOf } from "../model/change.ts";
+import { rulingOn } from "../model/decision.ts";
+import { sha256 } from "../model/names.ts";
 import type { Instant } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
 import type { StoredFinding } from "../store/finding-schema.ts";
 import type { ObjectFindings } from "../store/records.ts";
+import { readSettings } from "../store/shared-state.ts";
 import { requireCluster } from "./clusters.ts";
 
 export interface FleetFinding extends Finding {
   module: string;
-  /** The id of its cause. */
+  /** The id of its cause, which is that of one of its `changeIds`. */
   cause: string;
+  changeIds: string[];
   openedAt: Instant;
   updatedAt: Instant;
   repairedAt?: Instant;
@@ -33,50 +41,128 @@ export interface FindingsQuery {
   closed?: boolean | undefined;
 }
 
-export async function findFindings(
-  fleet: Fleet,
-  { cluster, module, cause, closed }: FindingsQuery,
-): Promise<FleetFinding[]> {
-  const { store } = fleet;
-  if (cluster) await requireCluster(fleet, cluster);
-  const records = await (cluster ? store.findingsOf(cluster, module) : store.listFindings(closed ? "" : "open").all());
-  return records
-    .filter((record) => (module ?? record.module) === record.module)
-    .sort((a, b) => a.cluster.localeCompare(b.cluster))
-    .flatMap((record) => [...record.open, ...(closed ? record.repaired : [])].map((finding) => placed(finding, record)))
-    .filter((finding) => (cause ?? finding.cause) === finding.cause);
+/** One change, on one object. */
+export interface Occurrence {
+  record: ObjectFindings;
+  finding: Finding;
+  change: Change;
+  /** The id of its cause. */
+  cause: string;
 }
 
-export function openIn(record: ObjectFindings): FleetFinding[] {
-  return record.open.map((finding) => placed(finding, record));
+export async function findFindings(fleet: Fleet, query: FindingsQuery): Promise<FleetFinding[]> {
+  const { cluster, module, cause } = query;
+  if (cluster) await requireCluster(fleet, cluster);
+  const all = await occurrences(fleet, query);
+  const shown = (cause ? ofCause(all, await changesNamedBy(fleet, cause)) : all).filter(
+    ({ record }) => (cluster ?? record.cluster) === record.cluster && (module ?? record.module) === record.module,
+  );
+  const alike = groupBy(shown, ({ record, cause: id, finding: { object, outcome, message, journalEntry } }) =>
+    [record.cluster, record.module, identityOf(object), id, outcome, message, journalEntry].join("\n"),
+  );
+  return [...alike.values()].map(merged);
+}
+
+/** Of the whole fleet, by cluster: a cause is the same whichever part of the fleet is asked about. */
+export async function occurrences({ store }: Fleet, { cluster, closed }: FindingsQuery): Promise<Occurrence[]> {
+  const [listed, own, { decisions }] = await Promise.all([
+    store.listFindings(closed ? "" : "open").all(),
+    // The listing may lag.
+    cluster ? store.findingsOf(cluster) : [],
+    readSettings(store),
+  ]);
+  const records = [...listed.filter((record) => record.cluster !== cluster), ...own];
+  const found = records
+    .sort((a, b) => a.cluster.localeCompare(b.cluster))
+    .flatMap((record) =>
+      [...record.open, ...(closed ? record.repaired : [])].flatMap((finding) => changesOf(record, finding)),
+    );
+
+  const signatureOf = (same: typeof found): string => {
+    const open = same.filter(({ finding }) => finding.outcome !== "repaired");
+    const places = (open.length > 0 ? open : same).map(({ record, finding: { object, rule, outcome, message } }) =>
+      [record.cluster, identityOf(object), rule, outcome, message].join(),
+    );
+    return sha256(JSON.stringify([distinct(places).sort(), same[0] && rulingOn(decisions, same[0].change)?.verdict]));
+  };
+  const byChange = groupBy(found, ({ change }) => change.id);
+  const causes = new Map<string, string>();
+  for (const together of groupBy([...byChange.keys()].sort(), (id) => signatureOf(byChange.get(id) ?? [])).values()) {
+    for (const id of together) causes.set(id, together[0]);
+  }
+  return found.map((each) => ({ ...each, cause: causes.get(each.change.id) ?? each.change.id }));
+}
+
+/** The id of any of its changes names a cause. */
+export function ofCause(all: Occurrence[], ids: string[]): Occurrence[] {
+  const causes = new Set(all.filter(({ change }) => ids.includes(change.id)).map(({ cause }) => cause));
+  return all.filter(({ cause }) => causes.has(cause));
+}
+
+/** An id of the first release, as its journal entries and events have, stands for the changes that its cause had. */
+export async function changesNamedBy({ store }: Fleet, id: string): Promise<string[]> {
+  const { causes = {} } = (await store.upgrade.get({})) ?? {};
+  return Object.hasOwn(causes, id) ? (causes[id] ?? []).map((change) => change.id) : [id];
+}
+
+/** One for each change. */
+export function openIn(record: ObjectFindings): Omit<Occurrence, "cause">[] {
+  return record.open.flatMap((finding) => changesOf(record, finding));
 }
 
 /** The most widespread first. */
 export function byCause(findings: FleetFinding[]): Cause[] {
-  const causes = new Map<string, Omit<Cause, "clusters"> & { clusters: Set<string> }>();
-  for (const { cause: id, module, rule, object, paths, message, risks = [], cluster, outcome } of findings) {
-    const { kind, name } = object;
-    const cause = causes.get(id) ?? {
+  const causes = [...groupBy(findings, ({ cause }) => cause)].map(([id, own]): Cause => {
+    const {
+      module,
+      rule,
+      object,
+      paths,
+      message,
+      risks = [],
+    } = own.find(({ outcome }) => outcome !== "repaired") ?? own[0];
+    const counts = [...groupBy(own, ({ outcome }) => outcome)].map(([outcome, { length }]) => [outcome, length]);
+    const clusters = distinct(own.map(({ cluster }) => cluster));
+    return {
       id,
       module,
       rule,
-      kind,
-      name,
+      kind: object.kind,
+      name: object.name,
       paths,
       message,
       risks,
-      clusters: new Set(),
-      outcomes: {},
+      clusters,
+      outcomes: Object.fromEntries(counts),
     };
-    cause.clusters.add(cluster);
-    cause.outcomes[outcome] = (cause.outcomes[outcome] ?? 0) + 1;
-    causes.set(id, cause);
-  }
-  const listed = [...causes.values()].map((cause) => ({ ...cause, clusters: [...cause.clusters] }));
-  return listed.sort((a, b) => b.clusters.length - a.clusters.length || a.name.localeCompare(b.name));
+  });
+  return causes.sort((a, b) => b.clusters.length - a.clusters.length || a.name.localeCompare(b.name));
 }
 
-function placed(finding: StoredFinding, { module, openedAt, updatedAt, repairedAt }: ObjectFindings): FleetFinding {
-  const time = finding.outcome === "repaired" && { repairedAt: repairedAt?.[finding.journalEntry ?? ""] ?? updatedAt };
-  return { ...finding, module, cause: finding.cause ?? causeIdOf(module, finding), openedAt, updatedAt, ...time };
+function changesOf(
+  record: ObjectFindings,
+  { change, cause: _earlier, ...finding }: StoredFinding,
+): Omit<Occurrence, "cause">[] {
+  if (change) return [{ record, finding, change }];
+  return byField(finding).map((part) => ({ record, finding: part, change: changeOf(record, part) }));
+}
+
+function merged(parts: [Occurrence, ...Occurrence[]]): FleetFinding {
+  const [{ finding, cause, record }] = parts;
+  const { module, openedAt, updatedAt, repairedAt } = record;
+  const findings = parts.map((part) => part.finding);
+  const changes = new Map(findings.flatMap((each) => each.changes ?? []).map((change) => [change.path, change]));
+  return {
+    ...finding,
+    paths: distinct(findings.flatMap(({ paths }) => paths)),
+    managers: distinct(findings.flatMap(({ managers }) => managers)),
+    restartsPods: findings.some(({ restartsPods }) => restartsPods),
+    ...(changes.size > 0 && { changes: [...changes.values()] }),
+    ...(finding.outcome === "repaired" && { repairedAt: repairedAt?.[finding.journalEntry ?? ""] ?? updatedAt }),
+    module,
+    cause,
+    changeIds: distinct(parts.map(({ change }) => change.id)),
+    openedAt,
+    updatedAt,
+  };
 }

@@ -11,6 +11,7 @@ import type { Regression } from "../model/regression.ts";
 import type { Rollout } from "../model/rollout.ts";
 import type { Instant } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
+import { readSettings } from "../store/shared-state.ts";
 import { needsOfCheck, needsOfUndo } from "./needs.ts";
 
 const NOTHING_CHECKED =
@@ -32,8 +33,9 @@ export interface ClusterHealth {
 }
 
 /** By cluster. */
-export async function clusterHealth({ store }: Fleet): Promise<Map<string, ClusterHealth>> {
-  const [checks, inventories, rollouts, undos] = await Promise.all([
+export async function clusterHealth({ store, now }: Fleet): Promise<Map<string, ClusterHealth>> {
+  const [{ policy }, checks, inventories, rollouts, undos] = await Promise.all([
+    readSettings(store),
     store.listChecks().all(),
     store.listInventories().all(),
     store.allRollouts("active"),
@@ -43,7 +45,10 @@ export async function clusterHealth({ store }: Fleet): Promise<Map<string, Clust
   const byCluster = groupBy(checks, ({ cluster }) => cluster);
   const health = new Map([...byCluster].map(([cluster, own]) => [cluster, healthFrom(own, releases.get(cluster))]));
   for (const regression of rollouts.flatMap(namedOnly)) health.get(regression.cluster)?.regressions.push(regression);
-  const stalled = checks.flatMap(needsOfCheck).filter(({ type }) => type === "stalled");
+  const stalled = checks
+    .filter(({ undoStalled }) => undoStalled)
+    .flatMap((check) => needsOfCheck(check, policy, now()))
+    .filter(({ type }) => type === "stalled");
   for (const { cluster = "", message } of [...stalled, ...needsOfUndo(undos)]) {
     const own = health.get(cluster);
     if (own) own.undoTrouble = message;
@@ -64,7 +69,7 @@ export async function clustersNotChecked({ store }: Fleet, name?: string): Promi
 }
 
 /** A rollout that was stored before regressions were recorded in full has only the names of the clusters. */
-function namedOnly({ id, of, regressed, regressions, waveOpenedAt: at }: Rollout): Regression[] {
+function namedOnly({ id, of, regressed = [], regressions, startedAt: at }: Rollout): Regression[] {
   const module = (of === "module" && id.split("@")[0]) || NO_MODULE;
   return regressions
     ? []

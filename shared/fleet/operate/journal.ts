@@ -1,10 +1,11 @@
-import pMap from "p-map";
+import { areAlike, type Change, withoutFields } from "../model/change.ts";
 import type { Instant } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
 import type { JournalRecord } from "../store/records.ts";
+import { journalOfFleet } from "../store/undos.ts";
+import { changesIn } from "../store/upgrade.ts";
 import { requireCluster } from "./clusters.ts";
-
-const READS_AT_ONCE = 16;
+import { changesNamedBy, occurrences, ofCause } from "./findings.ts";
 
 export interface JournalQuery {
   /** By default, every cluster that is registered. */
@@ -18,20 +19,35 @@ export interface JournalQuery {
 /** Oldest first. */
 export async function findEntries(fleet: Fleet, query: JournalQuery): Promise<JournalRecord[]> {
   const { cluster, module, cause, entry, since = "" } = query;
+  const isOfCause = cause === undefined ? () => true : await entriesOfCause(fleet, cause);
   const isWanted = (record: JournalRecord): boolean =>
     record.at >= since &&
     (module ?? record.module) === record.module &&
     (entry ?? record.id) === record.id &&
-    (cause === undefined || record.causes?.some(({ id }) => id === cause) === true);
-  const read = async (name: string): Promise<JournalRecord[]> => {
-    const records = await fleet.store.journalOf(name);
-    // The journal of a cluster that was removed can still be read.
-    if (cluster && records.length === 0) await requireCluster(fleet, cluster);
-    return records.filter(isWanted);
-  };
-  const names = cluster ? [cluster] : (await fleet.store.listClusters().all()).map(({ name }) => name);
-  const entries = (await pMap(names, read, { concurrency: READS_AT_ONCE })).flat();
+    isOfCause(record);
+  const own = cluster === undefined ? undefined : await fleet.store.journalOf(cluster);
+  // The journal of a cluster that was removed can still be read.
+  if (cluster && own?.length === 0) await requireCluster(fleet, cluster);
+  const entries = own?.filter(isWanted) ?? (await journalOfFleet(fleet, isWanted));
   if (entry && entries.length === 0)
     throw new Error(`there is no journal entry ${entry}: see fieldwarden fleet journal`);
-  return entries.sort((a, b) => a.at.localeCompare(b.at));
+  return entries;
+}
+
+async function entriesOfCause(fleet: Fleet, id: string): Promise<(record: JournalRecord) => boolean> {
+  const named = await changesNamedBy(fleet, id);
+  const changes = ofCause(await occurrences(fleet, { closed: true }), named).map(({ change }) => change);
+  return (record) => hasMade(record, changes) || (record.causes ?? []).some((each) => [id, ...named].includes(each.id));
+}
+
+/** An entry of the first release has no risks on record, so the ids of its changes may not be today's. */
+export function hasMade(record: JournalRecord, changes: Change[]): boolean {
+  const isEarlier = !record.causes?.some(({ fields }) => fields);
+  const isSame = (own: Change, other: Change): boolean =>
+    own.id === other.id ||
+    (isEarlier &&
+      withoutFields(own.title) === withoutFields(other.title) &&
+      own.module === other.module &&
+      areAlike(own, other));
+  return changesIn(record).some((own) => changes.some((other) => isSame(own, other)));
 }

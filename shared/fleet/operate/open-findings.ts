@@ -1,10 +1,11 @@
 // Counts the fleet's open findings for a metric. Each count reads them all, so it is made seldom, a page at a time.
+import type { Finding } from "../../ownership/finding.ts";
+import { rulingOn } from "../model/decision.ts";
 import type { Metric } from "../model/deployment.ts";
-import { decisionOn } from "../model/settings.ts";
 import { after, type Instant, MINUTE } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
 import { readSettings } from "../store/shared-state.ts";
-import { type FleetFinding, openIn } from "./findings.ts";
+import { openIn } from "./findings.ts";
 
 const INTERVAL_SECONDS = 30 * MINUTE;
 const PAGE_SIZE = 500;
@@ -18,7 +19,7 @@ const METRIC_OF = {
 } as const satisfies Record<string, Metric>;
 
 /** A denied repair waits for nobody, so an alarm on held findings can end. */
-function metricOf({ outcome, reason }: FleetFinding, isDenied: boolean): Metric | undefined {
+function metricOf({ outcome, reason }: Finding, isDenied: boolean): Metric | undefined {
   if (outcome === "repaired" || reason === "excepted") return undefined;
   return METRIC_OF[isDenied ? "reported" : reason === "held" ? "held" : outcome];
 }
@@ -34,8 +35,8 @@ export function openFindingsCounter(fleet: Fleet): (stop: AbortSignal) => Promis
     do {
       if (stop.aborted) return;
       const page = await fleet.store.listFindings("open").page(from, PAGE_SIZE);
-      for (const finding of page.docs.flatMap(openIn)) {
-        const metric = metricOf(finding, decisionOn(settings, finding.cause) === "denied");
+      for (const { finding, change } of page.docs.flatMap(openIn)) {
+        const metric = metricOf(finding, rulingOn(settings.decisions, change)?.verdict === "denied");
         if (metric) counts.set(metric, (counts.get(metric) ?? 0) + 1);
       }
       from = page.next;

@@ -1,19 +1,18 @@
 import { RULES } from "../../ownership/finding.ts";
-import type { FleetPolicy } from "../model/fleet-policy.ts";
+import { discoveredMode, type FleetPolicy } from "../model/fleet-policy.ts";
 import { allowsMore, strictest } from "../model/policy-change.ts";
-import { newRollout, type Rollout } from "../model/rollout.ts";
+import type { Rollout } from "../model/rollout.ts";
 import { type Settings, settingsSchema } from "../model/settings.ts";
-import { lastWave } from "../model/waves.ts";
 import type { Fleet } from "../ports.ts";
 import { ensureRollout } from "../store/rollouts.ts";
 
 export interface PolicySet {
   settings: Settings;
-  /** The rollout that the policy now waits for. */
+  /** That of what it newly allows. */
   rollout: Rollout | undefined;
 }
 
-/** What `change` forbids holds at once. What it allows goes through waves, unless `atOnce`. */
+/** It holds at once, and each repair that it allows spreads as any does. Unless `atOnce`, they have a rollout. */
 export async function setPolicy(
   fleet: Fleet,
   change: (policy: FleetPolicy) => FleetPolicy,
@@ -33,19 +32,25 @@ export async function setPolicy(
   const unfinished = earlier?.state === "complete" ? undefined : current.transition;
   const inForce = unfinished?.baseline ?? current.policy;
   const widens = allowsMore(inForce, policy) && (await writesAnywhere(fleet, policy));
-  // A change that allows nothing beyond what is already on trial does not start the trial again, or end its halt.
+  // A change that allows nothing beyond what is already rolling out stays part of that.
   const id = unfinished && !atOnce && !allowsMore(current.policy, policy) ? unfinished.rollout : `policy-${revision}`;
-  // The canaries have had the harmful repairs already, so they would pass a new trial.
-  if (widens && !atOnce && earlier?.state === "halted" && id !== earlier.id) {
-    throw new Error(`rollout ${earlier.id} is halted: resume, abort or undo it before you allow more`);
-  }
   const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
 
   const settings: Settings = { ...current, policy, revision, transition, decisions: decisionsAfter(current, policy) };
   if (!(await store.settings.replace(stored, settings))) throw new Error("the settings changed meanwhile: try again");
+  if (earlier && unfinished && transition?.rollout !== earlier.id) {
+    await store.rollouts.update(earlier, (known) => ({ ...known, state: "complete", note: undefined }));
+  }
   // Only now: if the settings were not stored, the next policy would get this id, and find its rollout complete.
-  if (transition && atOnce) await store.rollouts.put(everywhereAtOnce(id, policy, fleet.now()));
+  // With `atOnce`, it only remains to have every check run, for the repairs that the policy now allows.
+  if (transition && atOnce)
+    await store.rollouts.put({ id, of: "policy", state: "complete", startedAt: fleet.now(), waking: {} });
   return { settings, rollout: transition && !atOnce ? await ensureRollout(fleet, id, "policy") : undefined };
+}
+
+/** As `fleet enforce` leaves it. Discovery that is off stays off. */
+export function enforcing(policy: FleetPolicy): FleetPolicy {
+  return { ...policy, mode: "enforce", ...(discoveredMode(policy) !== "off" && { discovered: "enforce" }) };
 }
 
 /** A rule's mode can only hold repairs back. One that is newly set to `enforce` where nothing enforces is a mistake. */
@@ -64,14 +69,8 @@ function decisionsAfter({ policy, decisions }: Settings, next: FleetPolicy): Set
   return Object.fromEntries(Object.entries(decisions).filter(([, { verdict }]) => verdict === "denied"));
 }
 
-/** If it does not, a canary could show nothing, and waves would only delay the findings of the new policy. */
+/** If it does not, a rollout would have nothing in it. */
 async function writesAnywhere({ store }: Fleet, { mode, modules }: FleetPolicy): Promise<boolean> {
   const enforces = [mode, ...Object.values(modules)].includes("enforce");
   return (await store.listClusters().all()).some((cluster) => enforces || cluster.mode === "enforce");
-}
-
-/** Complete from the start. It only remains to have every check run, for the repairs that the policy now allows. */
-function everywhereAtOnce(id: string, { rollout: { waves } }: FleetPolicy, now: string): Rollout {
-  const rollout = newRollout({ id, of: "policy", waves }, true, now);
-  return { ...rollout, state: "complete", wave: lastWave(waves) };
 }

@@ -3,16 +3,15 @@
 import pMap from "p-map";
 import { distinct } from "../../basics/collections.ts";
 import type { ObjectRef } from "../../fields/object.ts";
-import type { Check } from "../model/check.ts";
 import { discoveredMode, type Mode } from "../model/fleet-policy.ts";
 import type { Settings } from "../model/settings.ts";
 import { isCanary } from "../model/waves.ts";
 import type { Fleet } from "../ports.ts";
-import { readSettings } from "../store/shared-state.ts";
-import { causeStatus } from "./causes.ts";
-import { type ClusterView, clusterViews } from "./cluster-views.ts";
-import { type ActiveCause, type Need, needsOfCause, needsOfCheck, needsOfRollout, needsOfUndo } from "./needs.ts";
-import { type RolloutView, rolloutView, rolloutViews } from "./rollout-views.ts";
+import { isUpgraded, NOT_UPGRADED } from "../store/upgrade.ts";
+import { type ActiveCause, activeCauses } from "./causes.ts";
+import { type ClusterView, viewOf } from "./cluster-views.ts";
+import { type Need, needsOfCause, needsOfCheck, needsOfCluster, needsOfRollout, needsOfUndo } from "./needs.ts";
+import { type Overview, overviewOf, type RolloutView, rolloutView, rolloutViews } from "./rollout-views.ts";
 import { openUndoJobs, type UndoJob } from "./undo.ts";
 
 export { type ClusterStatus, clusterStatus, type ModuleStatus } from "./cluster-status.ts";
@@ -22,7 +21,7 @@ export { type RolloutView, rolloutViews } from "./rollout-views.ts";
 export interface FleetStatus extends Pick<Settings, "paused" | "holds"> {
   mode: Mode;
   discovered: Mode | "off";
-  /** The rollout that has yet to bring the policy, and so `mode`, to every cluster. */
+  /** The rollout under which the repairs that the latest policy allows are still spreading. */
   policyRollout: string | undefined;
   clusters: {
     total: number;
@@ -33,7 +32,7 @@ export interface FleetStatus extends Pick<Settings, "paused" | "holds"> {
     notFullyChecked: { name: string; reason: string }[];
   };
   rollouts: RolloutView[];
-  /** Those that are spreading, halted or waiting for approval. */
+  /** Those that are spreading, unproven, halted or waiting for approval. */
   causes: ActiveCause[];
   undos: UndoJob[];
   /** Objects that an undo has marked. */
@@ -43,15 +42,27 @@ export interface FleetStatus extends Pick<Settings, "paused" | "holds"> {
 
 export async function fleetStatus(fleet: Fleet): Promise<FleetStatus> {
   const { store, now } = fleet;
-  const [settings, clusters, active, checks, undos] = await Promise.all([
-    readSettings(store),
-    clusterViews(fleet),
-    rolloutViews(fleet, "active"),
-    store.listChecks("noteworthy").all(),
+  const [overview, undos, stored, hasUpgraded] = await Promise.all([
+    overviewOf(fleet),
     openUndoJobs(fleet),
+    store.allRollouts("active"),
+    isUpgraded(store),
   ]);
-  const rollouts = [...active, ...(await beingUndone(fleet, undos, active))];
-  const causes = await activeCauses(fleet, settings, checks);
+  const { settings, checks, spreads } = overview;
+  const clusters = overview.clusters
+    .map((cluster) => viewOf(cluster, settings, now()))
+    .sort((a, b) => a.name.localeCompare(b.name));
+  const active = (await rolloutViews(fleet, 0, overview)).filter(
+    ({ state, undoing }) => state === "running" || state === "halted" || undoing,
+  );
+  const rollouts = [...active, ...(await beingUndone(fleet, undos, active, overview))];
+  const held = distinct(checks.flatMap((check) => check.held ?? []));
+  const idle = held.filter((id) => !spreads.some((spread) => spread.id === id));
+  const waiting = (await pMap(idle, (id) => store.spreads.get({ id }), { concurrency: 8 })).filter(
+    (each) => each !== undefined,
+  );
+  const causes = activeCauses([...spreads, ...waiting], settings, held);
+  const isBehind = !hasUpgraded && checks.some(({ checkedAt }) => checkedAt);
   const gaps = new Map(checks.flatMap((check) => (check.gaps ?? []).map((reason) => [check.cluster, reason] as const)));
   return {
     mode: settings.policy.mode,
@@ -71,34 +82,34 @@ export async function fleetStatus(fleet: Fleet): Promise<FleetStatus> {
     undos,
     ignored: checks.flatMap(({ cluster, ignored = [] }) => ignored.map((object) => ({ cluster, object }))),
     needs: [
-      ...rollouts.flatMap(needsOfRollout),
+      ...(isBehind
+        ? [
+            {
+              type: "stalled",
+              message: `Not all is shown: ${NOT_UPGRADED}.`,
+              command: "fieldwarden fleet status",
+            } as const,
+          ]
+        : []),
+      ...stored.flatMap(needsOfRollout),
       ...causes.flatMap(needsOfCause),
-      ...checks.flatMap(needsOfCheck),
+      ...clusters.flatMap((cluster) => needsOfCluster(cluster, settings.policy, now())),
+      ...checks.flatMap((check) => needsOfCheck(check, settings.policy, now())),
       ...needsOfUndo(undos.flatMap(({ open }) => open)),
     ],
   };
 }
 
-/** The scheduler is done with a rollout once it has asked every member, but the undo is not. */
-async function beingUndone(fleet: Fleet, undos: UndoJob[], active: RolloutView[]): Promise<RolloutView[]> {
+async function beingUndone(
+  fleet: Fleet,
+  undos: UndoJob[],
+  active: RolloutView[],
+  overview: Overview,
+): Promise<RolloutView[]> {
   const views: RolloutView[] = [];
   for (const { id, pending } of undos) {
     const rollout = pending > 0 && !active.some((view) => view.id === id) && (await fleet.store.rollouts.get({ id }));
-    if (rollout) views.push(await rolloutView(fleet, rollout));
+    if (rollout) views.push(await rolloutView(fleet, rollout, overview));
   }
   return views;
-}
-
-async function activeCauses({ store }: Fleet, settings: Settings, checks: Check[]): Promise<ActiveCause[]> {
-  const active = await store.listSpreads("active").all();
-  const held = distinct(checks.flatMap((check) => check.held ?? []));
-  const idle = held.filter((id) => !active.some((spread) => spread.id === id));
-  const spreads = [...active, ...(await pMap(idle, (id) => store.spreads.get({ id }), { concurrency: 8 }))];
-  return spreads
-    .filter((spread) => spread !== undefined)
-    .map((spread) => {
-      const { id, module, title } = spread;
-      return { id, module, title, ...causeStatus(id, spread, settings, held.includes(id)) };
-    })
-    .filter(({ state }) => state !== undefined && state !== "denied");
 }

@@ -2,15 +2,16 @@ import { ApiError, ClusterUnreachableError, ThrottledError } from "../../engine/
 import { InputError } from "../../formats/input-error.ts";
 import type { Cluster } from "../model/cluster.ts";
 import type { Requeue } from "../model/requeue.ts";
-import { after, backoffSeconds, instantOf, MINUTE, spread } from "../model/time.ts";
+import { after, backoffSeconds, instantOf, jittered, MINUTE } from "../model/time.ts";
 import type { ClusterLink } from "../ports.ts";
+import { bindName, SecondNameError } from "../store/identities.ts";
 import type { ConnectedContext, WorkContext } from "./context.ts";
 import { identify, WrongClusterError, whoAmI } from "./identity.ts";
 import { GateClosedError } from "./late-writes.ts";
 
 const MAX_REASON_LENGTH = 500;
 const IDENTITY_SECONDS = 5 * MINUTE;
-const TROUBLES_OF_THE_CLUSTER = [ClusterUnreachableError, ApiError, WrongClusterError, InputError];
+const TROUBLES_OF_THE_CLUSTER = [ClusterUnreachableError, ApiError, WrongClusterError, SecondNameError, InputError];
 
 export type Reached<Result> = { result: Result; requeue?: never } | { result?: never; requeue: Requeue };
 
@@ -31,7 +32,7 @@ export async function withConnection<Result>(
   } catch (error) {
     if (error instanceof ThrottledError) return { requeue: throttled(context, error) };
     if (!TROUBLES_OF_THE_CLUSTER.some((kind) => error instanceof kind)) throw error;
-    return { requeue: await backOff(context, (error as Error).message) };
+    return { requeue: await backOff(context, error as Error) };
   }
 }
 
@@ -74,10 +75,12 @@ async function noteReached({ cluster, store, now }: WorkContext, link: ClusterLi
   });
 }
 
-async function confirmIdentity({ cluster, store, now }: WorkContext, link: ClusterLink): Promise<void> {
+async function confirmIdentity(context: WorkContext, link: ClusterLink): Promise<void> {
+  const { cluster, store, now } = context;
   const { identified } = link;
   if (identified && identified.uid === cluster.uid && now() < after(identified.at, IDENTITY_SECONDS)) return;
   const uid = await identify(link.api, cluster.uid);
+  if (uid !== cluster.uid) await bindName(context, uid, cluster.name);
   const ownUser = (identified && cluster.ownUser) ?? (await whoAmI(link.api));
   if (uid !== cluster.uid || ownUser !== cluster.ownUser) {
     await store.clusters.update(cluster, (current) =>
@@ -87,17 +90,18 @@ async function confirmIdentity({ cluster, store, now }: WorkContext, link: Clust
   link.identified = { uid, at: now() };
 }
 
-async function backOff(context: WorkContext, reason: string): Promise<Requeue> {
+async function backOff(context: WorkContext, error: Error): Promise<Requeue> {
   const { cluster, links, settings, store } = context;
   links.forget(cluster.name);
   const now = context.now();
   const failures = (cluster.unreachable?.failures ?? 0) + 1;
-  const retryAt = after(now, spread(backoffSeconds(failures, settings.policy.checks), cluster.name));
+  const retryAt = after(now, jittered(backoffSeconds(failures, settings.policy.checks), cluster.name));
   const unreachable = {
     since: cluster.unreachable?.since ?? now,
     failures,
-    reason: reason.slice(0, MAX_REASON_LENGTH),
+    reason: error.message.slice(0, MAX_REASON_LENGTH),
     retryAt,
+    isRefused: isRefusal(error),
   };
   // A credential that was stored meanwhile deserves a try of its own.
   await store.clusters.update(cluster, (current) =>
@@ -106,6 +110,11 @@ async function backOff(context: WorkContext, reason: string): Promise<Requeue> {
   context.count("ClustersUnreachable");
   context.log("warn", "cluster unreachable", unreachable);
   return requeueOf(unreachable);
+}
+
+function isRefusal(error: Error): boolean {
+  if (error instanceof ClusterUnreachableError) return error.reason === "unauthorized";
+  return !(error instanceof ApiError) || error.status === 403;
 }
 
 function requeueOf({ reason, retryAt }: NonNullable<Cluster["unreachable"]>): Requeue {

@@ -7,7 +7,7 @@ import type { Cluster } from "../model/cluster.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
 import type { Requeue } from "../model/requeue.ts";
 import type { Rollout } from "../model/rollout.ts";
-import { policyFor, type Settings } from "../model/settings.ts";
+import { policyInForce, type Settings } from "../model/settings.ts";
 import type { WorkItem } from "../model/work.ts";
 import type { ClusterLinks, FleetWithBlobs } from "../ports.ts";
 import { ensureRollout } from "../store/rollouts.ts";
@@ -47,7 +47,7 @@ export interface CheckRun {
   mismatch?: Requeue | undefined;
   /** The deployer's own record or status shows that the upgrade has failed. */
   showsFailure?: boolean | undefined;
-  /** The causes for which it has been turned away. */
+  /** The changes that it waits for. */
   queued: Set<string>;
   /** The discovered modules in which it has found something to write. */
   discovered: Set<string>;
@@ -55,13 +55,18 @@ export interface CheckRun {
 }
 
 export async function beginRun(context: WorkContext, check: Check): Promise<CheckRun> {
-  const { cluster, settings, shared } = context;
+  const { settings, shared } = context;
   const id = rolloutOf(check);
   const [policyRollout, known] = await Promise.all([shared.rollout(settings.transition?.rollout), shared.rollout(id)]);
   // A run may have been cut off after it corrected the version, and before it began that version's rollout.
   const moduleRollout = known ?? (id ? await ensureRollout(context, id) : undefined);
-  const policy = policyFor(settings, policyRollout, cluster);
+  const policy = policyInForce(settings, policyRollout);
   return { check, policy, policyRollout, moduleRollout, queued: new Set(), discovered: new Set(), warnings: [] };
+}
+
+/** The rollouts that a write would be made under. */
+export function rolloutsOf({ policyRollout, moduleRollout }: CheckRun): string[] {
+  return [moduleRollout?.id ?? [], policyRollout?.state === "running" ? policyRollout.id : []].flat();
 }
 
 /** In whichever version is served now. Nothing if the object or its kind is gone. */

@@ -4,7 +4,7 @@ import pMap from "p-map";
 import { groupBy, partition } from "../../basics/collections.ts";
 import { identityOf, type ObjectRef } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
-import { causeIdOf } from "../model/cause.ts";
+import type { Change } from "../model/change.ts";
 import { WRITES_AT_ONCE } from "../store/checks.ts";
 import type { StoredFinding } from "../store/finding-schema.ts";
 import type { JournalRecord, ObjectFindings } from "../store/records.ts";
@@ -12,11 +12,12 @@ import type { WorkContext } from "./context.ts";
 
 const REPAIRS_REMEMBERED = 3;
 /** For the findings of one object in one pass. A table item holds 400 kB, and also has earlier repairs. */
-const MAX_BYTES = 64 * 1024;
+const MAX_BYTES = 128 * 1024;
 
 export interface ModuleFinding {
   module: string;
   finding: Finding;
+  change: Change;
 }
 
 export interface Verdicts {
@@ -45,10 +46,9 @@ export async function recordFindings(
     } = group[0];
     const before = stored.get(key);
     if (handedOver.has(identityOf(object)) && before?.open.length) return;
-    const own = group.map(({ finding }): StoredFinding => {
-      const short = shortened(finding, MAX_BYTES / group.length);
-      return short === finding ? finding : { ...short, cause: causeIdOf(module, finding) };
-    });
+    const own = group.map(
+      ({ finding, change }): StoredFinding => ({ ...shortened(finding, MAX_BYTES / group.length), change }),
+    );
     const [repairs, open] = partition(own, ({ outcome }) => outcome === "repaired");
     if (repairs.length === 0 && JSON.stringify(open) === JSON.stringify(before?.open ?? [])) return;
     const updatedAt = context.now();

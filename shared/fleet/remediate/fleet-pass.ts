@@ -2,7 +2,7 @@
 
 import { firstFew } from "../../basics/words.ts";
 import { runPass } from "../../engine/pass.ts";
-import type { PassRequest, PassResult } from "../../engine/pass-request.ts";
+import { type PassRequest, type PassResult, targetOf } from "../../engine/pass-request.ts";
 import { describeRef, type ObjectRef } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import { retryTime } from "../model/check.ts";
@@ -10,7 +10,7 @@ import { combined, type Requeue } from "../model/requeue.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
 import { recordFindings } from "./findings.ts";
-import { fleetGate } from "./gate.ts";
+import { Gate } from "./gate.ts";
 import { fleetJournal } from "./journal.ts";
 import { watchfulJournal } from "./late-writes.ts";
 import type { PassInputs } from "./pass-inputs.ts";
@@ -39,7 +39,7 @@ export async function fleetPass(
 ): Promise<FleetPassResult> {
   const { module } = run.check;
   const { moduleOf = () => module, storedFindings, ...scope } = pass;
-  const gate = fleetGate(context, run, inputs);
+  const gate = new Gate(context, run, inputs);
   const triage = new Triage(context, run, gate, moduleOf);
   const journal = fleetJournal(context, run, gate);
   const watchful = watchfulJournal(journal, gate);
@@ -49,7 +49,7 @@ export async function fleetPass(
     await recordFindings(context, { found, settled, known, handedOver });
   };
 
-  const result = await runPass({
+  const request: PassRequest = {
     ...inputs.request,
     ...scope,
     run: context.trace,
@@ -57,6 +57,7 @@ export async function fleetPass(
     api: context.api,
     dryRuns: context.dryRuns,
     attended: false,
+    itemises: true,
     now: () => Date.parse(context.now()),
     concurrency: run.policy.load.concurrency,
     wrapUp: AbortSignal.any([context.wrapUp, watchful.closed]),
@@ -65,7 +66,16 @@ export async function fleetPass(
     selects: (finding) => triage.selects(finding),
     gate: (proposal, live, planned) => triage.ask(proposal, live, planned),
     onFinding: (finding) => triage.note(finding),
-  })
+  };
+  const passes = async (): Promise<PassResult> => {
+    const whole = await runPass(request);
+    // Where only some of an object's changes have their turn, the engine plans and judges a write of just those.
+    const targets = request.wrapUp?.aborted ? [] : triage.takeNarrowed().map(targetOf);
+    if (targets.length === 0) return whole;
+    const { failures } = await runPass({ ...request, scope: { of: "objects", targets }, cursor: undefined });
+    return { ...whole, failures: [...whole.failures, ...failures] };
+  };
+  const result = await passes()
     .finally(watchful.stopWatching)
     .catch(async (error: unknown) => {
       // The first error is the one to report; the next pass finds again whatever is still open.
@@ -79,7 +89,7 @@ export async function fleetPass(
   const requeue = [
     run.mismatch ?? versionMismatch(context, run, result.versionMismatches),
     failureOf(context, run, findings, result.failures),
-  ].reduce(combined, triage.requeue);
+  ].reduce(combined, triage.requeue());
   const { examined, warnings } = result;
   context.count("Passes");
   context.log("info", "pass ended", {

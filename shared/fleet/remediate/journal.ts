@@ -13,10 +13,9 @@ import { MissingBlobError } from "../ports.ts";
 import { getPacked, putPacked } from "../store/packed.ts";
 import type { JournalRecord } from "../store/records.ts";
 import { StoredFormatError } from "../store/stored.ts";
-import type { CheckRun, ConnectedContext, WorkContext } from "./context.ts";
-import type { FleetGate } from "./gate.ts";
+import { type CheckRun, type ConnectedContext, rolloutsOf, type WorkContext } from "./context.ts";
+import type { Gate } from "./gate.ts";
 import { countRepeat } from "./limits.ts";
-import { governingRollouts } from "./members.ts";
 
 /** The images in the bucket have them all. */
 const MAX_CHANGES_KEPT = 50;
@@ -26,7 +25,7 @@ export interface FleetJournal extends Journal {
 }
 
 /** Without a gate it can only mark entries, as an undo does. */
-export function fleetJournal(context: ConnectedContext, run: CheckRun, gate?: FleetGate): FleetJournal {
+export function fleetJournal(context: ConnectedContext, run: CheckRun, gate?: Gate): FleetJournal {
   const { store, blobs, trace, trigger, journalDays } = context;
   const cluster = context.cluster.name;
   const { module } = run.check;
@@ -37,11 +36,11 @@ export function fleetJournal(context: ConnectedContext, run: CheckRun, gate?: Fl
     async begin(entry) {
       const { id, proposal } = entry;
       const at = instantOf(entry.at);
-      const rollouts = governingRollouts(context, run).map((rollout) => rollout.id);
+      const rollouts = rolloutsOf(run);
       const expiresAt = after(at, journalDays * DAY);
-      const { planned = [], causes } = gate?.admitted(proposal) ?? {};
+      const { planned = [], changes: causes, soak } = gate?.admitted(proposal) ?? {};
       const changes = planned.flatMap((finding) => finding.changes ?? []).slice(0, MAX_CHANGES_KEPT);
-      const why = { trace, trigger, rollouts, causes, soak: run.check.soak?.since };
+      const why = { trace, trigger, rollouts, causes, soak };
       const record: JournalRecord = { cluster, module, id, at, state: "pending", proposal, changes, ...why, expiresAt };
       pending.set(id, record);
       await putPacked(blobs, imagesKey(record), entry);
@@ -55,6 +54,8 @@ export function fleetJournal(context: ConnectedContext, run: CheckRun, gate?: Fl
         ...known,
         state,
         refusal: undefined,
+        // The pass has taken its own write back, as after an upgrade that came between. That is no sign of harm.
+        soak: gate && state === "undone" ? undefined : known.soak,
       }));
       pending.delete(id);
       const { rules, restartsPods } = proposal;
@@ -98,7 +99,7 @@ export async function settlePending(context: ConnectedContext, run: CheckRun): P
 /** Resolves to the reason if they cannot be had, now or later. */
 export async function imagesOf(
   { blobs }: Pick<WorkContext, "blobs">,
-  record: Pick<JournalRecord, "cluster" | "id">,
+  record: Pick<JournalRecord, "cluster" | "id" | "writtenAs">,
 ): Promise<JournalEntry | string> {
   try {
     return await getPacked(blobs, imagesKey(record), journalEntrySchema);
@@ -116,6 +117,6 @@ export async function recordsOf({ store, cluster, now }: WorkContext, { check }:
   return records.filter(({ module, expiresAt }) => module === check.module && now() < expiresAt);
 }
 
-function imagesKey({ cluster, id }: Pick<JournalRecord, "cluster" | "id">): string {
-  return `${BUCKET_PREFIXES.journal}${cluster}/${id}.json.gz`;
+function imagesKey({ cluster, id, writtenAs = cluster }: Pick<JournalRecord, "cluster" | "id" | "writtenAs">): string {
+  return `${BUCKET_PREFIXES.journal}${writtenAs}/${id}.json.gz`;
 }

@@ -1,10 +1,9 @@
 // The gate's answer is good for a few seconds. A write that comes later, or goes on for longer, asks again.
 
 import type { Journal, Proposal } from "../../engine/ports.ts";
+import { ANSWER_LASTS_MS } from "../model/gate.ts";
 import type { Requeue } from "../model/requeue.ts";
-import type { FleetGate } from "./gate.ts";
-
-const ANSWER_LASTS_MS = 3000;
+import type { Gate } from "./gate.ts";
 
 /** Ends a pass whose gate closed after it had opened. */
 export class GateClosedError extends Error {
@@ -24,7 +23,7 @@ export interface WatchfulJournal extends Journal {
 }
 
 /** The journal is the last step before a write, and storing an entry can take long. */
-export function watchfulJournal(journal: Journal, gate: FleetGate): WatchfulJournal {
+export function watchfulJournal(journal: Journal, gate: Gate): WatchfulJournal {
   const closing = new AbortController();
   const watches = new Map<string, NodeJS.Timeout>();
 

@@ -2,11 +2,11 @@
 
 import type { Proposal } from "../../engine/ports.ts";
 import { describeRef, type KubeObject } from "../../fields/object.ts";
+import { hasSettled } from "../../kinds/readers.ts";
 import { budgetShares } from "../model/budget.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { PARTITIONS } from "../model/deployment.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
-import { hasSettled } from "../model/health.ts";
 import { bucketOf } from "../model/names.ts";
 import type { Requeue } from "../model/requeue.ts";
 import { after, DAY, earliest, hourOf, MINUTE, startOfNextHour } from "../model/time.ts";

@@ -5,7 +5,7 @@ import type { FleetPassResult } from "./fleet-pass.ts";
 import { settlePending } from "./journal.ts";
 import { type PassInputs, passInputsOf } from "./pass-inputs.ts";
 import { runDiscovered } from "./run-check.ts";
-import { judgeSoak } from "./soak.ts";
+import { sampleSoaks } from "./soak.ts";
 import { confirmVersion } from "./version.ts";
 
 /** A pass over some of a check's objects. Whatever it leaves to do is then due on the check. */
@@ -15,7 +15,7 @@ export async function lookAt(
   pass: (inputs: PassInputs) => Promise<FleetPassResult>,
 ): Promise<void> {
   await settlePending(context, run);
-  await judgeSoak(context, run);
+  await sampleSoaks(context, run);
   const isCorrected = await confirmVersion(context, run);
   const { requeue, cursor, unsettled, held, findings } = await pass(await passInputsOf(context, run));
   await changeEventFilter(context, filterChangeFor(findings));

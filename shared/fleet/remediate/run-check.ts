@@ -1,16 +1,13 @@
-import type { Check } from "../model/check.ts";
+import { type Check, hasPassDue } from "../model/check.ts";
 import type { RunResult } from "../model/check-end.ts";
-import { stepCheck } from "../model/check-step.ts";
 import { NO_MODULE } from "../model/names.ts";
-import { isCanary } from "../model/waves.ts";
 import { catchUp } from "../notify/announce.ts";
 import { wakeOrMakeCheck } from "../store/checks.ts";
 import { applyToCheck } from "../store/machines.ts";
 import { withConnection } from "./connect.ts";
 import { beginRun, type CheckRun, type WorkContext } from "./context.ts";
 import { settlePending } from "./journal.ts";
-import { recordMembers } from "./members.ts";
-import { hasRecovered, judgeSoak } from "./soak.ts";
+import { hasRecovered, sampleSoaks } from "./soak.ts";
 import { sweep } from "./sweep.ts";
 import { dropTurns } from "./turns.ts";
 import { stillIgnored, undoRequested } from "./undo.ts";
@@ -22,25 +19,24 @@ export async function runCheck(context: WorkContext, check: Check): Promise<void
   const run = await beginRun(context, check);
   if (check.module === NO_MODULE) await catchUp(context, context.cluster, await context.shared.selectors());
 
-  let silence: string | undefined;
-  const { result, requeue } = await withConnection(context, async (connected): Promise<RunResult> => {
+  const { result, requeue } = await withConnection(context, async (connected): Promise<RunResult | undefined> => {
     await settlePending(connected, run);
     // A regression must close the gate before this pass asks it.
-    silence = await judgeSoak(connected, run);
+    await sampleSoaks(connected, run);
+    if (!hasPassDue(run.check, context.now())) return undefined;
     const { undone, restored } = await undoRequested(connected, run);
     await confirmVersion(connected, run);
     const swept = await sweep(connected, run);
     const ignored = await stillIgnored(connected, [...(run.check.ignored ?? []), ...restored]);
     return { ...swept, undone, ignored, recovered: await hasRecovered(connected, run) };
   });
+  const now = context.now();
+  if (!result && !requeue) return void (await applyToCheck(context, run.check, { type: "rested", now }));
   await runDiscovered(context, run);
 
   // The check is stored last. After a crash before that it is still due, and the next run mends the rest.
-  const event = { type: "ran", ran, result, requeue, policy: run.policy, now: context.now() } as const;
-  // A canary that cannot be reached keeps its turns, and any other cluster lets the next have them.
-  if (result ? !result.cursor : !isCanary(context.cluster)) await dropTurns(context, check.module, run.queued);
-  await recordMembers(context, run, stepCheck(run.check, event).state, silence);
-  await applyToCheck(context, run.check, event);
+  if (!result?.cursor) await dropTurns(context, run, requeue);
+  await applyToCheck(context, run.check, { type: "ran", ran, result, requeue, policy: run.policy, now });
 }
 
 /** Has the discovered modules in which `run` found something to write make their repairs. */

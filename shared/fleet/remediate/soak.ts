@@ -1,135 +1,207 @@
-// Workload health, noted before the first write and compared some time after the last.
+// The workloads' health is noted before each write, and sampled after it.
 
 import pMap from "p-map";
 import { distinct } from "../../basics/collections.ts";
 import { sameJson } from "../../basics/json.ts";
-import { firstFew } from "../../basics/words.ts";
 import { ApiError } from "../../engine/kube-api.ts";
-import { describeRef } from "../../fields/object.ts";
+import { describeRef, identityOf, type KubeObject, refOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
+import { healthOf, makesPods } from "../../kinds/readers.ts";
 import { effectOf } from "../../ownership/write/effect.ts";
-import type { CheckEvent } from "../model/check-step.ts";
-import { compareHealth, type HealthVerdict } from "../model/health.ts";
+import { isAnnounced, nextSample } from "../model/check.ts";
 import { MAX_NAMED, type Regression } from "../model/regression.ts";
-import { type Baseline, dueBaselines, type Soak, type SoakVerdict } from "../model/soak.ts";
+import { afterSample, readersOf, type Scene } from "../model/sample.ts";
+import {
+  type Baseline,
+  baselineOf,
+  hasFallen,
+  isStagedSoak,
+  isUnderWay,
+  isWatching,
+  lastPodsOf,
+  newTried,
+  type Soak,
+  sampleSeconds,
+  type Tried,
+  type Watched,
+  withBaselines,
+} from "../model/soak.ts";
+import { after, type Instant } from "../model/time.ts";
 import { applyToCheck } from "../store/machines.ts";
 import type { JournalRecord } from "../store/records.ts";
-import { type CheckRun, type ConnectedContext, readObject } from "./context.ts";
-import { imagesOf } from "./journal.ts";
-import { governingRollouts } from "./members.ts";
-import { blamedCauses, reportVerdict, writtenIn } from "./verdict.ts";
+import { type CheckRun, type ConnectedContext, readObject, rolloutsOf } from "./context.ts";
+import type { Candidate } from "./gate.ts";
+import { imagesOf, recordsOf } from "./journal.ts";
+import type { PassInputs } from "./pass-inputs.ts";
+import { reportSoaks } from "./report-soaks.ts";
+import { queryFor, Scenes, workloadsIn } from "./scenes.ts";
 
-/** Looks for regressions, if it is time. Resolves to what the soak waits for, if a controller has not yet answered. */
-export async function judgeSoak(context: ConnectedContext, run: CheckRun): Promise<string | undefined> {
-  const apply = async (event: CheckEvent): Promise<void> => {
-    run.check = (await applyToCheck(context, run.check, event)) ?? run.check;
+interface ComingWrite {
+  id: string;
+  live: KubeObject;
+  repairs: Candidate["repairs"];
+  scenes: Scenes;
+  inputs: PassInputs;
+}
+
+export async function beginSoak(context: ConnectedContext, run: CheckRun, write: ComingWrite): Promise<void> {
+  const { id, live, repairs, scenes, inputs } = write;
+  const object = refOf(live);
+  const changes = repairs.map(({ change, finding }) => newTried(change, finding));
+  const { defaultNamespace } = inputs.request;
+  const declared = inputs.declared
+    .filter(makesPods)
+    .map((each) => ({ ...refOf(each), namespace: each.metadata.namespace || defaultNamespace }));
+  // The whole namespace is watched if the module was not announced, or if the repair is a known risk to others.
+  const isWide = !isAnnounced(run.check) || repairs.some(({ finding }) => finding.risks?.length);
+  const namespace = isWide ? (object.namespace ?? repairs[0]?.finding.release?.namespace) : undefined;
+  const scene = await scenes.beforeWrite(live, changes, [...declared.map(queryFor), ...workloadsIn(namespace)]);
+  const failure = [...scene.unread.values()].find((problem) => !problem.startsWith("no right"));
+  // A role may be limited to some kinds. After any other failure, the write must not be made unwatched.
+  if (failure) throw new ApiError(503, failure);
+
+  const readers = changes.flatMap((change) => readersOf({ object, ...change }, scene));
+  const isDeclared = new Set(declared.map(identityOf));
+  const isNear = (each: KubeObject): boolean =>
+    each === live || (isWide && each.metadata.namespace === namespace) || isDeclared.has(identityOf(refOf(each)));
+  const baselines = (objects: KubeObject[]): Watched[] => objects.flatMap((each) => baselineOf(each) ?? []);
+  // None of its own pods has the template yet that the write makes.
+  const own = baselines(readers.filter((each) => each === live)).map((each) => ({ ...each, updated: 0 }));
+  const near = baselines(scene.objects.filter(isNear)).filter(({ health }) => health > 0);
+  const watched = withBaselines(own, [...baselines(readers.filter(makesPods)), ...near]);
+
+  const { cluster, module } = run.check;
+  const { soakSeconds } = run.policy.rollout;
+  const at = context.now();
+  const until = after(at, soakSeconds);
+  const sampleAt = readers.length > 0 ? after(at, sampleSeconds(soakSeconds)) : until;
+  const times = { at, until, sampleAt };
+  const soak: Soak = {
+    cluster,
+    module,
+    id,
+    object,
+    ...times,
+    rollouts: rolloutsOf(run),
+    changes,
+    watched,
+    lastPods: lastPodsOf(scene.pods),
   };
-  const { soak } = run.check;
-  const now = context.now();
-  let silent: Baseline[] = [];
-  if (soak && !soak.verdict && now >= soak.judgeAt) {
-    const verdicts = await compare(context, run, dueBaselines(soak, now));
-    const { soakSeconds, onRegression } = run.policy.rollout;
-    silent = verdicts.silent;
-    if (verdicts.regressed.length === 0) {
-      const isOver = now >= soak.until && silent.length === 0;
-      const verdict = isOver ? await verdictOnWrites(context, run, soak) : undefined;
-      // A workload that has gone may have been deleted because it was failing.
-      if (verdict && verdicts.gone.length > 0) verdict.proofs = [];
-      await apply({ type: "soakFine", verdict, soakSeconds, now });
-    } else {
-      const regression = await regressionOf(context, run, soak, verdicts.regressed);
-      await apply({ type: "soakRegressed", regression, before: verdicts.regressed, undoes: onRegression === "undo" });
-      context.count("Regressions");
-    }
+  // The check first: a soak that it did not know of would never be sampled.
+  const check = await applyToCheck(context, run.check, { type: "writeComing", soak });
+  if (!check) throw new Error(`${cluster} was removed during the pass`);
+  run.check = check;
+  await context.store.soaks.put(soak);
+}
+
+/** Samples the soaks that are due, and those that a spread has asked about, and reports what has come of them. */
+export async function sampleSoaks(context: ConnectedContext, run: CheckRun): Promise<void> {
+  const { store, now } = context;
+  const { cluster, module, reviews = {} } = run.check;
+  const isDue = (time: Instant | undefined): boolean => time !== undefined && time <= now();
+  if (!isDue(nextSample(run.check))) return;
+  const reviewed = Object.keys(reviews).filter((change) => isDue(reviews[change]));
+  const [soaks, records] = await Promise.all([store.soaksOf(cluster, module), recordsOf(context, run)]);
+  const scenes = new Scenes(context.api);
+  const touched = new Set(reviewed);
+  for (const [index, soak] of soaks.entries()) {
+    const isAsked = isWatching(soak, now()) && soak.changes.some(({ id }) => reviewed.includes(id));
+    if (!soak.isUnreported && !isAsked && !isDue(soak.sampleAt)) continue;
+    for (const { id } of soak.changes) touched.add(id);
+    if (soak.isUnreported) continue;
+    const record = records.find((each) => each.soak === soak.id || each.id === soak.id);
+    const next = await sampled(context, run, { soak: lessWatchedByOthers(soak, soaks), record, scenes });
+    const isNews = next.changes.some(({ outcome }, position) => outcome !== soak.changes[position]?.outcome);
+    soaks[index] = { ...next, isUnreported: isNews || undefined };
+    await store.soaks.put(soaks[index]);
   }
-  if (run.check.soak?.verdict) {
-    await reportVerdict(context, run, run.check.soak);
-    await apply({ type: "soakReported" });
-  }
-  const names = firstFew(
-    silent.map(({ object }) => describeRef(object)),
-    5,
-  );
-  return names ? `the status of ${names} has not caught up with the repair` : undefined;
+  const left = await reportSoaks(context, run, soaks, touched);
+  run.check = (await applyToCheck(context, run.check, { type: "sampled", soaks: left, reviewed })) ?? run.check;
 }
 
 /** Whether the workloads that once regressed are as healthy as they were before, or gone. */
-export async function hasRecovered(context: ConnectedContext, run: CheckRun): Promise<boolean> {
-  const { regressed, silent } = await compare(context, run, run.check.harm?.before ?? []);
-  return regressed.length + silent.length === 0;
+export async function hasRecovered({ api }: ConnectedContext, { check, policy }: CheckRun): Promise<boolean> {
+  const isWell = async (baseline: Baseline): Promise<boolean> => {
+    try {
+      const live = await readObject(api, baseline.object);
+      const health = live && healthOf(live);
+      return !health || (health.isObserved && !hasFallen(baseline, health));
+    } catch (error) {
+      if (error instanceof ApiError) return false;
+      throw error;
+    }
+  };
+  return (await pMap(check.harm?.before ?? [], isWell, { concurrency: policy.load.concurrency })).every(Boolean);
 }
 
-async function compare(
-  context: ConnectedContext,
-  { policy }: CheckRun,
-  baselines: Baseline[],
-): Promise<Record<"regressed" | "silent" | "gone", Baseline[]>> {
-  const verdicts = await pMap(baselines, (baseline) => verdictOn(context, baseline), {
-    concurrency: policy.load.concurrency,
-  });
-  const those = (wanted: HealthVerdict | "gone"): Baseline[] =>
-    baselines.filter((_, index) => verdicts[index] === wanted);
-  return { regressed: those("regressed"), silent: those("silent"), gone: those("gone") };
-}
-
-async function verdictOn({ api }: ConnectedContext, { object, health }: Baseline): Promise<HealthVerdict | "gone"> {
-  try {
-    const live = await readObject(api, object);
-    if (live) return compareHealth(health, live);
-    return (await api.catalogue()).unavailable.includes(object.apiVersion) ? "silent" : "gone";
-  } catch (error) {
-    if (error instanceof ApiError) return "silent";
-    throw error;
-  }
-}
-
-/** Healthy workloads prove only the writes that still stand: owners who roll a failing release back make it look healthy. */
-async function verdictOnWrites(context: ConnectedContext, run: CheckRun, soak: Soak): Promise<SoakVerdict> {
-  const staged = (await writtenIn(context, run, soak)).filter(({ causes = [] }) =>
-    causes.some(({ isStaged }) => isStaged),
+/** Health does not tell which write did a harm. It was one that changed values, if there was any. */
+function lessWatchedByOthers(soak: Soak, all: Soak[]): Soak {
+  if (isStagedSoak(soak)) return soak;
+  const suspects = all.filter(
+    (other) => isStagedSoak(other) && (isUnderWay(other) || (other.regression?.at ?? "") > soak.at),
   );
-  const fates = await pMap(staged, (record) => fateOf(context, record), { concurrency: run.policy.load.concurrency });
-  const those = (wanted: Fate): string[] => staged.filter((_, index) => fates[index] === wanted).map(({ id }) => id);
-  return { proofs: those("stands"), takenBack: those("taken-back") };
+  const theirs = new Set(suspects.flatMap(({ watched }) => watched.map(({ object }) => identityOf(object))));
+  return { ...soak, watched: soak.watched.filter(({ object }) => !theirs.has(identityOf(object))) };
 }
 
-type Fate = "stands" | "taken-back" | "unknown";
+async function sampled(
+  context: ConnectedContext,
+  run: CheckRun,
+  { soak, record, scenes }: { soak: Soak; record: JournalRecord | undefined; scenes: Scenes },
+): Promise<Soak> {
+  const now = context.now();
+  const ended = (from: Soak, outcome: Tried["outcome"], why?: string): Soak => {
+    return { ...from, changes: from.changes.map((change) => ({ ...change, outcome, why })), sampleAt: undefined };
+  };
+  if (!record || record.state === "abandoned") return ended(soak, "void");
+  if (!isUnderWay(soak) && !isWatching(soak, now)) return { ...soak, sampleAt: undefined };
+  const scene = await scenes.of(soak);
+  const { soak: next, lost } = afterSample(soak, scene, { now, soakSeconds: run.policy.rollout.soakSeconds });
+  const hasConcluded = next.changes.some(({ outcome }, index) => outcome !== soak.changes[index]?.outcome);
+  if (lost.length === 0 && !hasConcluded && record.state === "written") return next;
 
-async function fateOf(context: ConnectedContext, record: JournalRecord): Promise<Fate> {
+  // Healthy workloads prove only the writes that still stand: owners who roll a failing release back make it look healthy.
+  const isLate = soak.changes.every(({ outcome }) => outcome === "passed");
+  const fate = isStagedSoak(soak) ? await fateOf(context, record, scene) : "stands";
+  if (lost.length > 0 && (fate === "stands" || !isLate)) {
+    return { ...ended(next, "regressed"), regression: regressionOf(run, soak, record, lost, now), isLate };
+  }
+  if (fate === "stands") return next;
+  if (fate === "taken-back") return ended(next, "taken-back");
+  return isLate ? { ...soak, sampleAt: undefined } : ended(next, "lost", `${describeRef(soak.object)} ${fate}`);
+}
+
+type Fate = "stands" | "taken-back" | "was deleted during the soak" | "cannot be compared with its journal entry";
+
+async function fateOf(context: ConnectedContext, record: JournalRecord, { objects, unread }: Scene): Promise<Fate> {
   const { object, uid, irreversible } = record.proposal;
-  if (record.state !== "written") return record.state === "pending" ? "unknown" : "taken-back";
+  if (record.state === "undone" || record.state === "undoing") return "taken-back";
   // A migration's images do not show what it does, and nothing takes it back.
   if (irreversible) return "stands";
-  const [entry, live] = await Promise.all([imagesOf(context, record), readObject(context.api, object)]);
-  if (typeof entry === "string" || live?.metadata.uid !== uid) return "unknown";
+  const live = objects.find(({ metadata }) => metadata.uid === uid);
+  if (!live && !unread.has(object.kind)) return "was deleted during the soak";
+  const entry = await imagesOf(context, record);
+  if (!live || typeof entry === "string") return "cannot be compared with its journal entry";
   const effect = effectOf(entry.images.before, entry.images.after);
   return effect.some(({ path, before }) => sameJson(valueAt(live, path), before)) ? "taken-back" : "stands";
 }
 
-async function regressionOf(
-  context: ConnectedContext,
-  run: CheckRun,
-  soak: Soak,
-  lost: Baseline[],
-): Promise<Regression> {
-  const records = await writtenIn(context, run, soak);
-  const blamed = blamedCauses(records).map(({ id }) => id);
-  const repairs = records.map(({ id, proposal: { object, rules }, causes = [] }) => {
-    return {
-      entry: id,
-      object,
-      rules,
-      causes: causes.map((cause) => cause.id).filter((cause) => blamed.includes(cause)),
-    };
-  });
+function regressionOf(run: CheckRun, soak: Soak, record: JournalRecord, lost: Baseline[], at: Instant): Regression {
+  const { cluster, module, object, changes } = soak;
   return {
-    cluster: context.cluster.name,
-    module: run.check.module,
-    at: context.now(),
-    workloads: lost.slice(0, MAX_NAMED).map(({ object }) => object),
-    repairs: repairs.filter(({ causes }) => causes.length > 0).slice(0, MAX_NAMED),
-    // A rollout that has taken over since the write would spread the same repair.
-    rollouts: distinct([...soak.rollouts, ...governingRollouts(context, run).map(({ id }) => id)]),
+    cluster,
+    module,
+    at,
+    workloads: lost.slice(0, MAX_NAMED).map((each) => each.object),
+    repairs: [
+      {
+        entry: record.id,
+        object,
+        rules: record.proposal.rules,
+        causes: changes.slice(0, MAX_NAMED).map(({ id }) => id),
+      },
+    ],
+    // A rollout that has taken over since the write would spread the same change.
+    rollouts: distinct([...soak.rollouts, ...rolloutsOf(run)]),
   };
 }

@@ -7,7 +7,6 @@ import { identityOf, type ObjectRef } from "../../fields/object.ts";
 import type { Check } from "../model/check.ts";
 import { discoveredMode, type FleetPolicy } from "../model/fleet-policy.ts";
 import { moduleNameOf, NO_MODULE } from "../model/names.ts";
-import { reachOf } from "../model/reach.ts";
 import { combined } from "../model/requeue.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
@@ -41,10 +40,8 @@ export async function surveyOf(context: ConnectedContext, run: CheckRun, inputs:
   const moduleOf: ModuleOf = (finding) => {
     const { object, release } = finding;
     if (claimOn(object)) return undefined;
-    if (discoveredMode(policy) === "off") {
-      return policy.outsideModules && reachOf(finding, policy) === "outside" ? NO_MODULE : undefined;
-    }
     if (!release) return policy.outsideModules ? NO_MODULE : undefined;
+    if (discoveredMode(policy) === "off") return undefined;
     // A release that has an announced module's name may have objects which that module's manifest lacks.
     return announced.includes(moduleNameOf(release)) ? NO_MODULE : moduleNameOf(release);
   };

@@ -1,13 +1,14 @@
 // An undo does not ask the gate. It keeps to one restart at a time, and one that no person asked for obeys the pause.
 
 import pMap from "p-map";
-import { IGNORE_ANNOTATION } from "../../appliers/ignore.ts";
 import { ApiError } from "../../engine/kube-api.ts";
 import type { Journal } from "../../engine/ports.ts";
 import { undoEntry } from "../../engine/undo.ts";
 import { describeRef, identityOf, type ObjectRef } from "../../fields/object.ts";
+import { healthOf } from "../../kinds/readers.ts";
+import type { Finding } from "../../ownership/finding.ts";
+import { isMarkedByUndo } from "../../ownership/keep.ts";
 import type { RunResult } from "../model/check-end.ts";
-import { healthOf } from "../model/health.ts";
 import { isNamedBy, isUndoneBy } from "../model/undo.ts";
 import { undoTaskOf } from "../store/checks.ts";
 import type { JournalRecord } from "../store/records.ts";
@@ -28,10 +29,19 @@ export async function undoRequested(
   /** One object's repairs are taken back in order, so one that has to wait holds up those before it. */
   const waiting = new Set<string>();
   for (const record of (await recordsOf(context, run)).reverse()) {
-    const wanting = requests.filter((request) => isUndoneBy(record, request));
+    const wanting = requests.filter(
+      (request) => isUndoneBy(record, request) && (request.notBefore ?? "") <= context.now(),
+    );
     if (wanting.length === 0 || waiting.has(record.proposal.uid) || context.wrapUp.aborted) continue;
     const isPaused = wanting.every(({ soak }) => soak) && (await readSettings(context.store)).paused !== undefined;
-    const outcome = isPaused ? "later" : await undoOne(context, run, record);
+    const outcome = isPaused
+      ? "later"
+      : await undoOne(
+          context,
+          run,
+          record,
+          wanting.flatMap(({ accept = [] }) => accept),
+        );
     if (outcome === "later") waiting.add(record.proposal.uid);
     if (outcome === "refused") refused.add(record.id);
   }
@@ -54,7 +64,7 @@ export async function undoRequested(
 export async function stillIgnored({ api, settings }: ConnectedContext, objects: ObjectRef[]): Promise<ObjectRef[]> {
   const isMarked = async (object: ObjectRef): Promise<boolean> => {
     try {
-      return (await readObject(api, object))?.metadata.annotations?.[IGNORE_ANNOTATION] !== undefined;
+      return isMarkedByUndo((await readObject(api, object))?.metadata ?? { name: object.name });
     } catch (error) {
       if (error instanceof ApiError) return true;
       throw error;
@@ -69,15 +79,18 @@ async function undoOne(
   context: ConnectedContext,
   run: CheckRun,
   record: JournalRecord,
+  accepted: string[],
 ): Promise<"undone" | "refused" | "later"> {
   const journal = await takeTurn(context, record, fleetJournal(context, run));
   if (!journal) return "later";
   const entry = await imagesOf(context, record);
-  const { outcome, message } =
-    typeof entry === "string"
-      ? { outcome: "blocked", message: entry }
-      : await undoEntry({ api: context.api, journal, entry });
+  const accepts = ({ id = "" }: Finding): boolean => accepted.includes(id) || accepted.includes("all");
+  const result = typeof entry === "string" ? undefined : await undoEntry({ api: context.api, journal, entry, accepts });
+  const { outcome = "blocked", reason, risks = [], id } = result ?? {};
   if (outcome === "repaired") return "undone";
+  const command = `fieldwarden fleet undo ${record.cluster} --entry ${record.id} --accept ${id}`;
+  const held = `${risks.map((risk) => risk.message).join(" ")} To undo it all the same: ${command}`;
+  const message = reason === "held" ? held : (result?.message ?? String(entry));
   await context.store.journal.update({ cluster: record.cluster, id: record.id }, (known) => ({
     ...known,
     refusal: message,
@@ -108,7 +121,8 @@ async function takeTurn(
   });
   if (!live) return journal;
   // A workload that is ailing is what the undo is for, and does not wait.
-  if (await restartInProgress(context, cluster, proposal)) return (healthOf(live) ?? 1) < 1 ? journal : undefined;
+  const { ready = 0, wanted = 0 } = healthOf(live) ?? {};
+  if (await restartInProgress(context, cluster, proposal)) return ready < wanted ? journal : undefined;
   return {
     ...journal,
     async mark(entry, next) {

@@ -1,20 +1,26 @@
 // One run of the scheduler. It holds a page at a time, and what it has no time for waits for the next run.
+
 import pMap from "p-map";
+import { distinct, groupBy } from "../../basics/collections.ts";
+import { withoutFields } from "../model/change.ts";
 import { type Check, isOverdue } from "../model/check.ts";
-import type { FleetEvent, HasOutbox } from "../model/events.ts";
+import { type FleetEvent, type HasOutbox, withoutEvents } from "../model/events.ts";
 import { bucketOf, matchesSelector } from "../model/names.ts";
+import type { Rollout } from "../model/rollout.ts";
 import type { Settings } from "../model/settings.ts";
+import type { Spread } from "../model/spread.ts";
 import { after, MINUTE } from "../model/time.ts";
-import { announce, rolloutIdOf } from "../notify/announce.ts";
+import { announce } from "../notify/announce.ts";
 import type { EventSink, Fleet } from "../ports.ts";
-import { queueChecks, WRITES_AT_ONCE } from "../store/checks.ts";
+import { queueChecks, WRITES_AT_ONCE, wakeCheck } from "../store/checks.ts";
 import { SHARDS, shardKey } from "../store/listing.ts";
-import { applyToCheck, applyToRollout, applyToSpread } from "../store/machines.ts";
+import { applyToCheck, applyToSpread } from "../store/machines.ts";
 import type { Broadcast } from "../store/records.ts";
 import { ensureRollout } from "../store/rollouts.ts";
 import { readSettings } from "../store/shared-state.ts";
-import { causeDriver } from "./causes.ts";
+import { isUpgraded } from "../store/upgrade.ts";
 import { driveRollout, PAGE_SIZE } from "./rollouts.ts";
+import { spreadDriver } from "./spreads.ts";
 
 /** A queued check falls due again after this long, in case its message is lost. */
 const LEASE_SECONDS = 30 * MINUTE;
@@ -40,93 +46,94 @@ type Send = (
 
 export async function runSchedule(fleet: Scheduler, run: ScheduleRun): Promise<void> {
   const settings = await readSettings(fleet.store);
-  // Neither a rollout that cannot be moved nor an event that cannot be sent may stop the sweeps.
+  // Neither a spread that cannot be moved nor an event that cannot be sent may stop the sweeps.
   const errors: unknown[] = [];
+  const told = new Set<string>();
   const send: Send = async (doc, markSent) => {
     if (!doc?.outbox || errors.length > MAX_FAILED_SENDS) return;
     try {
-      for (const event of doc.outbox) await fleet.events.publish(event);
+      for (const event of doc.outbox) {
+        // The changes of one write halt together, and one message says that.
+        const news = `${event.cluster} ${withoutFields(event.message)}`;
+        if (!told.has(news)) await fleet.events.publish(event);
+        told.add(news);
+      }
       await markSent({ type: "eventsSent", events: doc.outbox });
     } catch (error) {
       errors.push(error);
     }
   };
-  const halted = await Promise.all(
-    [moveRollouts, moveCauses].map((move) =>
-      move(fleet, settings, send, run.stopFanningOut).catch((error: unknown) => void errors.push(error)),
-    ),
-  );
-  if (!halted.includes(undefined)) fleet.count("HaltedRollouts", countHalts(halted.flatMap((each) => each ?? [])));
+  await moveOn(fleet, settings, send, run.stopFanningOut).catch((error: unknown) => errors.push(error));
   await queueDueChecks(fleet, settings, send, run);
   if (errors.length > 0) throw errors[0];
   fleet.count("SchedulerRuns");
 }
 
-interface Halted {
-  id: string;
-  regressions?: { rollouts: string[] }[] | undefined;
-  of?: string;
-}
-
-/** A cause that halted together with a rollout is the same halt. */
-function countHalts(halted: Halted[]): number {
-  const ids = halted.map(({ id }) => id);
-  const isPartOfRollout = ({ of, regressions = [] }: Halted): boolean =>
-    !of && regressions.some(({ rollouts }) => rollouts.some((id) => ids.includes(id)));
-  return halted.filter((each) => !isPartOfRollout(each)).length;
-}
-
-/** Resolves to those that are halted. */
-async function moveRollouts(fleet: Fleet, settings: Settings, send: Send, stop: AbortSignal): Promise<Halted[]> {
-  const enrolling = new Set<string>();
+async function moveOn(fleet: Fleet, settings: Settings, send: Send, stop: AbortSignal): Promise<void> {
+  const { store } = fleet;
+  const undelivered = new Set<string>();
   // Oldest first: a withdrawal means nothing to a cluster that has not heard of the plan.
   const timeOf = ({ announcement }: Broadcast): string => announcement.milestone.at;
-  const broadcasts = (await fleet.store.allBroadcasts()).sort((a, b) => timeOf(a).localeCompare(timeOf(b)));
-  for (const broadcast of broadcasts) {
-    await deliver(fleet, broadcast, stop);
-    enrolling.add(rolloutIdOf(broadcast.announcement));
+  for (const broadcast of (await store.allBroadcasts()).sort((a, b) => timeOf(a).localeCompare(timeOf(b)))) {
+    if (!(await deliver(fleet, broadcast, stop))) undelivered.add(broadcast.announcement.module);
   }
+  if (!(await isUpgraded(store))) return askForUpgrade(fleet);
   // The command that set the policy may have been interrupted before it made the rollout.
   if (settings.transition) await ensureRollout(fleet, settings.transition.rollout, "policy");
-  const rollouts = await fleet.store.allRollouts("active");
-  await pMap(
-    rollouts,
-    async ({ id }) => {
-      const rollout = await driveRollout(fleet, { id }, { settings, enrolling: enrolling.has(id), stop });
-      await send(rollout, (event) => applyToRollout(fleet, { id }, event));
-    },
-    { concurrency: 4, stopOnError: false },
-  );
-  return rollouts.filter(({ state }) => state === "halted");
-}
 
-/** Resolves to those that are halted. */
-async function moveCauses(fleet: Fleet, settings: Settings, send: Send, stop: AbortSignal): Promise<Halted[]> {
-  const spreads = await fleet.store.listSpreads("active").all();
-  const drive = causeDriver(fleet, settings);
-  // A run may not have time for all, so each begins at another place.
-  const start = bucketOf(fleet.now(), spreads.length || 1);
-  await pMap(
-    [...spreads.slice(start), ...spreads.slice(0, start)],
-    async (listed) => {
+  const [spreads, rollouts] = await Promise.all([store.listSpreads("active").all(), store.allRollouts("active")]);
+  fleet.count("HaltedRollouts", countHalts(spreads, rollouts));
+  const drive = spreadDriver(fleet, settings);
+  const moveSpreads = async (alike: Spread[]): Promise<void> => {
+    // Changes that are alike take turns, and the earliest wave's goes first.
+    for (const listed of alike.sort((a, b) => a.checkedBelow - b.checkedBelow)) {
       if (stop.aborted) return;
-      await send(await drive(listed), (event) => applyToSpread(fleet, { id: listed.id }, event));
-    },
-    { concurrency: WRITES_AT_ONCE, stopOnError: false },
-  );
-  return spreads.filter(({ state }) => state === "halted");
+      // An earlier wave may not have heard of the version yet.
+      const spread = undelivered.has(listed.module) ? listed : await drive(listed);
+      await send(spread, (event) => applyToSpread(fleet, { id: listed.id }, event));
+    }
+  };
+  const moveRollout = async ({ id }: Rollout): Promise<void> => {
+    const isSpreading = spreads.some((spread) => spread.rollouts.includes(id));
+    const rollout = await driveRollout(fleet, { id }, { isSpreading, stop });
+    await send(rollout, ({ events }) => store.rollouts.update({ id }, (known) => withoutEvents(known, events)));
+  };
+  const groups = [...groupBy(spreads, ({ fields, id }) => fields[0] ?? id).values()];
+  // A run may not have time for all, so each begins at another place.
+  const start = bucketOf(fleet.now(), groups.length || 1);
+  const moves = [
+    ...rollouts.map((rollout) => () => moveRollout(rollout)),
+    ...[...groups.slice(start), ...groups.slice(0, start)].map((alike) => () => moveSpreads(alike)),
+  ];
+  await pMap(moves, (move) => move(), { concurrency: 2 * WRITES_AT_ONCE, stopOnError: false });
 }
 
-async function deliver(fleet: Fleet, broadcast: Broadcast, stop: AbortSignal): Promise<void> {
+/** The changes and the rollout that one regression has halted are one halt. */
+function countHalts(spreads: Spread[], rollouts: Rollout[]): number {
+  const halted = spreads.filter(({ state }) => state === "halted");
+  const named = halted.flatMap(({ regressions = [] }) => regressions.flatMap((each) => each.rollouts));
+  const alone = rollouts.filter(({ id, state }) => state === "halted" && !named.includes(id));
+  return distinct(halted.map(({ note }) => note)).length + alone.length;
+}
+
+/** Only `remediate` has the rights and the time for it, and does it with its next piece of work. */
+async function askForUpgrade(fleet: Fleet): Promise<void> {
+  const check = await fleet.store.listChecks().first();
+  if (check?.ran) await wakeCheck(fleet, check);
+}
+
+/** Resolves to whether it has reached every cluster. */
+async function deliver(fleet: Fleet, broadcast: Broadcast, stop: AbortSignal): Promise<boolean> {
   let { cursor } = broadcast;
   while (!stop.aborted) {
     const { docs, next } = await fleet.store.listClusters().page(cursor, PAGE_SIZE);
     const selected = docs.filter(({ labels }) => matchesSelector(labels, broadcast.selector));
     await announce(fleet, broadcast.announcement, selected);
-    if (!next) return fleet.store.broadcasts.delete(broadcast);
+    if (!next) return fleet.store.broadcasts.delete(broadcast).then(() => true);
     cursor = next;
   }
   await fleet.store.broadcasts.put({ ...broadcast, cursor });
+  return false;
 }
 
 async function queueDueChecks(

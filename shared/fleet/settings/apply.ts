@@ -1,6 +1,6 @@
 import pMap from "p-map";
-import { decide } from "../operate/causes.ts";
 import { changeCluster } from "../operate/clusters.ts";
+import { decide } from "../operate/decide.ts";
 import { type PolicySet, setPolicy } from "../operate/policy.ts";
 import type { Fleet } from "../ports.ts";
 import { WRITES_AT_ONCE } from "../store/collection.ts";

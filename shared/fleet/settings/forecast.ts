@@ -1,14 +1,14 @@
 // Which of the stored findings a plan would have repaired, and which no longer.
+
 import { distinct } from "../../basics/collections.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
 import { exceptionFor } from "../../ownership/policy/policy-exceptions.ts";
 import type { Cluster } from "../model/cluster.ts";
+import type { Decision } from "../model/decision.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
 import { whoObserves } from "../model/gate.ts";
 import { moduleNameOf } from "../model/names.ts";
 import { allowsMore } from "../model/policy-change.ts";
-import { reachOf } from "../model/reach.ts";
-import type { Decision } from "../model/settings.ts";
 import { byCause, type Cause, type FleetFinding } from "../operate/findings.ts";
 import type { Fleet } from "../ports.ts";
 import type { Plan, Present } from "./plan.ts";
@@ -50,9 +50,12 @@ export async function forecastOf({ store }: Fleet, plan: Plan, present: Present)
     if (exceptionFor(policy, finding) !== undefined) return false;
     if (reason === "held" && verdict !== "approved") return false;
     if (reason === "needs-revert-edits" && !policy.revertEdits) return false;
-    const reach = announced.has(`${cluster.name} ${module}`) ? "announced" : reachOf(finding, policy);
+    const isAnnounced = announced.has(`${cluster.name} ${module}`);
     const releaseModule = release && moduleNameOf(release);
-    return !whoObserves({ cluster, module, releaseModule, reach, rule, isApproved: verdict === "approved" }, policy);
+    return !whoObserves(
+      { cluster, module, releaseModule, isAnnounced, rule, isApproved: verdict === "approved" },
+      policy,
+    );
   }
 
   const isPlanned = ({ outcome, reason }: FleetFinding): boolean =>
@@ -72,7 +75,9 @@ export async function forecastOf({ store }: Fleet, plan: Plan, present: Present)
 }
 
 function worldsOf(plan: Plan, { settings, clusters }: Present): [World, World] {
-  const verdicts = Object.entries(settings.decisions ?? {}).map(([id, { verdict }]) => [id, verdict] as const);
+  const verdicts = Object.entries(settings.decisions ?? {}).flatMap(([cause, { verdict, changes = [] }]) =>
+    [cause, ...changes.map(({ id }) => id)].map((id) => [id, verdict] as const),
+  );
   const before = {
     policy: settings.policy,
     clusters: new Map(clusters.map((cluster) => [cluster.name, cluster])),

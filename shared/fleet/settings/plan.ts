@@ -1,8 +1,10 @@
 // What a settings file would change. Planning only reads.
+
 import { firstFew } from "../../basics/words.ts";
 import type { Cluster } from "../model/cluster.ts";
+import type { Decision } from "../model/decision.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
-import { type Decision, decisionOn, type Settings } from "../model/settings.ts";
+import type { Settings } from "../model/settings.ts";
 import { type CauseView, causeViews } from "../operate/causes.ts";
 import { type FleetFinding, findFindings } from "../operate/findings.ts";
 import type { Fleet } from "../ports.ts";
@@ -82,7 +84,7 @@ function planDecisions(
   const changed: Plan["decisions"] = [];
   const notes: string[] = [];
   for (const [cause, { verdict }] of Object.entries(file.decisions ?? {})) {
-    const standing = decisionOn(settings, cause);
+    const standing = settings.decisions?.[cause]?.verdict;
     if (standing === verdict) continue;
     const view = causes.find(({ id }) => id === cause);
     const state = standing ?? view?.state;

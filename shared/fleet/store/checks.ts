@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
+import pMap from "p-map";
 import type { Check } from "../model/check.ts";
-import type { Instant } from "../model/time.ts";
-import { isNamedBy, jobOf, type UndoRequest, type UndoScope, type UndoTask } from "../model/undo.ts";
+import type { Placed } from "../model/names.ts";
+import { isNamedBy, jobOf, type UndoRequest, type UndoTask } from "../model/undo.ts";
 import { checkItem, type Origin } from "../model/work.ts";
 import type { Fleet } from "../ports.ts";
+import { CLUSTERS_AT_ONCE } from "./collection.ts";
 import { applyToAnyCheck, applyToCheck } from "./machines.ts";
-import type { JournalRecord, Placed } from "./records.ts";
+import type { JournalRecord } from "./records.ts";
 
 export { WRITES_AT_ONCE } from "./collection.ts";
 
@@ -22,6 +24,11 @@ export function wakeCheck(fleet: Fleet, id: Placed): Promise<Check | undefined> 
   return applyToCheck(fleet, id, { type: "woken", now: fleet.now() });
 }
 
+/** A check that is gone is not made again. */
+export async function wakeChecks(fleet: Fleet, ids: Placed[]): Promise<void> {
+  await pMap(ids, (id) => wakeCheck(fleet, id), { concurrency: CLUSTERS_AT_ONCE });
+}
+
 /** A discovered release has no check until it has something to write. */
 export function wakeOrMakeCheck(fleet: Fleet, id: Placed): Promise<Check | undefined> {
   return applyToAnyCheck(fleet, id, { type: "woken", now: fleet.now() });
@@ -35,20 +42,18 @@ export async function checkCluster(fleet: Fleet, cluster: string): Promise<Check
   return checks;
 }
 
-/** Only `remediate` can reach a cluster, so an undo waits on the check until that has done it. */
+/** Only `remediate` can reach a cluster, so an undo waits on a check, which is made if the cluster has lost it. */
 export async function requestUndo(
   fleet: Fleet,
-  { cluster, module }: Placed,
-  scope: UndoScope,
-  { askedAt = fleet.now(), dueAt = askedAt }: { askedAt?: Instant; dueAt?: Instant } = {},
-): Promise<Check | undefined> {
-  const request = { ...scope, askedAt };
-  const records = await fleet.store.journalOf(cluster);
-  const check = await applyToCheck(fleet, { cluster, module }, { type: "undoAsked", request, dueAt });
-  const task = check && undoTaskOf({ cluster, module }, request, records, new Set());
+  id: Placed,
+  request: UndoRequest,
+  records: JournalRecord[],
+): Promise<void> {
+  const { askedAt, notBefore = askedAt } = request;
+  await applyToAnyCheck(fleet, id, { type: "undoAsked", request, dueAt: notBefore });
+  const task = undoTaskOf(id, request, records, new Set());
   // The check may have run already, and then its count is the later one.
   if (task) await fleet.store.undoTasks.change(task, (known) => (known && known.askedAt >= askedAt ? known : task));
-  return check;
 }
 
 /** Nothing if the request names no entry. `refused` has the ids of the entries that have been refused for good. */

@@ -6,6 +6,8 @@ import { checked, FORMAT_VERSION, requireFormat } from "./stored.ts";
 import type { Key, Placement, Range, Row, Table } from "./table.ts";
 
 export const WRITES_AT_ONCE = 8;
+/** For work on many clusters, whose items lie in as many partitions. */
+export const CLUSTERS_AT_ONCE = 48;
 const MAX_ATTEMPTS = 12;
 
 export interface Layout<Id, Doc> {

@@ -2,50 +2,52 @@
 
 import * as z from "zod";
 import { identityOf } from "../../fields/object.ts";
-import { isActive as isSpreading, type Spread, spreadSchema, type Turn, turnSchema } from "../model/cause.ts";
-import { type Check, checkSchema, isNoteworthy } from "../model/check.ts";
+import { type Check, checkSchema } from "../model/check.ts";
 import { type Cluster, clusterSchema } from "../model/cluster.ts";
 import { PARTITIONS } from "../model/deployment.ts";
 import { type EventFilterState, eventFilterStateSchema } from "../model/event-filter-state.ts";
 import { targetKey } from "../model/hints.ts";
-import { isAwaited, type Member, memberSchema } from "../model/member.ts";
-import { bucketOf, keyPart } from "../model/names.ts";
-import { isActive, type Rollout, rolloutSchema } from "../model/rollout.ts";
+import { bucketOf, keyPart, type Placed } from "../model/names.ts";
+import { needsScheduler, type Rollout, rolloutSchema } from "../model/rollout.ts";
+import { isUnderWay, SOAK_KEPT_DAYS, type Soak, soakSchema } from "../model/soak.ts";
+import { isActive, proofRank, type Spread, spreadSchema, type Turn, turnSchema } from "../model/spread.ts";
 import { after, DAY, type Instant } from "../model/time.ts";
 import { type UndoTask, undoTaskSchema } from "../model/undo.ts";
 import { isCanary } from "../model/waves.ts";
 import { Collection } from "./collection.ts";
 import { listedIn, SHARDS, shardKey } from "./listing.ts";
-import type {
-  Broadcast,
-  Inventory,
-  JournalRecord,
-  ObjectFindings,
-  Placed,
-  Release,
-  Repeats,
-  SourceBinding,
-  Verified,
-  WriteHistory,
-} from "./records.ts";
 import {
+  type Broadcast,
   broadcastSchema,
+  type Identity,
+  type Inventory,
+  identitySchema,
   inventorySchema,
+  type JournalRecord,
   journalRecordSchema,
+  type ObjectFindings,
   objectFindingsSchema,
+  type Release,
+  type Repeats,
   releaseSchema,
   repeatsSchema,
+  type SourceBinding,
   sourceBindingSchema,
+  type Trials,
+  trialsSchema,
+  type Upgrade,
+  upgradeSchema,
+  type Verified,
   verifiedSchema,
+  type WriteHistory,
   writeHistorySchema,
 } from "./records.ts";
 import type { Key, Table } from "./table.ts";
 
 const CLOSED_FINDING_DAYS = 30;
-const MEMBER_DAYS = 365;
+/** A change that no cluster has needed for so long is tried afresh. */
+const SPREAD_DAYS = 90;
 const UNDO_DAYS = 7;
-/** No name of a cluster begins with it. */
-export const NOTEWORTHY = "!";
 export const ROLLOUTS_LIST = "list#rollouts";
 
 /** Documents of type `Doc`, which the fields `Id` identify. */
@@ -55,8 +57,8 @@ export function inCluster(cluster: string, ...parts: (string | undefined)[]): Ke
   return { partition: PARTITIONS.state + cluster, sort: parts.filter(Boolean).join("#") };
 }
 
-function inAYear(): Instant {
-  return after(new Date().toISOString(), MEMBER_DAYS * DAY);
+function whileSpreading(): Instant {
+  return after(new Date().toISOString(), SPREAD_DAYS * DAY);
 }
 
 export class Collections {
@@ -75,11 +77,14 @@ export class Collections {
   /** The latest announcements by selector, kept for clusters that are registered or labelled later. */
   readonly selectors: Of<Broadcast, "id">;
   readonly spreads: Of<Spread, "id">;
-  readonly turns: Of<Turn, keyof Placed | "cause">;
+  readonly trials: Of<Trials, "field">;
+  readonly turns: Of<Turn, keyof Placed | "change">;
+  readonly soaks: Of<Soak, keyof Placed | "id">;
+  readonly identities: Of<Identity, "uid">;
+  readonly upgrade: Of<Upgrade, never>;
   readonly undoTasks: Of<UndoTask, keyof Placed | "job">;
   readonly inventories: Of<Inventory, "cluster">;
   readonly checks: Of<Check, keyof Placed>;
-  readonly members: Of<Member, keyof Placed | "rollout">;
   readonly findings: Of<ObjectFindings, keyof Placed | "object">;
   readonly journal: Of<JournalRecord, "cluster" | "id">;
   readonly repeats: Of<Repeats, "cluster" | "fingerprint">;
@@ -120,26 +125,44 @@ export class Collections {
       schema: rolloutSchema,
       key: ({ id }) => ({ partition: PARTITIONS.rollout + id, sort: "rollout" }),
       place: (rollout) => ({
-        list: { key: ROLLOUTS_LIST, sort: `${isActive(rollout) ? "active" : "ended"}#${rollout.id}` },
+        list: { key: ROLLOUTS_LIST, sort: `${needsScheduler(rollout) ? "active" : "ended"}#${rollout.id}` },
       }),
     });
     this.spreads = new Collection(table, {
       schema: spreadSchema,
-      key: ({ id }) => ({ partition: `${PARTITIONS.rollout}cause#${id}`, sort: "cause" }),
+      key: ({ id }) => ({ partition: `${PARTITIONS.rollout}change#${id}`, sort: "spread" }),
       place: (spread) => ({
-        list: listedIn("causes", spread.id, `${isSpreading(spread) ? "active" : "idle"}#${spread.id}`),
-        // A cause that has done harm is remembered for good.
-        expiresAt: spread.state === "running" ? after(spread.createdAt, MEMBER_DAYS * DAY) : undefined,
+        list: listedIn("spreads", spread.id, `${isActive(spread) ? "active" : "idle"}#${spread.id}`),
+        // A change that has done harm, or may, is remembered for good.
+        expiresAt: spread.state === "running" && !isActive(spread) ? whileSpreading() : undefined,
       }),
+    });
+    this.trials = new Collection(table, {
+      schema: trialsSchema,
+      key: ({ field }) => ({ partition: `${PARTITIONS.rollout}field#${keyPart(field)}`, sort: "trials" }),
     });
     this.turns = new Collection(table, {
       schema: turnSchema,
-      key: ({ cluster, module, cause }) => inCluster(cluster, "turn", module, cause),
-      place: ({ cause, cluster, state, wave }) => ({
-        list: listedIn(`turns#${cause}`, cluster, [state, wave, cluster].join("#")),
-        expiresAt: inAYear(),
-      }),
+      key: ({ cluster, module, change }) => inCluster(cluster, "change", module, change),
+      place: (turn) => {
+        const { change, cluster, state, wave } = turn;
+        // One query must see a cluster that goes from granted to soaking.
+        const group = state === "granted" || state === "soaking" ? "open" : state;
+        const sort = [group, wave, proofRank(turn), cluster].join("#");
+        return { list: listedIn(`change#${change}`, cluster, sort), expiresAt: whileSpreading() };
+      },
     });
+    this.soaks = new Collection(table, {
+      schema: soakSchema,
+      key: ({ cluster, module, id }) => inCluster(cluster, "soak", module, id),
+      place: (soak) => ({ expiresAt: isUnderWay(soak) ? undefined : after(soak.at, (SOAK_KEPT_DAYS + 1) * DAY) }),
+    });
+    // No cluster's name has a slash or a bracket.
+    this.identities = new Collection(table, {
+      schema: identitySchema,
+      key: ({ uid }) => ({ partition: `${PARTITIONS.cluster}uid/${uid}`, sort: "name" }),
+    });
+    this.upgrade = new Collection(table, { schema: upgradeSchema, key: () => inCluster("(fleet)", "upgrade") });
     this.undoTasks = new Collection(table, {
       schema: undoTaskSchema,
       key: ({ cluster, module, job }) => inCluster(cluster, "undo", module, keyPart(job)),
@@ -169,18 +192,9 @@ export class Collections {
         // The scheduler finds a check with events to send among those that are due.
         const at = outbox?.[0]?.at ?? dueAt;
         return {
-          list: listedIn("checks", cluster, `${isNoteworthy(check) ? NOTEWORTHY : ""}${cluster}#${module}`),
+          list: listedIn("checks", cluster, `${cluster}#${module}`),
           due: at ? { shard: shardKey("due", bucketOf(cluster, SHARDS)), at } : undefined,
         };
-      },
-    });
-    this.members = new Collection(table, {
-      schema: memberSchema,
-      key: ({ cluster, module, rollout }) => inCluster(cluster, "member", module, rollout),
-      place: (member) => {
-        const sort = [isAwaited(member) ? "awaited" : "done", member.wave, member.state, member.cluster].join("#");
-        // A check makes its current members again, so only those of past rollouts stay away.
-        return { list: listedIn(`members#${member.rollout}`, member.cluster, sort), expiresAt: inAYear() };
       },
     });
     this.findings = new Collection(table, {

@@ -1,4 +1,5 @@
 // The stored form of the engine's findings and releases.
+
 import * as z from "zod";
 import type { DeployedRelease } from "../../appliers/release.ts";
 import {
@@ -10,6 +11,7 @@ import {
   RISKS,
   RULES,
 } from "../../ownership/finding.ts";
+import { type Change, changeSchema } from "../model/change.ts";
 
 /** For a closed list of words that exists only as a type. */
 function word<Word extends string>(): z.ZodType<Word> {
@@ -37,13 +39,16 @@ export const fieldChangeSchema = z.lazy(() =>
 );
 
 export interface StoredFinding extends Finding {
-  /** Only if some of its paths were left out to save room, so that the id no longer follows from them. */
+  /** Missing in the first release's, which stand for several fields. */
+  change?: Change;
+  /** The first release's id, if that did not follow from the paths. */
   cause?: string;
 }
 
 export const findingSchema: z.ZodType<StoredFinding> = z.lazy(() =>
   z
     .object({
+      change: changeSchema.exactOptional(),
       cause: text,
       id: text,
       release: z.object(release).exactOptional(),

@@ -1,8 +1,10 @@
 // Stored documents that the pure parts have no need to know. Each schema is built on first use, to keep cold starts short.
+
 import * as z from "zod";
 import { journalStateSchema, proposalSchema } from "../../engine/journal-schema.ts";
-import { causeRefSchema } from "../model/cause.ts";
+import { changeSchema } from "../model/change.ts";
 import { SOURCE_KINDS } from "../model/cluster.ts";
+import { coveredSchema } from "../model/decision.ts";
 import { objectRefSchema } from "../model/names.ts";
 import { announcementSchema } from "../model/progress.ts";
 import { hintSchema, TRIGGERS } from "../model/work-schema.ts";
@@ -10,11 +12,6 @@ import { deployedReleaseSchema, fieldChangeSchema, findingSchema } from "./findi
 
 const placed = { cluster: z.string(), module: z.string() };
 const texts = z.record(z.string(), z.string());
-
-export interface Placed {
-  cluster: string;
-  module: string;
-}
 
 /** A published version of a module. Its manifest and traits never change. */
 export const releaseSchema = z.lazy(() =>
@@ -80,8 +77,11 @@ export const journalRecordSchema = z.lazy(() =>
     /** As its findings showed them, so with no Secret value. */
     changes: z.array(fieldChangeSchema).optional(),
     rollouts: z.array(z.string()),
-    causes: z.array(causeRefSchema).optional(),
-    /** When the soak that judges it began. */
+    /** Those of the first release stand for an object's whole repair, and have no `fields`. */
+    causes: z.array(changeSchema.unwrap().partial({ fields: true })).optional(),
+    /** The name that its cluster had then, if that was another. */
+    writtenAs: z.string().optional(),
+    /** The soak that judges it. */
     soak: z.string().optional(),
     /** Why the last undo did not happen. */
     refusal: z.string().optional(),
@@ -104,3 +104,22 @@ export const writeHistorySchema = z.lazy(() =>
   z.object({ ...hintSchema.shape, cluster: z.string(), expiresAt: z.string() }),
 );
 export type WriteHistory = z.output<typeof writeHistorySchema>;
+
+/** The one name of the cluster whose kube-system has this UID. */
+export const identitySchema = z.lazy(() =>
+  z.object({ uid: z.string(), name: z.string(), at: z.string(), freedAt: z.string().optional() }),
+);
+export type Identity = z.output<typeof identitySchema>;
+
+/** The last few changes of one field that were given a first cluster. */
+export const trialsSchema = z.lazy(() =>
+  z.object({
+    field: z.string(),
+    holders: z.array(z.object({ change: z.string(), cluster: z.string(), at: z.string() })),
+  }),
+);
+export type Trials = z.output<typeof trialsSchema>;
+
+/** Says that the first release's items have been carried over. `causes` has the changes of each of its causes. */
+export const upgradeSchema = z.lazy(() => z.object({ causes: z.record(z.string(), z.array(coveredSchema)) }));
+export type Upgrade = z.output<typeof upgradeSchema>;

@@ -51,7 +51,12 @@ export function sharedState({ store, now }: Pick<Fleet, "store" | "now">, notBef
 }
 
 export async function readSettings(store: Store): Promise<Settings> {
-  return settingsSchema.parse((await store.settings.get({})) ?? {});
+  const settings = settingsSchema.parse((await store.settings.get({})) ?? {});
+  const earlier = Object.entries(settings.decisions ?? {}).filter(([, { changes }]) => !changes);
+  // No function may write the settings, so the upgrade has left the changes of such decisions in an item of its own.
+  const { causes = {} } = (earlier.length > 0 && (await store.upgrade.get({}))) || {};
+  for (const [id, decision] of earlier) decision.changes = causes[id];
+  return settings;
 }
 
 /** The rollouts that the gate asks about, read afresh. */

@@ -1,16 +1,15 @@
 // The fleet's table: its collections, and the queries that it answers without a scan.
 
 import pMap from "p-map";
-import type { Spread, Turn } from "../model/cause.ts";
 import type { Check } from "../model/check.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { PARTITIONS } from "../model/deployment.ts";
-import type { Member } from "../model/member.ts";
 import type { Rollout } from "../model/rollout.ts";
+import type { Soak } from "../model/soak.ts";
+import type { Spread, Turn } from "../model/spread.ts";
 import type { UndoTask } from "../model/undo.ts";
-import { CANARY_WAVE } from "../model/waves.ts";
 import { WRITES_AT_ONCE } from "./collection.ts";
-import { Collections, inCluster, NOTEWORTHY, ROLLOUTS_LIST } from "./collections.ts";
+import { Collections, inCluster, ROLLOUTS_LIST } from "./collections.ts";
 import { type Listing, listing } from "./listing.ts";
 import type { Broadcast, Inventory, JournalRecord, ObjectFindings, Release, WriteHistory } from "./records.ts";
 import type { Key, Range } from "./table.ts";
@@ -24,22 +23,23 @@ export class Store extends Collections {
     return this.checks.all(under(inCluster(cluster, "check")));
   }
 
-  membersOf(cluster: string, module?: string): Promise<Member[]> {
-    return this.members.all(under(inCluster(cluster, "member", module)));
+  soaksOf(cluster: string, module?: string): Promise<Soak[]> {
+    return this.soaks.all(under(inCluster(cluster, "soak", module)));
   }
 
   turnsOf(cluster: string, module?: string): Promise<Turn[]> {
-    return this.turns.all(under(inCluster(cluster, "turn", module)));
+    return this.turns.all(under(inCluster(cluster, "change", module)));
   }
 
   undoTasksOf(cluster: string): Promise<UndoTask[]> {
     return this.undoTasks.all(under(inCluster(cluster, "undo")));
   }
 
-  /** Deletes a cluster's turns in causes, its shares of undos and its list of releases. */
+  /** Deletes a cluster's turns and soaks, its shares of undos and its list of releases. */
   async forgetCluster(cluster: string): Promise<void> {
     const concurrency = WRITES_AT_ONCE;
     await pMap(await this.turnsOf(cluster), (turn) => this.turns.delete(turn), { concurrency });
+    await pMap(await this.soaksOf(cluster), (soak) => this.soaks.delete(soak), { concurrency });
     await pMap(await this.undoTasksOf(cluster), (task) => this.undoTasks.delete(task), { concurrency });
     await this.inventories.delete({ cluster });
   }
@@ -78,25 +78,21 @@ export class Store extends Collections {
     return listing(this.clusters, "clusters", prefix);
   }
 
-  listChecks(which: "" | "noteworthy" = ""): Listing<Check> {
-    return listing(this.checks, "checks", which && NOTEWORTHY);
+  listChecks(): Listing<Check> {
+    return listing(this.checks, "checks");
   }
 
   listSpreads(prefix: "" | "active" = ""): Listing<Spread> {
-    return listing(this.spreads, "causes", prefix);
+    return listing(this.spreads, "spreads", prefix);
   }
 
-  listTurns(cause: string, state: Turn["state"] | "" = ""): Listing<Turn> {
-    return listing(this.turns, `turns#${cause}`, state);
-  }
-
-  async earliestWaiting({ id, step, skipsCanaries }: Spread, count: number): Promise<Turn[]> {
-    const turns = this.listTurns(id, "waiting");
-    const waiting =
-      skipsCanaries && !step
-        ? (await turns.all()).filter(({ wave }) => wave !== CANARY_WAVE)
-        : await turns.heads(count);
-    return waiting.sort((a, b) => a.wave - b.wave || a.cluster.localeCompare(b.cluster)).slice(0, count);
+  /** Sorted by wave, and then by `proofRank`. `open` are those that are granted or soaking. */
+  listTurns(
+    change: string,
+    group: Exclude<Turn["state"], "granted" | "soaking"> | "open",
+    wave?: number,
+  ): Listing<Turn> {
+    return listing(this.turns, `change#${change}`, `${group}#${wave ?? ""}`);
   }
 
   /** `open` are those with a part that is pending or was refused. */
@@ -110,10 +106,5 @@ export class Store extends Collections {
 
   listFindings(prefix: "" | "open"): Listing<ObjectFindings> {
     return listing(this.findings, "findings", prefix);
-  }
-
-  /** Sorted by `awaited` or `done`, then by wave, then by state. */
-  listMembers(rollout: string, ...prefix: (string | number)[]): Listing<Member> {
-    return listing(this.members, `members#${rollout}`, prefix.map((part) => `${part}#`).join(""));
   }
 }

@@ -151,9 +151,9 @@ export class Trial {
 
   async #looseEnds() {
     const { store } = fleet.operator;
-    const [check, members, findings] = await Promise.all([
+    const [check, turns, findings] = await Promise.all([
       store.checks.get({ cluster: this.name, module: this.name }),
-      store.membersOf(this.name, this.name),
+      store.turnsOf(this.name, this.name),
       store.findingsOf(this.name),
     ]);
     if (!check?.checkedAt) return ["never checked"];
@@ -162,8 +162,8 @@ export class Trial {
       check.soak && "soaking",
       check.unsettled && "a write may be pending",
       check.undo.length > 0 && "an undo waits",
-      ...members.map(({ rollout, state }) => state !== "passed" && `${state} in ${rollout}`),
-      ...findings.flatMap(({ open }) => open.map(({ message }) => message)),
+      ...turns.map(({ change, state }) => ["waiting", "held", "granted", "soaking"].includes(state) && `${state} in ${change}`),
+      ...findings.flatMap(({ open }) => open.map(({ reason, message }) => reason !== "excepted" && message)),
     ].filter(Boolean);
   }
 }

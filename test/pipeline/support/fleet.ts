@@ -7,7 +7,7 @@ import { afterAll, afterEach, beforeAll, expect } from "vitest";
 import { Actors, APPLIER } from "../../../dev/actors.ts";
 import { rawRequest } from "../../../dev/cluster-access.ts";
 import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from "../../../dev/control-plane.ts";
-import { type FleetOperator, operatorOf } from "../../../dev/fleet-operator.ts";
+import { type FleetOperator, operatorOf, uidOf } from "../../../dev/fleet-operator.ts";
 import { type LocalStack, type LocalStackOptions, startLocalStack } from "../../../dev/local-stack/stack.ts";
 import { eventually } from "../../../dev/processes.ts";
 import { SqsQueue } from "../../../shared/aws/sqs-queue.ts";
@@ -114,7 +114,7 @@ export class TestFleet {
     { server = this.servers[0], labels = {}, kubeconfig = undefined } = {},
   ): Promise<string> {
     const text = kubeconfig ?? readFileSync(server.kubeconfigs.fieldwarden, "utf8");
-    const token = await this.operator.register(name, text, labels);
+    const token = await this.operator.register(name, text, await uidOf(server), labels);
     if (token) this.follow(name, token, server);
     return token;
   }

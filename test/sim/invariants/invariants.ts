@@ -7,12 +7,13 @@ import { contains } from "../world/owners.ts";
 import { watchEvents } from "./events.ts";
 import { watchGate } from "./gate.ts";
 import { isAllowed } from "./roles.ts";
-import { watchTrials } from "./trials.ts";
+import { watchSpread } from "./spread.ts";
 import { unfinishedUndos } from "./undo.ts";
 
 export class Invariants {
   readonly #fleet: SimulatedFleet;
   readonly #untold: () => string[];
+  readonly #breachBy: ReturnType<typeof watchSpread>;
   readonly #violations: string[] = [];
   /** The ids of the journal entries under which a cluster was changed. */
   readonly #written = new Set<string>();
@@ -20,7 +21,7 @@ export class Invariants {
   constructor(fleet: SimulatedFleet) {
     this.#fleet = fleet;
     const obstacleTo = watchGate(fleet);
-    const lackOfTrial = watchTrials(fleet);
+    this.#breachBy = watchSpread(fleet);
     this.#untold = watchEvents(fleet);
     fleet.onWrite((write) => {
       const entry = this.#entryOf(write);
@@ -29,8 +30,8 @@ export class Invariants {
       this.#written.add(entry.id);
       const obstacle = obstacleTo(entry);
       if (obstacle) this.#violate("no write outside the gate", `${describe(write)} although ${obstacle}`);
-      const lack = lackOfTrial(write);
-      if (lack) this.#violate("one cluster first", `${describe(write)} although ${lack}`);
+      const [promise, reason] = this.#breachBy(write) ?? [];
+      if (promise) this.#violate(promise, `${describe(write)} although ${reason}`);
       if (dropsDeclaredValue(write)) this.#violate("no write against the running version", describe(write));
     });
     fleet.onCall((call) => {
@@ -40,6 +41,11 @@ export class Invariants {
     fleet.aws.table.onChange(({ sort }, item) => {
       if (item?.body.includes(SECRET_VALUE)) this.#violate("secret values stay out of the table", sort);
     });
+  }
+
+  /** For a write that was made before the simulation began. */
+  noteEarlier(write: Write): void {
+    this.#breachBy(write);
   }
 
   /** Throws if an invariant has been broken. */
@@ -75,9 +81,11 @@ export class Invariants {
   #entryOf({ cluster, before }: Write) {
     const { aws } = this.#fleet;
     return this.#fleet
-      .journal(cluster.name)
+      .journal(cluster.registeredAs)
       .filter(({ state, proposal }) => ["pending", "undoing"].includes(state) && proposal.uid === before.metadata.uid)
-      .findLast(({ id }) => aws.bucket.objects.has(`journal/${cluster.name}/${id}.json.gz`));
+      .findLast(({ id, writtenAs = cluster.registeredAs }) =>
+        aws.bucket.objects.has(`journal/${writtenAs}/${id}.json.gz`),
+      );
   }
 }
 

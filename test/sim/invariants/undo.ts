@@ -9,9 +9,9 @@ export function unfinishedUndos(fleet: SimulatedFleet): string[] {
     const [first, second, third] = args;
     const isMeant = (entry): boolean =>
       first === "undo"
-        ? entry.cluster === second
+        ? entry.cluster === second || second === "--all"
         : first === "rollout" && second === "undo" && entry.rollouts.includes(third);
-    const isWhole = !args.includes("--entry") && !args.includes("--since");
+    const isWhole = !args.includes("--entry") && (second === "--all" || !args.includes("--since"));
     if (invocation.ending?.result !== 0 || !isWhole) return [];
     // An entry is dated a few calls before it is stored, and the command cannot know of it until then.
     const known = standing.filter((entry) => isMeant(entry) && Date.parse(entry.at) < at - 15_000);

@@ -1,25 +1,29 @@
 // What each step of a scenario does. A step starts things, and most do not wait for them.
-import { config, volumeDropped } from "../../pipeline/support/objects.ts";
+import { config, web } from "../../pipeline/support/objects.ts";
 import { Deployer } from "../world/deployer.ts";
 import { MINUTE, type SimulatedFleet } from "../world/fleet.ts";
 import { DISCOVERING } from "../world/helm-cluster.ts";
 
 const MODULE = "shop";
-const {
-  1: [mounting],
-  2: [web],
-} = volumeDropped("web");
+/** Names that have nothing in common. */
+const TENANTS = ["acme", "globex", "initech", "umbrella"];
+
 /** Each version drops something of the one before, and adds nothing. */
-const VERSIONS = {
-  1: [config("settings", { kept: "yes", first: "yes", second: "yes" }), mounting],
-  2: [config("settings", { kept: "yes", second: "yes" }), mounting],
-  3: [config("settings", { kept: "yes" }), web],
-};
+function versionsOf({ prefix = "", more = {}, spec = {} } = {}) {
+  const [mounting, plain] = [true, false].map((certificate) => web(`${prefix}web`, { certificate }));
+  for (const each of [mounting, plain]) Object.assign(each.spec, spec);
+  const settings = (data) => config(`${prefix}settings`, { kept: "yes", ...data });
+  return {
+    1: [settings({ first: "yes", second: "yes", ...more }), mounting],
+    2: [settings({ second: "yes" }), mounting],
+    3: [settings({}), plain],
+  };
+}
 
 export class Game {
   readonly #fleet: SimulatedFleet;
   readonly #scenario;
-  readonly #members: { name: string; deployer: Deployer; version: string }[] = [];
+  readonly #members: { name: string; deployer: Deployer; versions; version: string; troubles: Set<unknown> }[] = [];
   readonly #faults: (() => void)[] = [];
 
   constructor(fleet: SimulatedFleet, scenario) {
@@ -30,20 +34,33 @@ export class Game {
   /** Every cluster has just been upgraded from version 1 to 2. */
   async setUp(): Promise<void> {
     const fleet = this.#fleet;
-    const { clusters, module, isHarmful, onRegression, indexLagSeconds } = this.#scenario;
+    const { clusters, module, harmsAfter, namedAfter, onRegression, indexLagSeconds } = this.#scenario;
     const discovery = module.isHelm ? DISCOVERING : module.isUnannounced && { discovered: "enforce" };
     await fleet.setPolicy({ ...discovery, rollout: { waves: [], onRegression } });
-    if (module.isPublished) await fleet.publish(MODULE, VERSIONS);
-    for (const [index, { isCanary, hasOrphans }] of clusters.entries()) {
+    if (module.isPublished) await fleet.publish(MODULE, versionsOf());
+    for (const [index, { isCanary, hasOrphans, hasMore, workload }] of clusters.entries()) {
       const name = `c${index}`;
       const cluster = await fleet.register(name, { labels: isCanary ? { canary: "true" } : {} });
-      const deployer = new Deployer(cluster, MODULE);
-      for (const object of hasOrphans ? VERSIONS[1] : []) deployer.create(object);
-      const removedKey = ({ before, after }) => before.data?.first && !after.data.first;
-      const hasKey = () => "first" in deployer.get(VERSIONS[1][0]).data;
-      if (isHarmful) cluster.podsRun = () => !cluster.writes.some(removedKey) || hasKey();
-      this.#members.push({ name, deployer, version: "1" });
+      // What is published is the same everywhere.
+      const release = module.isPublished
+        ? MODULE
+        : { module: MODULE, cluster: `${MODULE}-${name}`, nothing: TENANTS[index] }[namedAfter];
+      const own = {
+        prefix: release === MODULE ? "" : `${release}-`,
+        more: hasMore && { [`only-${index}`]: "yes" },
+        spec: workload === "at zero" && { replicas: 0 },
+      };
+      const versions = versionsOf(module.isPublished ? {} : own);
+      const deployer = new Deployer(cluster, MODULE, release);
+      for (const object of hasOrphans ? versions[1] : []) deployer.create(object);
+      const troubles = new Set(workload === "down" ? [workload] : []);
+      const lostAt = () => cluster.writes.find(({ before, after }) => before.data?.first && !after.data.first)?.at;
+      const isHarmed = () =>
+        fleet.clock.now >= lostAt() + harmsAfter * 1000 && !deployer.get(versions[1][0]).data.first;
+      cluster.podsRun = () => troubles.size === 0 && !isHarmed();
+      this.#members.push({ name, deployer, versions, version: "1", troubles });
     }
+    fleet.onWrite(({ cluster }) => harmsAfter && fleet.clock.after(harmsAfter * 1000, () => cluster.reconcile()));
     fleet.aws.table.indexLag = () => fleet.random.below(indexLagSeconds * 1000);
     this.deploy({ version: "1", told: "not at all" });
     this.deploy({ version: "2", told: module.isUnannounced ? "not at all" : "by name" });
@@ -53,8 +70,8 @@ export class Game {
     const { isHelm, isPublished } = this.#scenario.module;
     const members = cluster === undefined ? this.#members : [this.#member(cluster)];
     for (const member of members) {
-      if (isHelm) member.deployer.helm(version, VERSIONS[version]);
-      else for (const object of VERSIONS[version]) member.deployer.apply(object);
+      if (isHelm) member.deployer.helm(version, member.versions[version]);
+      else for (const object of member.versions[version]) member.deployer.apply(object);
       member.version = version;
       if (told === "by audit" || (!isPublished && told !== "not at all")) this.#fleet.startPost(member.name);
     }
@@ -109,6 +126,18 @@ export class Game {
     this.#faults.push(end);
   }
 
+  noise({ cluster: index, seconds }): void {
+    const { troubles, deployer } = this.#member(index);
+    const trouble = Symbol();
+    const end = (): void => {
+      troubles.delete(trouble);
+      deployer.cluster.reconcile();
+    };
+    troubles.add(trouble);
+    deployer.cluster.reconcile();
+    this.#fleet.clock.after(seconds * 1000, end);
+  }
+
   async schedule({ after, for: seconds }): Promise<void> {
     await this.#fleet.wait(after);
     this.#fleet.functions.schedule();
@@ -135,15 +164,15 @@ export class Game {
   }
 
   looseEnds(): string[] {
-    return this.#members.flatMap(({ name, deployer, version }) => {
+    return this.#members.flatMap(({ name, deployer, versions, version }) => {
       const hasOrphans = (manifest): boolean => {
         const { metadata, data, spec } = deployer.get(manifest);
-        const isUndone = metadata.annotations?.["fieldwarden/ignore"];
+        const isUndone = metadata.annotations?.["fieldwarden/keep"];
         return !isUndone && JSON.stringify([data, spec]).length > JSON.stringify([manifest.data, manifest.spec]).length;
       };
       const unfinished = this.#fleet.journal(name).filter(({ state }) => state === "pending" || state === "undoing");
       return [
-        ...VERSIONS[version].filter(hasOrphans).map(({ kind }) => `the ${kind} on ${name} has orphans`),
+        ...versions[version].filter(hasOrphans).map(({ kind }) => `the ${kind} on ${name} has orphans`),
         ...unfinished.map(({ id, state }) => `entry ${id} on ${name} is ${state}`),
       ];
     });

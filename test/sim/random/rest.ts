@@ -28,7 +28,9 @@ async function reopenings(fleet: SimulatedFleet): Promise<string[][]> {
   const [{ paused, policy }] = table.documents("settings#", "settings");
   const observing = [...fleet.clusters.keys()].filter((name) => table.documents(`cluster#${name}`, "cluster")[0].mode);
   const aborted = fleet.rollouts().filter(({ of, state }) => of === "module" && state === "aborted");
-  const hasStopped = fleet.commands.some(({ args }) => args[0] === "deny" || ["abort", "undo"].includes(args[1]));
+  const hasStopped = fleet.commands.some(
+    ({ args }) => args[0] === "deny" || ["abort", "undo", "--all"].includes(args[1]),
+  );
   const { causes } = hasStopped ? await fleet.json("findings") : { causes: [] };
   return [
     ...(paused ? [["resume"]] : []),
@@ -41,8 +43,6 @@ async function reopenings(fleet: SimulatedFleet): Promise<string[][]> {
 
 async function answers(fleet: SimulatedFleet): Promise<string[][]> {
   const { needs } = await fleet.json("status");
-  return needs.flatMap(({ type, rollout, cause }) => {
-    if (type === "halted") return [rollout ? ["rollout", "resume", rollout] : ["approve", cause]];
-    return type === "stalled" && rollout ? [["rollout", "promote", rollout]] : [];
-  });
+  // Each need that has a cause is answered with its approval.
+  return needs.flatMap(({ cause }) => (cause ? [["approve", cause]] : []));
 }

@@ -50,6 +50,7 @@ const command = fc.record({
     "label CLUSTER canary-",
     "check CLUSTER",
     "undo CLUSTER --yes",
+    "undo --all --since 9d --yes",
     "approve CAUSE",
     "deny CAUSE",
     "rollout resume ROLLOUT",
@@ -61,8 +62,10 @@ const command = fc.record({
 });
 
 const outage = fc.record({ do: pick("outage"), cluster: index, seconds: pick(1, 200, 4000) });
+/** A workload's pods are down for a while, for a reason of their own. */
+const noise = fc.record({ do: pick("noise"), cluster: index, seconds: pick(100, 1000) });
 /** The short waits end in the middle of a function's work, so that the next step races with it. */
-const schedule = fc.record({ do: pick("schedule"), after: pick(60, 660), for: pick(5, 0.1, 0.2, 0.3, 0.5) });
+const schedule = fc.record({ do: pick("schedule"), after: pick(60, 200, 660), for: pick(5, 0.1, 0.2, 0.3, 0.5) });
 const wait = fc.record({ do: pick("wait"), seconds: pick(5, 0.05, 0.1, 0.2, 0.4) });
 
 const step = fc.oneof(
@@ -73,7 +76,16 @@ const step = fc.oneof(
   { arbitrary: deployment, weight: 2 },
   { arbitrary: messageFault, weight: 1 },
   { arbitrary: outage, weight: 1 },
+  { arbitrary: noise, weight: 1 },
 );
+
+const cluster = fc.record({
+  isCanary: pick(false, false, true),
+  hasOrphans: pick(true, true, true, false),
+  /** Only this cluster's first version had one more key. */
+  hasMore: pick(false, false, true),
+  workload: pick("running", "running", "running", "down", "at zero"),
+});
 
 export const scenarios = fc.record({
   /** Decides how long each call takes, and so who wins each race. */
@@ -86,9 +98,11 @@ export const scenarios = fc.record({
     { isPublished: true, isUnannounced: true },
   ),
   onRegression: pick("halt", "undo"),
-  /** Whether pods crash without a key that the module's later versions have dropped. */
-  isHarmful: fc.boolean(),
-  clusters: fc.array(fc.record({ isCanary: pick(false, false, true), hasOrphans: pick(true, true, true, false) }), {
+  /** For how long pods last without a key that the module's later versions have dropped. */
+  harmsAfter: pick(undefined, undefined, 0, 0, 1500),
+  /** What a discovered release, and so its objects, are named after. */
+  namedAfter: pick("module", "cluster", "nothing"),
+  clusters: fc.array(cluster, {
     minLength: 1,
     maxLength: 4,
   }),

@@ -69,14 +69,14 @@ test("1,000 events about one object make one work item", async () => {
 test("an object outside modules is repaired only if the policy accepts ownership as evidence", async () => {
   const versions = keyDropped("loose");
   // The key that both managers hold is what shows that the applier declares the whole object.
-  await fleet.setPolicy({ outsideModules: true, rules: { "stale-owner": "observe" } });
+  await fleet.setPolicy({ outsideModules: true, discovered: "enforce", rules: { "stale-owner": "observe" } });
   const deployer = new Deployer(await fleet.register("eu-1"), "loose");
   deployer.upgradeOverStaleOwner(versions[1][0], versions[2][0]);
   await fleet.forwardAudit("eu-1");
   expect(await orphansIn(deployer, versions)).toEqual(["loose"]);
   expect(await fleet.openFindings("eu-1")).toContainEqual(expect.objectContaining({ rule: "orphaned-field" }));
 
-  await fleet.setPolicy({ outsideModules: true, evidence: ["ownership"] });
+  await fleet.setPolicy({ outsideModules: true, discovered: "enforce", evidence: ["ownership"] });
   await fleet.tick();
   expect(await orphansIn(deployer, versions)).toEqual([]);
   expect(await fleet.openFindings("eu-1")).toEqual([]);

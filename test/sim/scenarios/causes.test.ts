@@ -185,8 +185,13 @@ describe("approve and deny", () => {
     ]);
 
     await fleet.run("approve", id);
-    await untilFirstRepair();
+    const first = await untilFirstRepair();
     await fleet.pass(HOUR);
+    // The approval has not waived the proof, and no pod has started since the key went.
+    expect([reached(), (await theCause()).state]).toEqual([[first], "unproven"]);
+
+    fleet.clusters.get(first).replacePods();
+    await fleet.pass(2 * HOUR);
     expect([reached().length, await fleet.needsPerson()]).toEqual([3, false]);
   });
 
@@ -219,8 +224,7 @@ describe("approve and deny", () => {
     const versions = { 1: [config("big", { kept: "yes", ...keys })], 2: [config("big", { kept: "yes" })] };
     const { notify, deployer } = await broken(versions, { mode: "observe" });
     await notify();
-    const { id, message } = (await fleet.json("findings")).causes.find(({ rule }) => rule === "orphaned-field");
-    expect(message).toContain("Only some of its fields");
+    const { id } = (await fleet.json("findings")).causes.find(({ rule }) => rule === "orphaned-field");
 
     await fleet.run("deny", id);
     await fleet.run("enforce", "--at-once");
@@ -268,7 +272,7 @@ describe("approve and deny", () => {
 });
 
 test("outside modules, a regression halts its cause too", async () => {
-  await fleet.setPolicy({ outsideModules: true, evidence: ["ownership"] });
+  await fleet.setPolicy({ outsideModules: true, discovered: "enforce", evidence: ["ownership"] });
   const {
     1: [mounting],
     2: [plain],
@@ -295,7 +299,7 @@ test("a regression that is tolerated stops nothing, and shows in the status and 
   expect(await fleet.run("status")).toMatch(/fragile.*shop\/web|shop\/web.*fragile/);
 });
 
-test("a forgiven canary's next repair soaks before that repair goes elsewhere", async () => {
+test("a halt that is forgiven is followed by another first cluster, which can halt it again", async () => {
   const versions = volumeDropped("a", "b");
   await fleet.setPolicy();
   const [canary, prod] = [await cluster("canary", versions, { labels: CANARY }), await cluster("prod", versions)];
@@ -305,14 +309,12 @@ test("a forgiven canary's next repair soaks before that repair goes elsewhere", 
   }
   await fleet.notify("shop", "2", "applied", ["canary", "prod"]);
   await fleet.pass(30 * MINUTE, MINUTE);
-  const untried = await canary.orphans();
-  expect([fleet.rollout("shop@2").state, untried.length]).toEqual(["halted", 1]);
+  expect([(await fleet.rollout("shop@2")).state, await prod.orphans()]).toEqual(["halted", ["a", "b"]]);
 
   await fleet.run("rollout", "resume", "shop@2");
-  await fleet.pass(2 * HOUR, MINUTE);
-  expect([await canary.orphans(), fleet.rollout("shop@2").state]).toEqual([[], "halted"]);
-  expect(await prod.orphans()).toEqual(expect.arrayContaining(untried));
-  expect(fleet.events("halted").filter(({ rollout }) => rollout === "shop@2").length).toBeGreaterThanOrEqual(2);
+  await fleet.pass(2 * HOUR, 2 * MINUTE);
+  expect((await fleet.rollout("shop@2")).state).toBe("halted");
+  expect(fleet.events("halted")).toContainEqual(expect.objectContaining({ cluster: "prod", rollout: "shop@2" }));
 });
 
 test("a rule that enforces in a fleet that observes is refused, since it would do nothing", async () => {
@@ -328,5 +330,5 @@ test("a policy that turns discovery to enforce goes to the canaries first", asyn
   await fleet.tick();
   const { rollout } = await fleet.json("policy", "set", file({ ...POLICY, ...DISCOVERING }));
   await fleet.pass(2 * HOUR);
-  expect([reached(), fleet.rollout(rollout).state]).toEqual([["canary"], "halted"]);
+  expect([reached(), (await fleet.rollout(rollout)).state]).toEqual([["canary"], "halted"]);
 });

@@ -192,6 +192,7 @@ test("the breaker stops a repair that an object keeps needing, until the repeats
   await relapse();
   expect(await orphans()).toEqual([]);
 
+  await fleet.tick(12 * MINUTE);
   await relapse();
   await fleet.tick();
   expect([await orphans(), await obstacles()]).toEqual([["a"], ["breaker"]]);

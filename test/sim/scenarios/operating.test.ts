@@ -76,9 +76,8 @@ describe("the undo of a rollout", () => {
     deployer.delete(manifest);
     deployer.apply(manifest);
     await fleet.run("rollout", "undo", "shop@2", "--yes");
-    expect(await counts()).toEqual({ done: 0, pending: 3, refused: 0 });
-    await fleet.pass(10 * MINUTE);
     expect(await counts()).toEqual({ done: 1, pending: 1, refused: 1 });
+    await fleet.pass(10 * MINUTE);
     expect(await fleet.run("status")).toContain("shop@2");
     expect(fleet.events("undo-refused")).toMatchObject([{ cluster: "c" }]);
 

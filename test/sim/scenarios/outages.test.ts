@@ -52,6 +52,7 @@ test("a check that the scheduler could not queue stays due", async () => {
   await fleet.ports.store.checks.update({ cluster: "eu-1", module: "shop" }, (check) => ({
     ...check,
     dueAt: fleet.time(),
+    restsUntil: undefined,
   }));
   const end = outage(named("schedule queue"));
   await expect(fleet.tick(1)).rejects.toThrow();

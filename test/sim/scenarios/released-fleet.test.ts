@@ -1,36 +1,42 @@
-// A fleet that version 0.1 stored in mid-rollout, as test/frozen has it: shop@2 soaks on the canary, cart@2 is halted,
-// mail@2 is complete and search only observes.
+// Fleets that earlier releases stored in mid-rollout, as test/frozen has them. In both, shop@2 soaks on the canary and
+// cart@2 is halted. In `fleet`, mail@2 is complete and search only observes. In `causes`, mail's repair is denied, and
+// search's is approved and on hold.
 import { gzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { fleetCommands } from "../../frozen/fleet-commands.ts";
 import { lostKeys, sample } from "../../frozen/samples.ts";
 import { needsRealServices } from "../../pipeline/support/frozen-commands.ts";
 import { keyOf } from "../world/api-server.ts";
 import { Deployer } from "../world/deployer.ts";
 import { CHART } from "./releases.ts";
-import { DAY, file, fleet, HOUR, MINUTE, startAfresh, useSimulation } from "./scene.ts";
+import { DAY, file, fleet, HOUR, invariants, MINUTE, startAfresh, useSimulation } from "./scene.ts";
 
 useSimulation();
 
-async function loadReleasedFleet({ isDelivering = true } = {}): Promise<void> {
-  startAfresh({ start: sample("fleet/clock.json").now });
+async function loadReleasedFleet({ folder = "fleet", isDelivering = true } = {}): Promise<void> {
+  startAfresh({ start: sample(`${folder}/clock.json`).now });
   const { table, bucket, work, kubeconfigs, notifications } = fleet.aws;
   for (const queue of isDelivering ? [] : [work, notifications]) queue.onVisible = () => {};
-  for (const { pk, sk, revision, body, spent, listKey, listSort, dueShard, dueAt } of sample("fleet/table.json")) {
+  for (const { pk, sk, revision, body, spent, listKey, listSort, dueShard, dueAt } of sample(`${folder}/table.json`)) {
     const list = listKey && { key: listKey.S, sort: listSort.S };
     const due = dueShard && { shard: dueShard.S, at: new Date(Number(dueAt.N)).toISOString() };
     await table.put({ partition: pk.S, sort: sk.S }, { revision: revision?.S, body: body?.S ?? spent.N, list, due });
   }
-  for (const [key, value] of Object.entries(sample("fleet/bucket.json")))
+  for (const [key, value] of Object.entries(sample(`${folder}/bucket.json`)))
     await bucket.put(key, gzipSync(JSON.stringify(value)));
-  for (const [name, objects] of Object.entries({ ...sample("fleet/clusters.json"), "lost-1": [] })) {
+  for (const [name, objects] of Object.entries({ ...sample(`${folder}/clusters.json`), "lost-1": [] })) {
     const cluster = fleet.addCluster(name);
     for (const object of objects) cluster.server.load(object);
     cluster.isDown = objects.length === 0;
-    cluster.podsRun = ({ metadata, spec }) => metadata.name !== "cart" || Boolean(spec.template.spec.volumes);
+    cluster.podsRun = ({ metadata, spec }) =>
+      metadata.namespace !== "cart" || /"volumes"|LEDGER/.test(JSON.stringify(spec));
+    cluster.reconcile();
     kubeconfigs.set(name, name);
   }
-  for (const body of sample("fleet/queues.json")["Fieldwarden-work.fifo"]) work.send(body, JSON.parse(body).cluster);
+  for (const { at, proposal, images } of Object.values(sample(`${folder}/bucket.json`)).filter(({ images }) => images))
+    invariants.noteEarlier({ cluster: fleet.clusters.get(proposal.cluster), at: new Date(at).getTime(), ...images });
+  const queued = folder === "fleet" ? sample("fleet/queues.json")["Fieldwarden-work.fifo"] : [];
+  for (const body of queued) work.send(body, JSON.parse(body).cluster);
 }
 
 const written = () =>
@@ -47,7 +53,10 @@ test("it finishes its rollout, and writes to nothing new until its policy says s
   await fleet.pass(2 * HOUR);
   await fleet.pass(DAY, 3 * HOUR);
   expect(written()).toEqual(["eu-1 Deployment shop/web", "us-1 Deployment shop/web"]);
-  expect(["shop@2", "cart@2"].map((id) => fleet.rollout(id).state)).toEqual(["complete", "halted"]);
+  expect([(await fleet.rollout("shop@2")).state, (await fleet.rollout("cart@2")).state]).toEqual([
+    "complete",
+    "halted",
+  ]);
   expect([fleet.functions.errors, fleet.aws.work.deadLetters]).toEqual([[], []]);
 
   // Its policy names one applier. With Helm named too, the release is seen, and its orphan still stays.
@@ -61,6 +70,58 @@ test("it finishes its rollout, and writes to nothing new until its policy says s
   await fleet.run("policy", "set", file({ ...withHelm, discovered: "enforce" }));
   await fleet.pass(HOUR, 10 * MINUTE);
   expect(deployer.get(CHART[2][0]).data).toEqual(CHART[2][0].data);
+});
+
+describe("with causes", () => {
+  const [DENIED, HALTED] = ["a9026a220dfe", "fadd5ddbf7fd"];
+  const writtenTo = (namespace) =>
+    written()
+      .filter((write) => write.includes(` ${namespace}/`))
+      .map((write) => write.split(" ")[0]);
+  const upgrade = async () => {
+    await loadReleasedFleet({ folder: "causes" });
+    await fleet.pass(5 * MINUTE, MINUTE);
+  };
+
+  test("its denial and its halt hold, also under the next version, and its soak and its approval go on", async () => {
+    await upgrade();
+    expect(written()).toEqual([]);
+    await fleet.pass(HOUR);
+    expect(written()).toEqual(["eu-1 Deployment shop/web", "us-1 Deployment shop/web"]);
+
+    // A version has the same objects under another number.
+    const [release] = await fleet.ports.store
+      .releasesOf("cart")
+      .then((all) => all.filter(({ version }) => version === "2"));
+    await fleet.ports.store.releases.put({ ...release, version: "3" });
+    await fleet.notify("cart", "3", "applied", ["canary", "eu-1", "us-1"]);
+    await fleet.pass(4 * HOUR, 10 * MINUTE);
+    await fleet.pass(DAY, 3 * HOUR);
+    expect(["mail", "cart", "search"].map(writtenTo)).toEqual([[], [], ["canary", "eu-1", "us-1"]]);
+    expect([(await fleet.cause("relay")).state, (await fleet.cause("LEDGER")).state]).toEqual(["denied", "halted"]);
+    expect([await fleet.needsPerson(), fleet.functions.errors]).toEqual([true, []]);
+  });
+
+  test("harm in the soak that it left halts that repair", async () => {
+    await upgrade();
+    const canary = fleet.clusters.get("canary");
+    canary.podsRun = () => false;
+    canary.reconcile();
+    await fleet.pass(HOUR);
+    expect([writtenTo("shop"), (await fleet.cause("TRACE")).state]).toEqual([[], "halted"]);
+  });
+
+  test("the ids that it printed still name their repairs", async () => {
+    await upgrade();
+    expect(await fleet.run("findings", "--cause", DENIED)).toContain("relay");
+    expect((await fleet.json("journal", "--cause", HALTED)).entries).toMatchObject([{ cluster: "canary" }]);
+
+    await fleet.run("deny", HALTED, "--undo", "--yes");
+    await fleet.run("approve", DENIED);
+    await fleet.pass(HOUR);
+    expect(JSON.stringify(fleet.clusters.get("canary").server.get("Deployment cart/web").spec)).toContain("LEDGER");
+    expect(writtenTo("mail")).toEqual(["canary", "eu-1", "us-1"]);
+  });
 });
 
 test("a repair that it made can be undone", async () => {

@@ -34,11 +34,8 @@ async function registerUnreachable(name, labels = {}): Promise<void> {
   (await fleet.register(name, { labels })).isDown = true;
 }
 
-/** One run lets the checks judge the soak, and the next moves the rollout. */
-async function endSoak() {
-  await fleet.tick(SOAK);
-  await fleet.tick();
-}
+/** Long enough for a soak to end, and for the next step to open. */
+const endSoak = () => fleet.pass(SOAK + 3 * MINUTE, MINUTE);
 
 test("canaries go first, the rest follow after the soak, and an unreachable cluster is accounted for", async () => {
   const { prod } = await faultyFleet();
@@ -47,7 +44,7 @@ test("canaries go first, the rest follow after the soak, and an unreachable clus
   await fleet.tick(5 * MINUTE);
   expect(repaired()).toEqual(["canary"]);
   expect(await fleet.run("status")).toContain("waiting for wave canary, where canary is soaking");
-  expect(await prod.obstacles()).toEqual(["wave"]);
+  expect(await prod.obstacles()).toEqual(["turn"]);
 
   await endSoak();
   expect(repaired()).toEqual(["canary", "prod"]);
@@ -62,7 +59,10 @@ describe("a repair that harms the canary", () => {
     await notify();
     crash(scene.canary);
     await endSoak();
-    expect(fleet.rollout("shop@2")).toMatchObject({ state: "halted", note: "workloads regressed on canary canary" });
+    expect(await fleet.rollout("shop@2")).toMatchObject({
+      state: "halted",
+      note: expect.stringContaining("on canary"),
+    });
     return scene;
   }
 
@@ -70,7 +70,7 @@ describe("a repair that harms the canary", () => {
     const { canary, prod } = await halted();
     await fleet.forwardAudit("prod");
     await fleet.tick(7 * HOUR);
-    expect([repaired(), await prod.obstacles()]).toEqual([["canary"], ["halted"]]);
+    expect([repaired(), await prod.obstacles()]).toEqual([["canary"], ["harmful"]]);
     expect(fleet.counted("HaltedRollouts").at(-1)).toBe(1);
 
     await fleet.run("pause");
@@ -88,7 +88,7 @@ describe("a repair that harms the canary", () => {
     await publishSameAsThree();
     await notify(["canary", "prod"], "3", "planned");
     await fleet.tick(2 * MINUTE);
-    expect([repaired(), await prod.obstacles()]).toEqual([["canary"], ["halted"]]);
+    expect([repaired(), await prod.obstacles()]).toEqual([["canary"], ["harmful"]]);
   });
 
   test("stays out when the next version is applied after an undo, until an operator resumes that one", async () => {
@@ -98,11 +98,10 @@ describe("a repair that harms the canary", () => {
     await publishSameAsThree();
     await notify(["canary", "prod"], "3");
     await endSoak();
-    expect([fleet.rollout("shop@3").state, repaired()]).toEqual(["halted", []]);
+    expect([(await fleet.cause("volumes")).state, repaired()]).toEqual(["stopped", []]);
 
     await fleet.run("rollout", "resume", "shop@3");
-    await fleet.tick();
-    await fleet.tick();
+    await fleet.pass(5 * MINUTE, MINUTE);
     expect(repaired()).toEqual(["prod"]);
   });
 
@@ -113,8 +112,7 @@ describe("a repair that harms the canary", () => {
     expect([repaired(), await prod.obstacles()]).toEqual([["canary"], ["aborted"]]);
 
     await fleet.run("rollout", "resume", "shop@2");
-    await fleet.tick();
-    await fleet.tick();
+    await fleet.pass(5 * MINUTE, MINUTE);
     expect(repaired()).toEqual(["canary", "prod"]);
   });
 });
@@ -129,7 +127,7 @@ test("a rollout that takes over during a soak waits for it, and shares its verdi
 
   crash(canary);
   await endSoak();
-  expect([fleet.rollout("shop@3").state, repaired()]).toEqual(["halted", ["canary"]]);
+  expect([(await fleet.rollout("shop@3")).state, repaired()]).toEqual(["halted", ["canary"]]);
 });
 
 test("a canary opens no wave while its applier is failing, since the upgrade brings repairs of its own", async () => {
@@ -138,40 +136,11 @@ test("a canary opens no wave while its applier is failing, since the upgrade bri
   await canary.notify("2", "failing");
   await notify(["prod"]);
   await endSoak();
-  expect(fleet.rollout("shop@2")).toMatchObject({ wave: 0, note: expect.stringContaining("has yet to apply") });
+  expect([repaired(), (await fleet.cause("volumes")).note]).toEqual([[], expect.stringContaining("failed upgrade")]);
 
   await canary.leaveOrphans();
   await canary.notify();
   expect(repaired()).toEqual(["canary"]);
-});
-
-test("a workload that was broken before the repair is no regression", async () => {
-  const { canary, prod } = await faultyFleet();
-  [canary, prod].forEach(crash);
-  await notify();
-  await endSoak();
-  expect(repaired()).toEqual(["canary", "prod"]);
-});
-
-test("past the first cluster, a rollout halts only when more regress than it tolerates", async () => {
-  await fleet.setPolicy({ rollout: { waves: [], toleratedRegressions: 1 } });
-  const [first, prod, other] = [
-    await cluster("first", versions),
-    await cluster("prod", versions),
-    await cluster("other", versions),
-  ];
-  for (const each of [first, prod, other]) await each.leaveOrphans();
-  await notify(["first"]);
-  await endSoak();
-  other.cluster.podsRun = undefined;
-  await notify(["prod", "other"]);
-  crash(prod);
-  await endSoak();
-  expect(fleet.rollout("shop@2")).toMatchObject({ regressed: ["prod"], state: expect.not.stringMatching("halted") });
-
-  crash(other);
-  await fleet.tick(3 * MINUTE);
-  expect(fleet.rollout("shop@2")).toMatchObject({ state: "halted", note: "workloads regressed on 2 clusters" });
 });
 
 test("a canary's check does not answer for a notification that came while it ran", async () => {
@@ -190,35 +159,34 @@ test("a canary's check does not answer for a notification that came while it ran
   expect(repaired()).toEqual(["canary"]);
 });
 
-describe("a silent canary blocks promotion", () => {
-  test("when its workload's status never catches up, until an operator promotes", async () => {
+describe("a silent canary holds the others up", () => {
+  test("when its workload's status never catches up, until an operator does without proof", async () => {
     const { canary } = await faultyFleet();
     canary.cluster.podsRun = undefined;
     await notify();
     await endSoak();
     await fleet.tick(HOUR);
-    expect(repaired()).toEqual(["canary"]);
-    expect(fleet.rollout("shop@2").note).toContain("the status of Deployment shop/web has not caught up");
+    const { id, note } = await fleet.cause("volumes");
+    expect([repaired(), note]).toEqual([["canary"], expect.stringContaining("has not caught up")]);
 
-    await fleet.run("rollout", "promote", "shop@2");
+    await fleet.run("approve", id);
     await fleet.pass(5 * MINUTE, MINUTE);
     expect(repaired()).toEqual(["canary", "prod"]);
   });
 
-  test("when it is unreachable or has not been notified, until it is relabelled", async () => {
+  test.each([
+    ["it is relabelled", "label dark canary-"],
+    ["an operator promotes", "rollout promote shop@2"],
+  ])("when it is unreachable, until %s", async (_what, command) => {
     await faultyFleet();
     await registerUnreachable("dark", CANARY);
-    await notify(["prod"]);
-    await fleet.tick(SOAK);
-    expect(fleet.rollout("shop@2").note).toContain("waiting for a canary to pass");
-
-    await notify(["canary", "dark"]);
+    await notify(["canary", "dark", "prod"]);
     await endSoak();
-    expect(repaired()).toEqual(["canary"]);
-    expect(fleet.rollout("shop@2").note).toContain("dark is unreachable");
+    await fleet.pass(HOUR, 10 * MINUTE);
+    expect([repaired(), (await fleet.cause("volumes")).note]).toEqual([["canary"], expect.stringContaining("dark")]);
 
-    await fleet.run("label", "dark", "canary-");
-    await fleet.tick();
+    await fleet.run(...command.split(" "));
+    await fleet.pass(5 * MINUTE, MINUTE);
     expect(repaired()).toEqual(["canary", "prod"]);
   });
 });
@@ -237,11 +205,10 @@ test("a hold on every cluster does not let the waves open behind it", async () =
 describe("a policy that allows more", () => {
   const enforce = async () => fleet.rollout((await fleet.json("enforce")).rollout);
 
-  /** The module's rollout passes while the rules only observe, so the policy's is all that protects production. */
+  /** While the rules only observe, the version's own rollout has nothing to spread. */
   async function onTrial() {
     const scene = await faultyFleet({ policy: { rules: { "orphaned-field": "observe", "stale-owner": "observe" } } });
     await notify();
-    await fleet.run("rollout", "promote", "shop@2");
     const { rollout: id } = await fleet.json("policy", "set", file(POLICY));
     await fleet.tick();
     expect(repaired()).toEqual(["canary"]);
@@ -253,27 +220,17 @@ describe("a policy that allows more", () => {
     await endSoak();
     expect(repaired()).toEqual(["canary", "prod"]);
     await endSoak();
-    expect(fleet.rollout(id).state).toBe("complete");
+    expect((await fleet.rollout(id)).state).toBe("complete");
   });
 
-  test("waits for a canary that does more than observe", async () => {
-    await faultyFleet({ policy: { mode: "observe" } });
-    await fleet.run("mode", "canary", "observe");
-    await notify();
-    const { id } = await enforce();
-    await fleet.tick();
-    await fleet.tick(2 * MINUTE);
-    expect(fleet.rollout(id)).toMatchObject({ wave: 0, note: expect.stringContaining("a canary to pass") });
-  });
-
-  test("is not let past the waves by an earlier --at-once that failed", async () => {
+  test("is not taken for complete after an earlier --at-once that failed", async () => {
     await faultyFleet({ policy: { mode: "observe" } });
     atCall(named("operator table query list#clusters"), () => {
       fleet.startCommand("hold", "--module", "other", "--for", "1h");
       return { stall: 1 };
     });
     await expect(fleet.run("enforce", "--at-once")).rejects.toThrow("try again");
-    expect(await enforce()).toMatchObject({ state: "running", wave: 0 });
+    expect(await enforce()).toMatchObject({ state: "running" });
   });
 
   test("is not held up for ever by a module whose rollout was aborted", async () => {
@@ -283,19 +240,18 @@ describe("a policy that allows more", () => {
     const { id } = await enforce();
     await fleet.tick();
     await fleet.tick(2 * MINUTE);
-    expect(fleet.rollout(id).state).toBe("complete");
+    expect((await fleet.rollout(id)).state).toBe("complete");
   });
 
   test("halts on a regression, stays halted if it is set again, and its undo brings back the earlier policy", async () => {
     const { canary, id } = await onTrial();
     crash(canary);
     await endSoak();
-    expect([fleet.rollout(id).state, repaired()]).toEqual(["halted", ["canary"]]);
+    expect([(await fleet.rollout(id)).state, repaired()]).toEqual(["halted", ["canary"]]);
 
     const tighter = { ...POLICY, budgets: { restartsPerHour: 1 } };
     const { rollout: same } = await fleet.json("policy", "set", file(tighter));
-    expect(fleet.rollout(same)).toMatchObject({ id, state: "halted" });
-    await expect(fleet.run("policy", "set", file({ ...tighter, revertEdits: true }))).rejects.toThrow("is halted");
+    expect(await fleet.rollout(same)).toMatchObject({ id, state: "halted" });
 
     await fleet.run("rollout", "undo", id, "--yes");
     await fleet.tick();

@@ -1,4 +1,5 @@
 // One orphaned volume on one cluster, for the tests of lost messages, outages and crashes.
+import { isDeepStrictEqual } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
 import { cluster, DAY, fleet, HOUR, invariants, volumeDropped } from "./scene.ts";
@@ -45,7 +46,9 @@ export async function startTrial() {
       await settle();
       const owners = ({ metadata }) => metadata.managedFields.map(({ manager, fieldsV1 }) => [manager, fieldsV1]);
       expect([live().spec, owners(live())]).toEqual([before.spec, owners(before)]);
-      expect([scene.journalStates(), writes.length]).toEqual([["undone"], 3]);
+      // An undo that was cut off sends its values again, which changes nothing.
+      const changes = writes.filter((write) => !isDeepStrictEqual(write.before, write.after));
+      expect([scene.journalStates(), changes.length]).toEqual([["undone"], 3]);
     },
   };
 }
@@ -67,7 +70,7 @@ function looseEnds(): string[] {
     check.soak && "soaking",
     check.unsettled && "a write may be pending",
     check.undo.length > 0 && "an undo waits",
-    ...stored("member#shop#").map(({ rollout, state }) => state !== "passed" && `${state} in ${rollout}`),
-    ...stored("finding#").flatMap(({ open }) => open.map(({ message }) => message)),
+    ...stored("change#shop#").map(({ change, state }) => state !== "passed" && `${state} in ${change}`),
+    ...stored("finding#").flatMap(({ open }) => open.map(({ reason, message }) => reason !== "excepted" && message)),
   ].filter(Boolean);
 }

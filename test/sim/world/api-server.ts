@@ -10,6 +10,7 @@ export const RESOURCES = [
   ["v1", "Namespace"],
   ["v1", "ConfigMap"],
   ["v1", "Secret"],
+  ["v1", "Pod"],
   ["apps/v1", "Deployment"],
 ].map(([apiVersion, kind]) => {
   const verbs = ["get", "list", "patch"];

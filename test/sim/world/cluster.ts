@@ -1,4 +1,5 @@
 // One simulated cluster: its API as the fleet sees it, its audit log, and a controller for its Deployments.
+import { isDeepStrictEqual } from "node:util";
 import { ApiServer, keyAt, keyOf, RESOURCES } from "./api-server.ts";
 import type { Clock } from "./clock.ts";
 import type { Network } from "./network.ts";
@@ -16,6 +17,7 @@ export interface Write {
 
 export class Cluster {
   readonly name: string;
+  registeredAs: string;
   readonly server: ApiServer;
   readonly writes: Write[] = [];
   /** The events that have not been forwarded. */
@@ -31,6 +33,7 @@ export class Cluster {
 
   constructor(name: string, clock: Clock, network: Network) {
     this.name = name;
+    this.registeredAs = name;
     this.server = new ApiServer(name, clock);
     this.#clock = clock;
     this.#network = network;
@@ -73,10 +76,33 @@ export class Cluster {
     for (const each of this.podsRun ? this.server.all("Deployment") : []) this.reportPods(each, this.podsRun(each));
   }
 
-  reportPods(deployment, isAvailable: boolean): void {
-    const available = Number(isAvailable);
-    const pods = { replicas: 1, updatedReplicas: 1, availableReplicas: available, unavailableReplicas: 1 - available };
-    this.server.put({ ...deployment, status: { observedGeneration: deployment.metadata.generation, ...pods } });
+  /** A Deployment has one pod, which is replaced when its template changes, unless it is paused or scaled to zero. */
+  reportPods(deployment, isAvailable: boolean, { restarts = 0 } = {}): void {
+    const { namespace, name, generation, uid } = deployment.metadata;
+    const { template, replicas = 1, paused } = deployment.spec;
+    const key = `Pod ${namespace}/${name}-pod`;
+    const isCurrent = (pod): boolean => isDeepStrictEqual(pod?.spec, template.spec);
+    if (replicas === 0 || (this.server.get(key) && !isCurrent(this.server.get(key)) && !paused))
+      this.server.delete(key);
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name, uid, controller: true }];
+    const creationTimestamp = `${this.time.slice(0, 19)}Z`;
+    const metadata = { ...template.metadata, namespace, name: `${name}-pod`, creationTimestamp, ownerReferences };
+    const pod = this.server.get(key) ?? { apiVersion: "v1", kind: "Pod", metadata, spec: template.spec };
+    const restartCount = (pod.status?.containerStatuses[0].restartCount ?? 0) + restarts;
+    const conditions = [{ type: "Ready", status: isAvailable ? "True" : "False" }];
+    if (replicas > 0)
+      this.server.put({ ...pod, status: { phase: "Running", conditions, containerStatuses: [{ restartCount }] } });
+
+    const availableReplicas = isAvailable ? replicas : 0;
+    const counts = { replicas, updatedReplicas: isCurrent(pod) ? replicas : 0, availableReplicas };
+    const status = { observedGeneration: generation, ...counts, unavailableReplicas: replicas - availableReplicas };
+    this.server.put({ ...deployment, status });
+  }
+
+  /** As `kubectl delete pods --all` does. */
+  replacePods(): void {
+    for (const pod of this.server.all("Pod")) this.server.delete(keyOf(pod));
+    this.reconcile();
   }
 
   /** The `KubeApi` port. */

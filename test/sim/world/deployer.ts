@@ -14,8 +14,10 @@ export class Deployer {
   readonly cluster: Cluster;
   readonly namespace: string;
   readonly #revisions: { version: string; objects: object[]; serverSide: boolean }[] = [];
+  readonly #release: string;
 
-  constructor(cluster: Cluster, namespace: string) {
+  constructor(cluster: Cluster, namespace: string, release = namespace) {
+    this.#release = release;
     this.cluster = cluster;
     this.namespace = namespace;
     cluster.addNamespace(namespace);
@@ -64,10 +66,10 @@ export class Deployer {
     return this.apply(to, { manager });
   }
 
-  /** A revision of the Helm release that has the namespace's name: an install, an upgrade or a rollback. */
+  /** A revision of its Helm release: an install, an upgrade or a rollback. */
   helm(version: string, objects: object[], { serverSide = true } = {}): void {
     const { namespace } = this;
-    const annotations = { "meta.helm.sh/release-name": namespace, "meta.helm.sh/release-namespace": namespace };
+    const annotations = { "meta.helm.sh/release-name": this.#release, "meta.helm.sh/release-namespace": namespace };
     const labels = { "app.kubernetes.io/managed-by": "Helm" };
     for (const object of objects) {
       this.apply({ ...object, metadata: { ...object.metadata, labels, annotations } }, { manager: "helm", serverSide });
@@ -86,7 +88,7 @@ export class Deployer {
     const { namespace, cluster } = this;
     const { version, objects, serverSide } = this.#revisions[revision - 1];
     const release = {
-      name: namespace,
+      name: this.#release,
       namespace,
       version: revision,
       info: { status, last_deployed: cluster.time },
@@ -95,12 +97,12 @@ export class Deployer {
       manifest: objects.map((object) => `---\n${JSON.stringify(object)}\n`).join(""),
       apply_method: serverSide ? "ssa" : "csa",
     };
-    const labels = { owner: "helm", name: namespace, status, version: String(revision) };
+    const labels = { owner: "helm", name: this.#release, status, version: String(revision) };
     const record = {
       apiVersion: "v1",
       kind: "Secret",
       type: "helm.sh/release.v1",
-      metadata: { name: `sh.helm.release.v1.${namespace}.v${revision}`, namespace, labels },
+      metadata: { name: `sh.helm.release.v1.${this.#release}.v${revision}`, namespace, labels },
       data: { release: btoa(gzipSync(JSON.stringify(release)).toString("base64")) },
     };
     this.#write(record, [entryOf("helm", "Update", record, cluster.time)], { manager: "helm", verb: "update" });

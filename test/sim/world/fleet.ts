@@ -24,11 +24,12 @@ export class SimulatedFleet {
   readonly aws: Aws;
   readonly functions: Functions;
   readonly clusters = new Map<string, Cluster>();
+  readonly published = new Set<string>();
   /** The product's ports, for a test's own use: their calls take no time and meet no fault. */
   readonly ports;
   readonly #writeListeners: ((write: Write) => void)[] = [];
   /** Every command that was started, whatever became of it. */
-  readonly commands: { args: string[]; at: number; invocation: Invocation }[] = [];
+  readonly commands: { args: string[]; at: number; endedAt?: number; invocation: Invocation }[] = [];
   readonly #tokens = new Map<string, string>();
 
   constructor({ seed = 0, start = START } = {}) {
@@ -68,6 +69,7 @@ export class SimulatedFleet {
     const cluster = this.clusters.get(kubeconfig) ?? this.addCluster(kubeconfig);
     const credential = { kubeconfig, server: `https://${kubeconfig}.invalid`, kind: "token" };
     const { token } = await product.register(this.ports, { name, labels, credential, ...rest });
+    cluster.registeredAs = name;
     if (token) this.#tokens.set(name, token);
     return cluster;
   }
@@ -81,6 +83,7 @@ export class SimulatedFleet {
 
   /** Publishes each version, for a namespace of the module's name. */
   async publish(module: string, versions: Record<string, object[]>, traits = {}): Promise<void> {
+    this.published.add(module);
     for (const [version, objects] of Object.entries(versions)) {
       await product.publish(this.ports, { module, version, namespace: module, ...traits }, objects);
     }
@@ -91,7 +94,9 @@ export class SimulatedFleet {
 
   startCommand(...args: string[]): Invocation {
     const invocation = startCommand(this.aws, this.network, args);
-    this.commands.push({ args, at: this.clock.now, invocation });
+    const command = { args, at: this.clock.now, invocation };
+    this.commands.push(command);
+    invocation.onEnd(() => Object.assign(command, { endedAt: this.clock.now }));
     return invocation;
   }
 
@@ -190,6 +195,12 @@ export class SimulatedFleet {
     return (await this.moduleStatus(cluster, module)).obstacles.map(({ cause }) => cause);
   }
 
+  /** The row of `fleet findings` that removes a field whose path has this text. */
+  async cause(text: string) {
+    const { causes } = await this.json("findings");
+    return causes.find(({ rule, paths }) => rule === "orphaned-field" && paths.join().includes(text));
+  }
+
   async openFindings(cluster: string) {
     return (await this.json("findings", "--cluster", cluster)).findings;
   }
@@ -203,8 +214,9 @@ export class SimulatedFleet {
     return this.aws.table.documents(`state#${cluster}`, "check#").find((check) => check.module === module);
   }
 
-  rollout(id: string) {
-    return this.aws.table.documents(`rollout#${id}`, "rollout")[0];
+  /** As `fleet rollout show` has it. */
+  async rollout(id: string) {
+    return (await this.json("rollout", "show", id)).rollout;
   }
 
   rollouts() {

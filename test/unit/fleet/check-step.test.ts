@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { isFailureRecent, newCheck, versionsIn } from "../../../shared/fleet/model/check.ts";
 import { stepCheck } from "../../../shared/fleet/model/check-step.ts";
-import { stepMember } from "../../../shared/fleet/model/member-step.ts";
 import { HOUR, after as later } from "../../../shared/fleet/model/time.ts";
-import { cluster, NOW, policy, regression, rollout } from "./scenery.ts";
+import { NOW, policy, regression } from "./scenery.ts";
 
 const fresh = newCheck("eu-1", "shop", NOW);
 const stateAfter = (events, from = fresh) => events.reduce((check, event) => stepCheck(check, event).state, from);
@@ -26,7 +25,6 @@ const ran = (result = {}, wakes = 0) => ({
   policy: policy(),
   now: NOW,
 });
-const soak = { since: NOW, judgeAt: NOW, until: NOW, rollouts: ["shop@2"], before: [] };
 
 describe("a check", () => {
   test("takes the same notification twice as no news, but a repeated failure as a new receipt", () => {
@@ -61,11 +59,10 @@ describe("a check", () => {
   });
 
   test("stores a regression, its event and its undo in one step, and remembers it until the workload recovers", () => {
-    const event = { type: "soakRegressed", regression: regression(), before: [], undoes: true };
-    const check = stateAfter([event, event, { type: "soakReported" }, ran()], { ...fresh, soak });
+    const event = { type: "regressed", regression: regression(), before: [], undoes: "soak" };
+    const check = stateAfter([event, event, ran()]);
     expect(check).toMatchObject({
-      soak: undefined,
-      undo: [{ soak: NOW }],
+      undo: [{ soak: "soak" }],
       outbox: [{ type: "regressed" }],
       harm: { regressions: [{}] },
     });
@@ -75,33 +72,5 @@ describe("a check", () => {
   test("of a discovered module rests when it has nothing to write, unless it was woken during its run", () => {
     expect(stateAfter([ran()]).dueAt).toBeUndefined();
     expect(stateAfter([{ type: "woken", now: NOW }, ran()]).dueAt).toBe(NOW);
-  });
-});
-
-describe("a member", () => {
-  const canary = cluster({ labels: { canary: "true" } });
-  const member = (state) => ({ rollout: "shop@2", cluster: "eu-1", module: "shop", wave: 0, state, written: true });
-  const step = (from, event) =>
-    stepMember(from, { rollout: rollout(), cluster: canary, module: "shop", ...event }).state;
-  const ended = (check) => ({ type: "checkEnded", check: { ...fresh, ...check }, settings: { holds: [] }, now: NOW });
-
-  test("that was forgiven is awaited again for its next repair", () => {
-    const budget = ended({ setback: { cause: "budget", reason: "" } });
-    expect(step(member("regressed"), { type: "writeComing" }).state).toBe("soaking");
-    expect(step(member("regressed"), budget).state).toBe("waiting");
-    expect(step(member("regressed"), { ...budget, rollout: rollout({ regressed: ["eu-1"] }) }).state).toBe("regressed");
-  });
-
-  test("that is relabelled in mid-soak still answers for the canaries", () => {
-    expect(step(member("soaking"), { ...ended({ soak }), cluster: cluster() })).toMatchObject({
-      state: "soaking",
-      wave: 0,
-    });
-    expect(step(member("waiting"), { ...ended({}), cluster: cluster() })).toMatchObject({ state: "passed", wave: 1 });
-  });
-
-  test("that is left behind stays only if there may be something to undo", () => {
-    expect(step(member("waiting"), { type: "leftBehind" }).state).toBe("passed");
-    expect(step({ ...member("waiting"), written: undefined }, { type: "leftBehind" })).toBeUndefined();
   });
 });

@@ -8,13 +8,13 @@ import { waveOf } from "../../../shared/fleet/model/waves.ts";
 import { nextOpening, windowSchema } from "../../../shared/fleet/model/windows.ts";
 import { cluster, NOW, policy, rollout, SEEDED } from "./scenery.ts";
 
-function causes({ settings = {}, ...facts } = {}) {
+function kinds({ settings = {}, ...facts } = {}) {
   const open = {
     now: NOW,
     cluster: cluster(),
     module: "shop",
-    reach: "announced",
-    moduleRollout: rollout({ wave: 1 }),
+    isAnnounced: true,
+    moduleRollout: rollout(),
     restartsPods: false,
   };
   const all = { policy: policy({ mode: "enforce" }), revision: 1, holds: [], ...settings };
@@ -42,32 +42,26 @@ describe("the conditions that follow from stored state", () => {
     ["a hold on this module", { settings: { holds: [hold({ module: "shop" })] } }, ["hold"]],
     ["a hold on another module", { settings: { holds: [hold({ module: "other" })] } }, []],
     ["a hold that has just expired", { cluster: cluster({ holds: [hold({ until: NOW })] }) }, []],
-    ["a rollout that is missing", { moduleRollout: undefined }, ["wave"]],
-    ["a complete rollout that never opened this wave", { moduleRollout: rollout({ state: "complete" }) }, ["wave"]],
-    ["a halted rollout", { moduleRollout: rollout({ state: "halted", wave: 1 }) }, ["halted"]],
-    ["no module, and so no rollout", { module: NO_MODULE, reach: "outside", moduleRollout: undefined }, []],
-    ["a discovered release in a fleet that enforces", { reach: "discovered" }, ["observe"]],
+    ["a halted rollout", { moduleRollout: rollout({ state: "halted" }) }, ["halted"]],
+    ["an object of no release in a fleet that enforces", { module: NO_MODULE, isAnnounced: false }, ["observe"]],
+    ["a discovered release in a fleet that enforces", { isAnnounced: false }, ["observe"]],
     [
       "that release on an enforcing cluster",
-      { reach: "discovered", cluster: cluster({ mode: "enforce" }) },
+      { isAnnounced: false, cluster: cluster({ mode: "enforce" }) },
       ["observe"],
     ],
-    ["that release once the policy says so", { reach: "discovered", settings: discovering }, []],
+    ["that release once the policy says so", { isAnnounced: false, settings: discovering }, []],
     [
       "that release under a hold outside modules",
-      { reach: "discovered", settings: { ...discovering, holds: [hold({ module: NO_MODULE })] } },
+      { isAnnounced: false, settings: { ...discovering, holds: [hold({ module: NO_MODULE })] } },
       ["hold"],
     ],
     [
       "a release that has the name of an enforcing module",
-      { reach: "outside", settings: { policy: policy({ modules: { shop: "enforce" } }) } },
+      { isAnnounced: false, settings: { policy: policy({ modules: { shop: "enforce" } }) } },
       ["observe"],
     ],
-    [
-      "an approved cause in a new fleet, ahead of its wave",
-      { isApproved: true, settings: { policy: policy() }, moduleRollout: rollout() },
-      [],
-    ],
+    ["an approved cause in a new fleet", { isApproved: true, settings: { policy: policy() } }, []],
     [
       "an approved cause on a cluster that observes",
       { isApproved: true, cluster: cluster({ mode: "observe" }) },
@@ -78,16 +72,11 @@ describe("the conditions that follow from stored state", () => {
       { isApproved: true, moduleRollout: rollout({ state: "halted" }) },
       ["halted"],
     ],
-    ["a policy whose rollout is missing", { settings: toEnforce }, ["wave"]],
-    ["a policy that has come this far", { settings: toEnforce, policyRollout: rollout({ wave: 1 }) }, []],
-    [
-      "a policy that halted here",
-      { settings: toEnforce, policyRollout: rollout({ wave: 1, state: "halted" }) },
-      ["halted"],
-    ],
+    ["a policy that is rolling out", { settings: toEnforce, policyRollout: rollout() }, []],
+    ["a policy that was aborted", { settings: toEnforce, policyRollout: rollout({ state: "aborted" }) }, ["observe"]],
     ["several at once", { settings: { paused: { since: NOW, reason: "" }, holds: [hold()] } }, ["paused", "hold"]],
   ])("%s", (_name, facts, expected) => {
-    expect(causes(facts)).toEqual(expected);
+    expect(kinds(facts)).toEqual(expected);
   });
 });
 

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { newCheck, nextDue } from "../../../shared/fleet/model/check.ts";
+import { newCheck, nextPass } from "../../../shared/fleet/model/check.ts";
 import { expiresSoon } from "../../../shared/fleet/model/cluster.ts";
 import { notificationSchema } from "../../../shared/fleet/model/notification.ts";
 import { PHASES, publishedBefore, versionsOf, withMilestone } from "../../../shared/fleet/model/progress.ts";
@@ -135,7 +135,7 @@ test("earlier versions go by number where they have one, and else by the time of
 describe("the next check", () => {
   const secondsUntil = (changes) =>
     (Date.parse(
-      nextDue({ ...newCheck("eu-1", "shop", NOW), progress: told([["1", "applied", 0]]), ...changes }, policy(), NOW),
+      nextPass({ ...newCheck("eu-1", "shop", NOW), progress: told([["1", "applied", 0]]), ...changes }, policy(), NOW),
     ) -
       Date.parse(NOW)) /
     1000;
@@ -150,8 +150,6 @@ describe("the next check", () => {
   test.each([
     ["a saved place", { cursor: {} }, 0],
     ["a held repair", setback("budget", 300), 300],
-    ["a soak that ends first", { ...setback("budget", 300), soak: { judgeAt: later(NOW, 200) } }, 200],
-    ["a silent soak", { soak: { judgeAt: NOW } }, 2 * MINUTE],
     ["an undo that failed", { undo: [{}] }, 2 * MINUTE],
     ["an unreachable cluster, whatever else waits", { ...setback("unreachable", 900), cursor: {}, undo: [{}] }, 900],
   ])("with %s", (_name, changes, seconds) => {

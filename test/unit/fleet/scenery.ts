@@ -1,5 +1,4 @@
 import { fleetPolicySchema } from "../../../shared/fleet/model/fleet-policy.ts";
-import { newRollout } from "../../../shared/fleet/model/rollout.ts";
 
 /** A Monday. */
 export const NOW = "2026-03-02T12:00:00.000Z";
@@ -12,9 +11,8 @@ export function cluster(changes = {}) {
   return { name: "eu-1", labels: {}, registeredAt: NOW, holds: [], tokens: [], credential, ...changes };
 }
 
-/** Of two waves, with the canaries' open. */
 export function rollout(changes = {}) {
-  return { ...newRollout({ id: "shop@2", of: "module", waves: [] }, true, NOW), ...changes };
+  return { id: "shop@2", of: "module", state: "running", startedAt: NOW, ...changes };
 }
 
 export function regression(changes = {}) {
