@@ -140,7 +140,12 @@ test("for a module: the server's own events lead to a repair by an account that 
 });
 
 test("in general, with bodies: any kind is repaired, and a burst of large events stays under Lambda's limit", async () => {
-  await fleet.setPolicy({ outsideModules: true, discovered: "enforce", evidence: ["ownership"], load: { requestsPerSecond: 500 } });
+  await fleet.setPolicy({
+    outsideModules: true,
+    discovered: "enforce",
+    evidence: ["ownership"],
+    load: { requestsPerSecond: 500 },
+  });
   await registerUnstarted("eu-2");
   const { server } = await startConnected("eu-2", "--bodies");
   const actors = await Actors.inNewNamespace(server, "any");

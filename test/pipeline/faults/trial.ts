@@ -162,7 +162,9 @@ export class Trial {
       check.soak && "soaking",
       check.unsettled && "a write may be pending",
       check.undo.length > 0 && "an undo waits",
-      ...turns.map(({ change, state }) => ["waiting", "held", "granted", "soaking"].includes(state) && `${state} in ${change}`),
+      ...turns.map(
+        ({ change, state }) => ["waiting", "held", "granted", "soaking"].includes(state) && `${state} in ${change}`,
+      ),
       ...findings.flatMap(({ open }) => open.map(({ reason, message }) => reason !== "excepted" && message)),
     ].filter(Boolean);
   }

@@ -1,64 +1,81 @@
-// Usage: node test/sim/scale/main.ts SIZE sound|harmful. Prints the figures of dev/bench/fleet/scale.ts as JSON.
+// Usage: node test/sim/scale/main.ts SIZE sound|harmful|late|denied [SEEDS]. One change spreads through a noisy fleet
+// whose releases are named after their clusters. Prints a line of JSON for each seed, for dev/bench/fleet/scale.ts.
 import { Invariants } from "../invariants/invariants.ts";
 import { HOUR, MINUTE, SimulatedFleet } from "../world/fleet.ts";
-import { addHelmCluster, DISCOVERING } from "../world/helm-cluster.ts";
+import { addAppCluster, addNoise, DISCOVERING } from "../world/helm-cluster.ts";
 
-const CANARIES = 5;
-const MINUTES = (4 * HOUR) / MINUTE;
+const CANARIES = 3;
+const SOAK = 10 * MINUTE;
+const NOISE = 0.01;
+const HARMS_AFTER = { harmful: 0, late: 3 * SOAK };
 
-const size = Number(process.argv[2]);
-const needsIt = process.argv[3] === "harmful";
-const fleet = new SimulatedFleet();
-const invariants = new Invariants(fleet);
-// The default waves, soak and budgets.
-await fleet.setPolicy({ ...DISCOVERING, rollout: {} });
+const [size, kind, seeds] = [Number(process.argv[2]), process.argv[3], Number(process.argv[4] ?? 1)];
+for (let seed = 0; seed < seeds; seed++) console.log(JSON.stringify(await play(new SimulatedFleet({ seed }))));
 
-const affected = [];
-for (let index = 0; index < size; index++) {
-  const isCanary = index < CANARIES;
-  const labels = { canary: String(isCanary) };
-  const { cluster } = await addHelmCluster(fleet, `cluster-${index}`, {
-    isAffected: !isCanary,
-    needsIt: needsIt && !isCanary,
-    labels,
+/** Of every ten clusters, one is unreachable and one has another leftover too. One in twenty is scaled to zero. */
+async function addClusters(fleet: SimulatedFleet) {
+  const reachable = [];
+  for (let index = 0; index < size; index++) {
+    const app = await addAppCluster(fleet, `cluster-${index}`, {
+      labels: { canary: String(index < CANARIES) },
+      leftovers: index % 10 === 1 ? ["LEDGER", "TRACE"] : ["LEDGER"],
+      spec: index % 20 === 4 ? { replicas: 0 } : {},
+      harmsAfter: HARMS_AFTER[kind],
+    });
+    app.cluster.isDown = index % 10 === 9;
+    if (!app.cluster.isDown) reachable.push(app);
+  }
+  return reachable;
+}
+
+function countCalls(fleet: SimulatedFleet) {
+  const figures = { calls: 0, largestItemBytes: 0 };
+  const byKey = new Map<string, number>();
+  fleet.onCall(({ service, target, bytes = 0 }) => {
+    if (service === "cluster") return;
+    figures.calls++;
+    figures.largestItemBytes = Math.max(figures.largestItemBytes, bytes);
+    const [key] = target.split(" ");
+    if (service === "table") byKey.set(key, (byKey.get(key) ?? 0) + 1);
   });
-  cluster.isDown = index % 10 === 9;
-  if (!isCanary && !cluster.isDown) affected.push(cluster);
+  return () => {
+    const [busiestKey, busiestCalls] = [...byKey].reduce((a, b) => (b[1] > a[1] ? b : a));
+    return { ...figures, busiestKey, busiestCalls };
+  };
 }
-fleet.aws.table.indexLag = () => fleet.random.below(1000);
 
-const figures = { calls: 0, largestItemBytes: 0 };
-const callsByKey = new Map<string, number>();
-fleet.onCall(({ service, target, bytes = 0 }) => {
-  if (service === "cluster") return;
-  figures.calls++;
-  figures.largestItemBytes = Math.max(figures.largestItemBytes, bytes);
-  const [key] = target.split(" ");
-  if (service === "table") callsByKey.set(key, (callsByKey.get(key) ?? 0) + 1);
-});
+async function play(fleet: SimulatedFleet) {
+  const invariants = new Invariants(fleet);
+  // The default waves and soak. The default budget would let 200 clusters restart in an hour.
+  const policy = { ...DISCOVERING, rollout: {}, budgets: { restartsPerHour: 5000 } };
+  await fleet.setPolicy(kind === "denied" ? { ...policy, mode: "observe" } : policy);
+  const affected = await addClusters(fleet);
+  if (kind === "denied") {
+    await fleet.tick();
+    await fleet.run("deny", (await fleet.cause("LEDGER")).id);
+    await fleet.run("enforce");
+  }
+  fleet.aws.table.indexLag = () => fleet.random.below(1000);
+  addNoise(fleet, affected, NOISE, SOAK);
+  const calls = countCalls(fleet);
 
-const start = fleet.clock.now;
-for (let minute = 0; minute < MINUTES; minute++) {
-  fleet.functions.schedule();
-  await fleet.wait(MINUTE);
-  invariants.check();
-  for (const record of [fleet.aws.logs, fleet.aws.metrics]) record.length = 0;
+  const start = fleet.clock.now;
+  const reached = () => affected.filter(({ has }) => !has("LEDGER"));
+  let minutes: number | undefined;
+  for (let minute = 1; minute <= (4 * HOUR) / MINUTE; minute++) {
+    fleet.functions.schedule();
+    await fleet.wait(MINUTE);
+    invariants.check();
+    if (!minutes && reached().length === affected.length) minutes = (fleet.clock.now - start) / 60_000;
+    for (const record of [fleet.aws.logs, fleet.aws.metrics]) record.length = 0;
+  }
+  await fleet.idle();
+  invariants.checkAtRest();
+  if (fleet.functions.errors.length > 0) throw fleet.functions.errors[0];
+
+  const figures = calls();
+  const { clusters, causes } = await fleet.json("status");
+  const halt = causes.find(({ state, title }) => state === "halted" && title.includes("LEDGER"))?.note;
+  const counts = { affected: affected.length, reached: reached().length, unreachable: clusters.unreachable.length };
+  return { ...figures, ...counts, minutes, halt };
 }
-await fleet.idle();
-invariants.checkAtRest();
-if (fleet.functions.errors.length > 0) throw fleet.functions.errors[0];
-
-const repairs = affected.filter(({ writes }) => writes.length > 0).map(({ writes }) => writes);
-const [busiestKey, busiestCalls] = [...callsByKey].reduce((a, b) => (b[1] > a[1] ? b : a));
-console.log(
-  JSON.stringify({
-    ...figures,
-    busiestKey,
-    busiestCalls,
-    affected: affected.length,
-    reached: repairs.length,
-    writes: repairs.flat().length,
-    minutes: Math.max(...repairs.map(([{ at }]) => at - start)) / 60_000,
-    unreachable: (await fleet.json("status")).clusters.unreachable.length,
-  }),
-);
