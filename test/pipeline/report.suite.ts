@@ -25,7 +25,7 @@ test("a cluster whose credential can list nothing, or no Deployments, is not che
   await actors.clientSideApply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" } });
   await grant("identify", "get", "namespaces");
   await fleet.setPolicy({ mode: "observe", appliers: undefined, outsideModules: true });
-  await fleet.register("blind", { kubeconfig: readFileSync(plane.kubeconfigs.restricted, "utf8") });
+  await fleet.register("blind", { server: plane, kubeconfig: readFileSync(plane.kubeconfigs.restricted, "utf8") });
   await fleet.tick();
   const { cluster: blind } = await reportOn("blind");
   expect(blind).toMatchObject({ state: "unchecked", coverage: { checked: 0 } });
@@ -62,7 +62,7 @@ test("a cluster that regressed still needs help after its rollout is aborted, an
   await expect.poll(unavailable, { timeout: 60_000 }).toBe(0);
   await fleet.notify("aborted", "2", "applied", ["harmed"]);
   await expect.poll(unavailable, { timeout: 60_000 }).toBe(1);
-  await fleet.tick(12 * MINUTE);
+  for (const minutes of [3, 3, 6]) await fleet.tick(minutes * MINUTE);
   await fleet.run("rollout", "abort", "aborted@2");
   await fleet.tick(12 * MINUTE);
 

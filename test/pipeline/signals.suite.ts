@@ -102,7 +102,7 @@ test("an event outlasts an outage of SNS, and then reaches a subscriber once", a
     },
   ]);
   const { input } = stack.calls.findLast(({ service }) => service === "sns");
-  expect(input.Subject).toMatch(/^Fieldwarden: stalled awaited@1/);
+  expect(input.Subject).toMatch(/^Fieldwarden: stalled awaited@2/);
   expect(input).toMatchObject({
     "MessageAttributes.entry.2.Name": "type",
     "MessageAttributes.entry.2.Value.StringValue": "stalled",

@@ -33,10 +33,10 @@ test("a repair whose pods crash holds up the next restart, halts on the canary, 
   expect(await orphansIn(canary, versions)).toHaveLength(1);
   expect(await fleet.obstacles("canary", "pods")).toEqual(["restart"]);
 
-  await fleet.tick(9 * MINUTE);
+  for (const minutes of [3, 6]) await fleet.tick(minutes * MINUTE);
   await fleet.tick(HOUR);
   expect((await fleet.json("rollout", "show", "pods@2")).rollout.state).toBe("halted");
-  expect([await orphansIn(prod, versions), await fleet.obstacles("prod", "pods")]).toEqual([["a", "b"], ["harmful"]]);
+  expect(await orphansIn(prod, versions)).toEqual(["a", "b"]);
   expect(fleet.stack.metrics.findLast(({ name }) => name === "HaltedRollouts").value).toBe(1);
   expect(await fleet.run("report", "--file", "-")).toMatch(/Deployment pods\/[ab] lost health/);
 

@@ -30,7 +30,6 @@ interface Imported {
   reason?: string;
   expiresAt?: string | undefined;
   /** Of its kube-system namespace. */
-  uid?: string | undefined;
 }
 
 export function addImportCommand(parent: Command): void {
@@ -96,7 +95,6 @@ async function importAction(source: ImportSource, options: ImportOptions, comman
   progress.stop();
 
   print(command, { clusters }, () => renderImported(clusters));
-  warnOfAliases(clusters);
   if (clusters.some(({ outcome }) => outcome === "failed")) process.exitCode = 1;
 }
 
@@ -105,26 +103,15 @@ async function enrol(
   fleet: FleetContext | undefined,
   candidate: Candidate,
   { label, offline, replace }: ImportOptions,
-): Promise<Pick<Imported, "outcome" | "expiresAt" | "uid">> {
+): Promise<Pick<Imported, "outcome" | "expiresAt">> {
   const name = validated(clusterName, candidate.name, "the name");
   const { kubeconfig, expiresAt } = checkStoredKubeconfig(candidate.kubeconfig());
   if (!fleet) return { outcome: "acceptable", expiresAt };
   const { enrolCluster } = await import("../enrol.ts");
   const enrolment = { name, kubeconfig, labels: { ...candidate.labels, ...label }, offline, replace };
-  const { cluster, created, replaced, stored } = await enrolCluster(fleet, enrolment);
+  const { created, replaced, stored } = await enrolCluster(fleet, enrolment);
   const outcome = (created && "registered") || (replaced && "replaced") || (stored ? "refreshed" : "unchanged");
-  return { outcome, expiresAt, uid: cluster.uid };
-}
-
-/** A kubeconfig often has several contexts for one cluster, which would then be swept, and counted, several times. */
-function warnOfAliases(clusters: Imported[]): void {
-  const firstNames = new Map<string, string>();
-  for (const { name, uid } of clusters) {
-    if (!uid) continue;
-    const first = firstNames.get(uid);
-    if (first) console.error(`warning: ${name} is the same cluster as ${first}: see fieldwarden fleet remove`);
-    else firstNames.set(uid, name);
-  }
+  return { outcome, expiresAt };
 }
 
 function renderImported(clusters: Imported[]): string {

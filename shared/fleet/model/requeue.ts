@@ -18,6 +18,7 @@ export const MEMBER_STATE_BY_CAUSE = {
   budget: "waiting",
   restart: "waiting",
   breaker: "stuck",
+  undo: "stuck",
   /** The repair is being tried on other clusters. */
   turn: "waiting",
   /** The repair has harmed other clusters, or is unproven there. */

@@ -76,8 +76,11 @@ export async function rolloutView(fleet: Fleet, rollout: Rollout, overview: Over
   const { id, of, startedAt } = rollout;
   const members = membersOf(rollout, overview);
   const spreads = spreadsUnder(id, overview);
+  // A change that was stopped is no longer listed, but a cluster that it harmed remembers that until it recovers.
+  const harms = overview.checks.flatMap(({ harm }) => harm?.regressions ?? []);
   const regressions = [rollout, ...spreads]
     .flatMap((each) => each.regressions ?? [])
+    .concat(harms.filter(({ rollouts }) => rollouts.includes(id)))
     .reduce<Regression[]>(withRegression, []);
   const { done = 0, pending = 0, refused = 0 } = rollout.state === "aborted" ? await undoJob(fleet, id) : {};
   const awaited = members.find(({ state }) => state === "waiting" || state === "soaking");

@@ -148,6 +148,7 @@ export class Gate {
     const isClosed = repairs.every(({ finding, change }) => closure(change, this.#factsOf(candidate, finding)));
     const ofWrite =
       run.mismatch ??
+      this.#undoUnderWay() ??
       this.#irreversibleTooEarly(proposal) ??
       (isClosed
         ? undefined
@@ -194,6 +195,12 @@ export class Gate {
   #factsOf({ proposal: { restartsPods } }: Candidate, finding: Finding): GateFacts {
     const { module } = this.#planned;
     return { ...factsOf(this.#context, this.#run, { module, finding }, this.#snapshot), restartsPods };
+  }
+
+  /** An undo that was cut off leaves an object half restored, and a repair of that would stand in its way. */
+  #undoUnderWay(): Requeue | undefined {
+    const retryAt = after(this.#context.now(), this.#run.policy.checks.retrySeconds);
+    return this.#run.check.undo.length > 0 ? { cause: "undo", reason: "an undo goes first", retryAt } : undefined;
   }
 
   #irreversibleTooEarly({ irreversible }: Proposal): Requeue | undefined {

@@ -59,6 +59,9 @@ describe("a cluster that does not answer", () => {
 
   test("holds up no other", async () => {
     const [slow, other] = [await brokenTrial(), await brokenTrial(orphanedVolume, { load: { timeoutSeconds: 60 } })];
+    // No pod runs here, so any other cluster would wait for the scheduler to look for a better first one.
+    await fleet.run("label", other.name, "canary=true");
+    await fleet.stack.idle();
     const stall = Promise.withResolvers();
     slow.proxy.onRequest = () => stall.promise;
     await slow.notify();

@@ -76,19 +76,18 @@ describe("import", () => {
   const outcomesOf = ({ clusters }) => Object.fromEntries(clusters.map(({ name, outcome }) => [name, outcome]));
   const importLive = (source) => fleet.json("import", source, "--kubeconfig", fleet.servers[0].kubeconfigs.admin);
 
-  test("takes Kyma's Secrets from the control plane, and refreshes what has been rotated", async () => {
+  test("takes Kyma's Secrets from the control plane, refreshes what has been rotated, and refuses a second name", async () => {
     const actors = await Actors.inNewNamespace(fleet.servers[0], "kcp-system");
     const labelsOf = (name) => ({ "operator.kyma-project.io/kyma-name": name, "kyma-project.io/region": "eu" });
     const runtime = (name, config) => secret(`kubeconfig-${name}`, labelsOf(name), { config });
     await actors.apply(runtime("a1", withToken("deployer")));
-    await actors.apply(runtime("b2", withToken()));
     await actors.apply(secret("a1-webhook-tls", labelsOf("a1"), { "tls.crt": "other" }));
-    const first = await fleet.stack.fleet(["import", "kyma", "--kubeconfig", fleet.servers[0].kubeconfigs.admin]);
-    expect(first.stdout).toMatch(/a1 +registered.*\nb2 +registered.*\n\n2 registered/);
-    expect(first.stderr).toContain("b2 is the same cluster as a1");
+    expect(outcomesOf(await importLive("kyma"))).toEqual({ a1: "registered" });
 
     await actors.apply(runtime("a1", withToken()));
-    expect(outcomesOf(await importLive("kyma"))).toEqual({ a1: "refreshed", b2: "unchanged" });
+    await actors.apply(runtime("b2", withToken()));
+    const { stdout } = await fleet.stack.fleet(["import", "kyma", "--kubeconfig", fleet.servers[0].kubeconfigs.admin]);
+    expect(stdout).toMatch(/a1 +refreshed.*\nb2 +failed.*b2 is the cluster that is registered as a1/);
     const { labels, ownUser } = await clusterNamed("a1");
     expect([labels, ownUser]).toEqual([{ "kyma-project.io/region": "eu" }, "fieldwarden"]);
     expect(await isRepairedOnNotice(fleet, "a1")).toBe(true);
@@ -100,6 +99,7 @@ describe("import", () => {
     await actors.apply(secret("edge-kubeconfig", owned, { value: kubeconfigOf(certificateFor("edge-admin")) }));
     await actors.apply(secret("edge-ca", owned, { "tls.key": "other" }));
     expect(outcomesOf(await importLive("cluster-api"))).toEqual({ edge: "registered" });
+    await fleet.run("remove", "edge", "--yes");
 
     const argo = { "argocd.argoproj.io/secret-type": "cluster", env: "prod" };
     const { server, "certificate-authority-data": caData } = place();
