@@ -23,7 +23,7 @@ import { after } from "../model/time.ts";
 import { WRITES_AT_ONCE } from "../store/collection.ts";
 import { readRollouts, readSettings } from "../store/shared-state.ts";
 import type { CheckRun, ConnectedContext, WorkContext } from "./context.ts";
-import { budgetOf, claimRestartSlot, restartInProgress, trippedBreaker } from "./limits.ts";
+import { budgetOf, claimRestartSlot, restartInProgress, trippedBreaker, undecidedHarm } from "./limits.ts";
 import type { PassInputs } from "./pass-inputs.ts";
 import { Scenes } from "./scenes.ts";
 import { beginSoak } from "./soak.ts";
@@ -152,7 +152,9 @@ export class Gate {
       this.#irreversibleTooEarly(proposal) ??
       (isClosed
         ? undefined
-        : ((await this.#refresh(candidate)) ?? (await trippedBreaker(context, run.policy, proposal))));
+        : ((await this.#refresh(candidate)) ??
+          (await undecidedHarm(context, run.check)) ??
+          (await trippedBreaker(context, run.policy, proposal))));
 
     const heldBack = new Map<string, Requeue>();
     // In one order everywhere, so that two clusters do not each become the first for a part of one object's changes.

@@ -1,9 +1,10 @@
-// The limits on what is written: the breaker, one restart at a time, and the budgets.
+// The limits on what is written: the breaker, harm that nobody has decided on, one restart at a time, and the budgets.
 
 import type { Proposal } from "../../engine/ports.ts";
 import { describeRef, type KubeObject } from "../../fields/object.ts";
 import { hasSettled } from "../../kinds/readers.ts";
 import { budgetShares } from "../model/budget.ts";
+import type { Check } from "../model/check.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { PARTITIONS } from "../model/deployment.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
@@ -24,6 +25,19 @@ export async function trippedBreaker(
   const retryAt = counted.at(-breaker.repairs);
   const reason = `the object has had this repair ${counted.length} times lately: something keeps bringing the fault back`;
   return retryAt ? { cause: "breaker", reason, retryAt } : undefined;
+}
+
+/** After a halt, a module's other repairs wait on the cluster that was harmed, or they might take down one workload after another. */
+export async function undecidedHarm(
+  { store, settings, now }: WorkContext,
+  { harm }: Check,
+): Promise<Requeue | undefined> {
+  const ids = harm?.regressions.flatMap(({ repairs }) => repairs.flatMap(({ causes }) => causes)) ?? [];
+  const halted = (await Promise.all(ids.map((id) => store.spreads.get({ id })))).find(
+    (each) => each?.state === "halted",
+  );
+  const retryAt = after(now(), settings.policy.checks.maxBackoffSeconds);
+  return halted && { cause: "harmful", reason: `cause ${halted.id} has done harm here, and is halted`, retryAt };
 }
 
 export async function countRepeat(

@@ -299,22 +299,21 @@ test("a regression that is tolerated stops nothing, and shows in the status and 
   expect(await fleet.run("status")).toMatch(/fragile.*shop\/web|shop\/web.*fragile/);
 });
 
-test("a halt that is forgiven is followed by another first cluster, which can halt it again", async () => {
-  const versions = volumeDropped("a", "b");
+test("a halt holds the harmed cluster's other repairs too, until a person has decided", async () => {
+  const [workload, settings] = [volumeDropped("web"), keyDropped("settings")];
   await fleet.setPolicy();
-  const [canary, prod] = [await cluster("canary", versions, { labels: CANARY }), await cluster("prod", versions)];
-  for (const each of [canary, prod]) {
-    each.cluster.podsRun = ({ spec }) => Boolean(spec.template.spec.volumes);
-    await each.leaveOrphans();
-  }
-  await fleet.notify("shop", "2", "applied", ["canary", "prod"]);
-  await fleet.pass(30 * MINUTE, MINUTE);
-  expect([(await fleet.rollout("shop@2")).state, await prod.orphans()]).toEqual(["halted", ["a", "b"]]);
+  const scene = await cluster("eu-1", { 1: [...workload[1], ...settings[1]], 2: [...workload[2], ...settings[2]] });
+  scene.cluster.podsRun = ({ spec }) => Boolean(spec.template.spec.volumes);
+  scene.deployer.upgradeOverStaleOwner(workload[1][0], workload[2][0]);
+  await scene.notify();
+  await fleet.pass(20 * MINUTE);
+  scene.deployer.upgradeOverStaleOwner(settings[1][0], settings[2][0]);
+  await fleet.pass(HOUR, 10 * MINUTE);
+  expect([await scene.orphans(), await scene.obstacles()]).toEqual([["settings"], ["harmful"]]);
 
-  await fleet.run("rollout", "resume", "shop@2");
-  await fleet.pass(2 * HOUR, 2 * MINUTE);
-  expect((await fleet.rollout("shop@2")).state).toBe("halted");
-  expect(fleet.events("halted")).toContainEqual(expect.objectContaining({ cluster: "prod", rollout: "shop@2" }));
+  await fleet.run("deny", fleet.events("halted")[0].cause);
+  await fleet.pass(2 * HOUR, 10 * MINUTE);
+  expect(await scene.orphans()).toEqual([]);
 });
 
 test("a rule that enforces in a fleet that observes is refused, since it would do nothing", async () => {
