@@ -182,7 +182,8 @@ class Pair {
     const { findings } = await this.#product.ask(["scan", ...(await argumentsFor(twin, { manifests }))]);
     // Until Helm installs, nothing declares an adopted object, so a finding on the whole of it is all that can be asked.
     const isAdopted = upgradeTo && isHelm(upgradeTo.by) && !(twin.deployer && isHelm(twin.deployer));
-    const reported = findings.flatMap(({ object, paths }) =>
+    const ofValues = findings.filter(({ rule }) => rule !== "stale-owner");
+    const reported = ofValues.flatMap(({ object, paths }) =>
       (isAdopted ? [""] : paths).map((path) => object.kind + path),
     );
     return places.filter((place) => !reported.some((each) => overlap(each, place)));
