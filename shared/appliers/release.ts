@@ -41,6 +41,8 @@ export interface ReleaseRecord {
   hasEarlier: boolean;
   /** An earlier revision was left half applied. */
   hasFailedBefore: boolean;
+  /** The objects that a failed or pending revision deletes once it goes through, as the running one declares them. */
+  doomed(): KubeObject[];
   /** Asks the server afresh whether the newest revision is still the same. */
   isCurrent(): Promise<boolean>;
   /** Reads the revisions before the running one. `problems` name those that cannot be read. */

@@ -4,7 +4,7 @@ import { type Json, type JsonObject, listAt, sameJson, textAt } from "../../basi
 import { asDeclared } from "../../fields/manifest.ts";
 import { groupOf, type KubeObject } from "../../fields/object.ts";
 import type { DeployedRelease, EarlierRevision, Release, ReleaseRecord } from "../release.ts";
-import type { HelmRelease } from "./marks.ts";
+import { type HelmRelease, KEEP_MARK } from "./marks.ts";
 import type { RecordHead } from "./record.ts";
 
 export interface History {
@@ -129,7 +129,13 @@ export function declaredIn(
     isPending: isPending(newest.head),
     hasEarlier: history.earlier.length > 0,
     hasFailedBefore: !history.earlier.every(isSuperseded),
+    doomed: () => (deployed && deployed !== newest ? prunedBetween(deployed, newest) : []),
   };
+}
+
+function prunedBetween(from: Revision, to: Revision): KubeObject[] {
+  const isKept = ({ metadata }: KubeObject): boolean => metadata.annotations?.[KEEP_MARK.key] === KEEP_MARK.value;
+  return from.objects.filter((object) => !to.manifestOf(object) && !isKept(object));
 }
 
 /** `revisions` are those before `deployed`, oldest first. */

@@ -1,15 +1,34 @@
 // Condition 2: nothing precious is lost or changed, by the write or by the applier for which it clears the way.
 
 import { sameJson } from "../../basics/json.ts";
+import { firstFew } from "../../basics/words.ts";
 import { has, touches } from "../../fields/field-set.ts";
-import type { KubeObject } from "../../fields/object.ts";
+import { isSecret, type KubeObject } from "../../fields/object.ts";
 import { overlaps, valueAt } from "../../fields/path.ts";
+import { isDefinition } from "../../kinds/custom-resource-definition.ts";
 import type { Precious } from "../../kinds/kind.ts";
+import { kindOf } from "../../kinds/kinds.ts";
 import type { Risk } from "../finding.ts";
 import { isPaperwork } from "./refusal.ts";
 import { type Change, isOfOwners, type Trial } from "./trial.ts";
 
-export function isNotPrecious(change: Change, trial: Trial): Risk[] {
+export const isNotPrecious = (change: Change, trial: Trial): Risk[] => [
+  ...lostFields(change, trial),
+  ...lostObjects(change, trial),
+];
+
+/** Helm deletes what a revision drops only after all else has gone through, so any blocker keeps those objects alive. */
+function lostObjects(change: Change, { live: { desired } }: Trial): Risk[] {
+  if (!isOfOwners(change) || !change.diagnosis?.fatal || !desired.record || desired.upgradeTo) return [];
+  const lost = desired.record
+    .doomed()
+    .filter((object) => isSecret(object) || isDefinition(object) || kindOf(object).dataIn?.(object))
+    .map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+  const message = `After this repair, another try of revision ${desired.record.newest} would delete ${firstFew(lost, 3)}, and the data in it.`;
+  return lost.length > 0 ? [{ code: "precious", message }] : [];
+}
+
+function lostFields(change: Change, trial: Trial): Risk[] {
   const { live, after } = trial;
   const { diagnosis } = change;
   if (live.precious.length === 0 || isPaperwork(change, trial)) return [];
