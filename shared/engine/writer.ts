@@ -42,7 +42,9 @@ export class Writer {
     try {
       if (!(await this.#factsStillStand(live))) throw overtaken();
       isSent = true;
-      response = await this.#send(address, plan.patch, plan.subresource);
+      // An undo that was cut short may have only its owners left to restore.
+      const isDone = trial.isUndo && plan.edits.length === 0;
+      response = isDone ? live.object : await this.#send(address, plan.patch, plan.subresource);
     } catch (error) {
       if (!isSent || (error instanceof ApiError && error.status < 500)) await onOutcome?.("abandoned");
       throw error;

@@ -1,11 +1,13 @@
 // The mark of an undo: an annotation with a line for each field and each owner that it has restored.
 
+import { LAST_APPLIED } from "../appliers/last-applied.ts";
 import { distinct } from "../basics/collections.ts";
 import { stringifyJson } from "../basics/json.ts";
 import { heldBy } from "../fields/entries.ts";
-import { difference, isEmpty, setOf } from "../fields/field-set.ts";
+import { difference, type FieldSet, isEmpty, leavesOf, setOf } from "../fields/field-set.ts";
 import type { ManagedFieldsEntry, Metadata } from "../fields/object.ts";
-import { fields, formatPath, type Path } from "../fields/path.ts";
+import { fields, formatPath, type Path, samePath } from "../fields/path.ts";
+import { isStringMap } from "../fields/tree.ts";
 import { IGNORE_MARK, skipOf } from "./skips.ts";
 
 export const KEEP_ANNOTATION = "fieldwarden/keep";
@@ -35,6 +37,16 @@ export function keeping(metadata: Metadata, paths: Path[], managers: string[]): 
     paths.map((path) => path.slice(0, depth)),
     managers,
   );
+}
+
+export const isKept = (kept: Set<string>, path: Path): boolean =>
+  path.some((_, depth) => kept.has(formatPath(path.slice(0, depth + 1))));
+
+/** Whether an entry of ours that holds `held` has nothing in it but what an undo has restored. */
+export function isLeftByUndo(metadata: Metadata, held: FieldSet): boolean {
+  const kept = keptIn(metadata);
+  const values = leavesOf(difference(held, OWN_MARKS)).filter((path) => !samePath(path, LAST_APPLIED));
+  return kept.size > 0 && values.every((path) => isKept(kept, path) || isStringMap(path));
 }
 
 export const holdsOnlyMarks = (entry: ManagedFieldsEntry): boolean => isEmpty(difference(heldBy(entry), OWN_MARKS));

@@ -86,6 +86,17 @@ describe.concurrent("2. not precious", () => {
     expect(risks).toEqual(["precious"]);
   });
 
+  test("the conflict that keeps a failed revision from deleting a claim is not cleared", async ({ scene }) => {
+    const claim = plain("PersistentVolumeClaim", {
+      spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+    });
+    await scene.create(configMap({ a: "1" }), "kubectl-create");
+    await install(scene, [configMap({ a: "1" }), claim], { flags: ["--take-ownership"] });
+    await expect(install(scene, [configMap({ a: "2" })])).rejects.toThrow("conflict");
+    const held = await scene.expectUntouched(configMap(), () => scene.fix(unaided()));
+    expect(messagesOf(held)).toContain("would delete PersistentVolumeClaim shop");
+  });
+
   test("a pod-security label that a person took off is not put back unasked", async ({ scene }) => {
     const label = "pod-security.kubernetes.io/enforce";
     const jobs = namespace(scene, { labels: { [label]: "restricted" } });
@@ -249,6 +260,27 @@ describe.concurrent("an undo", () => {
     await scene.upgradeOverStaleOwner(withEnv("A", "OLD"), withEnv("A"));
     await scene.fix();
     expect(await envOf(scene)).toEqual(["A"]);
+  });
+
+  test("that was cut short is left for its next run to finish", async ({ scene }) => {
+    const broken = await scene.upgradeOverStaleOwner(withEnv("A", "OLD"), withEnv("A"));
+    await scene.fix();
+    const api = {};
+    let writes = 0;
+    for (const method of ["catalogue", "get", "list", "dryRunCreate"])
+      api[method] = (...args) => scene.client()[method](...args);
+    api.patch = (address, patch, options) =>
+      !options.dryRun && ++writes > 1
+        ? Promise.reject(new Error("killed"))
+        : scene.client().patch(address, patch, options);
+    await expect(undoEntry({ api, journal: scene.journal, entry: scene.entries[0] })).rejects.toThrow("killed");
+
+    const { findings } = await scene.expectUntouched(workload(), () => scene.pass());
+    expect(findings.map(({ message }) => message).join()).toContain("An undo was cut short");
+    await scene.undo();
+    expect((await scene.get(workload())).metadata.managedFields).toEqual(
+      expect.arrayContaining(broken.metadata.managedFields),
+    );
   });
 
   test("that version 0.1 marked still keeps its whole object as it is", async ({ scene }) => {

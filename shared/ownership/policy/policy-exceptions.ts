@@ -1,11 +1,11 @@
 import type { Release } from "../../appliers/release.ts";
 import { groupOf, refOf } from "../../fields/object.ts";
-import { formatPath, type Path } from "../../fields/path.ts";
+import type { Path } from "../../fields/path.ts";
 import { matchesAny, matchesGlob, parsePattern } from "../../fields/path-pattern.ts";
 import { descendantsOf, nodeAt } from "../../fields/tree.ts";
 import type { Diagnosis } from "../diagnosis.ts";
 import type { Finding } from "../finding.ts";
-import { KEEP_ANNOTATION, keptIn, ownerLine } from "../keep.ts";
+import { isKept, KEEP_ANNOTATION, keptIn, ownerLine } from "../keep.ts";
 import { isBookkeeping } from "../leftovers/claims.ts";
 import type { LiveObject } from "../live-object.ts";
 import type { Policy } from "./policy.ts";
@@ -51,10 +51,10 @@ export function exceptionOf(live: LiveObject, release: Release | undefined, diag
   });
   const kept = keptIn(live.object.metadata);
   if (exception || kept.size === 0) return exception?.reason;
-  const isKept =
-    isAbout((path) => path.some((_, depth) => kept.has(formatPath(path.slice(0, depth + 1))))) ||
+  const isRestored =
+    isAbout((path) => isKept(kept, path)) ||
     (changesOnlyOwners && remedy.release?.from.some(({ manager }) => kept.has(ownerLine(manager))));
-  return isKept ? KEPT_BY_UNDO : undefined;
+  return isRestored ? KEPT_BY_UNDO : undefined;
 }
 
 /** Marks `finding` as excepted. It stays in the result, but offers no repair and fails no run. */

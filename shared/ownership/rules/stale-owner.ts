@@ -6,7 +6,7 @@ import { isStringMap } from "../../fields/tree.ts";
 import { isUsualDefault } from "../../kinds/defaults.ts";
 import type { Diagnosis, Rule } from "../diagnosis.ts";
 import { driftFrom } from "../drift.ts";
-import { holdsOnlyMarks } from "../keep.ts";
+import { holdsOnlyMarks, isLeftByUndo } from "../keep.ts";
 import { untranslated } from "../leftovers/claims.ts";
 import { surveyLeftovers } from "../leftovers/leftovers.ts";
 import { releaseWithin } from "../leftovers/removal.ts";
@@ -54,8 +54,14 @@ export const staleOwner: Rule = (live, facts) => {
   }
   const ours = live.owners.filter(({ manager, entry }) => manager === OWN_MANAGER && !holdsOnlyMarks(entry));
   if (ours.length === 0) return diagnoses;
+  const held = unionOf(ours.map((owner) => owner.fields));
+  const paths = summarise(held);
+  // Only the undo's journal knows whose these fields were.
+  if (isLeftByUndo(live.object.metadata, held)) {
+    const message = "An undo was cut short before it had given these fields back to their owners. Run it again.";
+    return [...diagnoses, { rule: "stale-owner", managers: [OWN_MANAGER], paths, message, reason: "error" }];
+  }
   // Every plan drops an entry of ours.
-  const paths = summarise(unionOf(ours.map((owner) => owner.fields)));
   const message = "An interrupted repair left an entry of fieldwarden's behind.";
   return [...diagnoses, { rule: "stale-owner", managers: [OWN_MANAGER], paths, message, remedy: {} }];
 };
