@@ -14,6 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<Row[]> }>> = {
   preflight: () => import("./preflight/accuracy.ts"),
   "preflight-speed": () => import("./preflight/speed.ts"),
   twins: () => import("./twins.ts"),
+  "ways-out": () => import("./ways-out.ts"),
   intake: () => import("./fleet/intake.ts"),
   "cold-import": () => import("./fleet/cold-import.ts"),
   latency: () => import("./fleet/latency.ts"),

@@ -28,10 +28,11 @@ export const commandOf = (deployer: DeployerName, chart: string): string[] => CO
 export const manifestIn = (chart: string): string => join(chart, "templates/all.yaml");
 
 /** Returns the folder of a chart whose one template is a plain manifest too. */
-export function writeChart({ access, namespace }: Actors, objects: KubeObject[]): string {
+export function writeChart({ access, namespace }: Actors, objects: KubeObject[], defaults = {}): string {
   const chart = join(access.folder, "charts", namespace);
   mkdirSync(join(chart, "templates"), { recursive: true });
   writeFileSync(join(chart, "Chart.yaml"), `{apiVersion: v2, name: ${RELEASE}, version: 1.0.0}`);
+  writeFileSync(join(chart, "values.yaml"), JSON.stringify(defaults));
   writeFileSync(
     manifestIn(chart),
     objects.map((object) => `---\n# ${object.kind}\n${JSON.stringify(object)}\n`).join(""),

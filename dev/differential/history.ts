@@ -1,4 +1,5 @@
 // Makes up the past of a release, and its coming version.
+import type { JsonObject } from "../../shared/basics/json.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import type { DeployerName } from "./deployers.ts";
 import { Dice } from "./dice.ts";
@@ -6,10 +7,10 @@ import { type Option, type Template, withOptions } from "./settings.ts";
 import { TEMPLATES } from "./templates.ts";
 
 export type Step =
-  | { action: "deploy"; deployer: DeployerName; objects: KubeObject[] }
+  | { action: "deploy"; deployer: DeployerName; objects: KubeObject[]; flags?: string[]; defaults?: JsonObject }
   | { action: "edit"; object: KubeObject; option: Option; manager: string }
   | { action: "apply" | "create"; object: KubeObject; manager: string }
-  | { action: "scale" | "delete"; object: KubeObject };
+  | { action: "scale" | "delete" | "limit"; object: KubeObject };
 
 export interface History {
   seed: number;
@@ -17,6 +18,10 @@ export interface History {
   past: Step[];
   deployer: DeployerName;
   coming: KubeObject[];
+  /** Of the upgrade. */
+  flags: string[];
+  /** The values of the coming chart. */
+  defaults?: JsonObject;
 }
 
 /** Who installs, and who upgrades. */
@@ -81,7 +86,7 @@ export function historyOf(seed: number): History {
     const { template, options } = dice.pick(next);
     options.push(dice.pick(template.mistakes));
   }
-  return { seed, past, deployer, coming: chart(next, 3) };
+  return { seed, past, deployer, coming: chart(next, 3), flags: [] };
 }
 
 function meddling(dice: Dice, part: Part, setting: Option[]): Step {

@@ -1,3 +1,4 @@
+import { dig } from "../../shared/basics/json.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import type { Actors } from "../actors.ts";
 import { rawRequest } from "../cluster-access.ts";
@@ -11,7 +12,10 @@ export async function play(actors: Actors, past: Step[]): Promise<void> {
     if (step.action === "deploy") {
       // The past has no mistakes in it, and looking for them takes much of a deployer's time.
       const flag = step.deployer.startsWith("helm") ? "--disable-openapi-validation" : "--validate=false";
-      const error = await deploy(actors, step.deployer, writeChart(actors, step.objects), [flag]);
+      const error = await deploy(actors, step.deployer, writeChart(actors, step.objects, step.defaults), [
+        flag,
+        ...(step.flags ?? []),
+      ]);
       if (error && step === past[0]) throw new Error(`the install failed: ${error}`);
     } else {
       await meddle(actors, step).catch((error: Error) => {
@@ -38,6 +42,12 @@ async function meddle(actors: Actors, step: Exclude<Step, { action: "deploy" }>)
         type: "merge",
         subresource: "scale",
       });
+    case "limit": {
+      // No controller runs here to give a quota its status.
+      const hard = dig(await actors.create(object, "admin"), "spec", "hard") ?? {};
+      const status = { hard, used: Object.fromEntries(Object.keys(hard).map((key) => [key, "0"])) };
+      return actors.patch(object, { status }, "quotas", { type: "merge", subresource: "status" });
+    }
     case "delete":
       return actors.send("DELETE", `${actors.path(object)}?propagationPolicy=Background`);
   }

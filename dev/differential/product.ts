@@ -1,6 +1,8 @@
 // fieldwarden's side of a trial: the preflight, and the repairs that it advises.
 
-import { parseJson } from "../../shared/basics/json.ts";
+import { readComing } from "../../cli/direct/coming.ts";
+import { withCommand } from "../../cli/direct/programs/dispatch.ts";
+import type { Upgrade } from "../../cli/direct/programs/program.ts";
 import { runPass } from "../../shared/engine/pass.ts";
 import type { DryRunApi } from "../../shared/engine/preflight/dry-run-api.ts";
 import { runPreflight } from "../../shared/engine/preflight/preflight.ts";
@@ -13,7 +15,7 @@ import { DEFAULT_POLICY } from "../../shared/ownership/policy/policy.ts";
 import { Actors } from "../actors.ts";
 import type { ClusterAccess } from "../cluster-access.ts";
 import { eventually } from "../processes.ts";
-import { RELEASE } from "./deployers.ts";
+import { commandOf, writeChart } from "./deployers.ts";
 import type { History } from "./history.ts";
 import { GADGET_DEFINITION, GADGET_GROUP } from "./templates.ts";
 
@@ -53,7 +55,7 @@ export class Product {
     this.#dryRuns = dryRunsOn(api);
   }
 
-  async preflight(history: History, namespace: string): Promise<Answer> {
+  async preflight(history: History, actors: Actors): Promise<Answer> {
     const foretold = new Map<string, KubeObject>();
     const dryRuns: DryRunApi = {
       openApi: this.#dryRuns.openApi,
@@ -63,12 +65,13 @@ export class Product {
         return result;
       },
     };
-    return { ...(await runPreflight({ ...this.#request(history, namespace), dryRuns })), foretold };
+    return { ...(await runPreflight({ ...(await this.#request(history, actors)), dryRuns })), foretold };
   }
 
   /** Makes every repair that stands for a fatal finding, edits and held repairs included. */
-  async fix(history: History, namespace: string): Promise<void> {
-    const { upgradeTo, ...request } = this.#request(history, namespace);
+  async fix(history: History, actors: Actors): Promise<void> {
+    const { upgradeTo, refused, ...request } = await this.#request(history, actors);
+    if (refused) return;
     await runPass({
       ...request,
       run: "trial",
@@ -83,26 +86,21 @@ export class Product {
     });
   }
 
-  #request(history: History, namespace: string) {
-    const { helmRelease, applier, serverSide } = argumentsFor(history, namespace);
-    return {
-      cluster: "trial",
-      api: this.#api,
-      dryRuns: this.#dryRuns,
-      policy: { ...DEFAULT_POLICY, appliers: applier ? [applier] : [] },
-      upgradeTo: parseJson(JSON.stringify(history.coming)) as KubeObject[],
-      defaultNamespace: namespace,
-      helmRelease,
-      serverSide,
-    };
+  /** From the very words that the deployer is then run with. */
+  async #request(history: History, actors: Actors) {
+    const words = wordsOf(history, actors);
+    const options = await withCommand({
+      words,
+      kubeconfig: actors.access.kubeconfigs.fieldwarden ?? "",
+      output: "json",
+    });
+    const coming = await readComing(options, {});
+    const [upgrade] = (await Promise.all(coming?.clusters?.map((each) => coming.on(each, this.#api)) ?? [])).flat();
+    const known = { cluster: "trial", api: this.#api, dryRuns: this.#dryRuns, policy: DEFAULT_POLICY };
+    return { ...known, defaultNamespace: actors.namespace, ...(upgrade as Upgrade) };
   }
 }
 
-/** What a pipeline knows, and passes as flags. */
-export function argumentsFor({ deployer }: History, namespace: string) {
-  return {
-    helmRelease: deployer.startsWith("helm") ? { namespace, name: RELEASE } : undefined,
-    applier: { kubectl: "kubectl-client-side-apply", "kubectl-server-side": "kubectl" }[deployer as string],
-    serverSide: deployer === "helm4-server-side" || undefined,
-  };
+export function wordsOf({ deployer, coming, defaults, flags }: History, actors: Actors): string[] {
+  return [...commandOf(deployer, writeChart(actors, coming, defaults)), `--namespace=${actors.namespace}`, ...flags];
 }

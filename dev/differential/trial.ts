@@ -42,24 +42,27 @@ export async function runTrial(
   };
   try {
     const actors = await staged();
-    await beforeUpgrade?.(actors, writeChart(actors, history.coming));
+    await beforeUpgrade?.(actors, writeChart(actors, history.coming, history.defaults));
     const first = await playRound(actors, product, history);
     if (!first.error) return { first };
 
     // Half of the repairs follow the failed upgrade. The others come in good time, on a copy of the history.
-    const repaired = Math.floor(history.seed / 8) % 2 === 0 ? actors : await staged();
-    const { verdict, findings } = await product.preflight(history, repaired.namespace);
-    await product.fix(history, repaired.namespace);
+    const repaired = Math.floor(history.seed / 8) % 2 === 0 ? actors : await freePorts(actors).then(staged);
+    const { verdict, findings } = await product.preflight(history, repaired);
+    await product.fix(history, repaired);
     const afterFix = await playRound(repaired, product, history);
     if (verdict === "fail" && findings.every(offersRepair) && afterFix.error) {
       afterFix.mistakes.push(`the advised fix did not clear the way: ${afterFix.error}`);
     }
     return { first, afterFix };
   } finally {
-    // A server has fewer than 3,000 node ports.
-    for (const actors of stages) await actors.send("DELETE", `/api/v1/namespaces/${actors.namespace}/services`);
+    for (const actors of stages) await freePorts(actors);
   }
 }
+
+/** A server has fewer than 3,000 node ports. */
+const freePorts = (actors: Actors): Promise<unknown> =>
+  actors.send("DELETE", `/api/v1/namespaces/${actors.namespace}/services`);
 
 const offersRepair = ({ outcome, reason }: Finding): boolean =>
   outcome === "planned" || reason === "held" || reason === "needs-revert-edits";
@@ -70,10 +73,10 @@ async function playRound(actors: Actors, product: Product, history: History): Pr
   const readAll = (): Promise<(KubeObject | undefined)[]> => Promise.all(objects.map((object) => read(actors, object)));
 
   const before = await readAll();
-  const answer = await product.preflight(history, actors.namespace);
-  const chart = writeChart(actors, history.coming);
+  const answer = await product.preflight(history, actors);
+  const chart = writeChart(actors, history.coming, history.defaults);
   const start = performance.now();
-  const error = await deploy(actors, history.deployer, chart);
+  const error = await deploy(actors, history.deployer, chart, history.flags);
   const round = { verdict: answer.verdict, error, upgradeMs: performance.now() - start };
 
   if (answer.verdict !== (error ? "fail" : "pass")) {

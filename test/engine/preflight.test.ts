@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { expect, inject } from "vitest";
 import { APPLIER } from "../../dev/actors.ts";
 import { deploy, manifestIn, writeChart } from "../../dev/differential/deployers.ts";
+import { withExtras } from "../../dev/differential/extras.ts";
 import { historyOf } from "../../dev/differential/history.ts";
 import { withProduct } from "../../dev/differential/product.ts";
 import { runTrial } from "../../dev/differential/trial.ts";
@@ -63,7 +64,7 @@ async function asked(scene, flags) {
 test("seeded histories end as they were foretold", async () => {
   const access = inject("controlPlane");
   const rounds = await withProduct(access, async (product) => {
-    const trials = await Promise.all(SEEDS.map((seed) => runTrial(access, product, historyOf(seed))));
+    const trials = await Promise.all(SEEDS.map((seed) => runTrial(access, product, withExtras(historyOf(seed)))));
     return trials.map((trial) => Object.values(trial));
   });
   expect(rounds.flat().flatMap(({ mistakes }) => mistakes)).toEqual([]);

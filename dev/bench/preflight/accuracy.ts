@@ -2,6 +2,7 @@
 import pMap from "p-map";
 import type { ClusterAccess } from "../../cluster-access.ts";
 import { deploy } from "../../differential/deployers.ts";
+import { withExtras } from "../../differential/extras.ts";
 import { historyOf } from "../../differential/history.ts";
 import { type Product, withProduct } from "../../differential/product.ts";
 import { runTrial, type Trial } from "../../differential/trial.ts";
@@ -12,24 +13,24 @@ const HISTORIES = Number(process.env.HISTORIES ?? 1000);
 const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1000);
 
 interface Measured extends Trial {
-  /** Whether each dry run passed. Helm's is asked only about Helm's upgrades. */
+  /** Whether the deployer's own dry run passed. */
   dryRuns: { helm?: boolean; kubectl?: boolean };
 }
 
 async function measure(access: ClusterAccess, product: Product, seed: number): Promise<Measured> {
-  const history = historyOf(seed);
-  const { deployer } = history;
+  const history = withExtras(historyOf(seed));
+  const { deployer, flags } = history;
   const dryRuns: Measured["dryRuns"] = {};
   const trial = await runTrial(access, product, history, async (actors, chart) => {
     const isHelm = deployer.startsWith("helm");
-    if (isHelm) dryRuns.helm = !(await deploy(actors, deployer, chart, ["--dry-run=server"]));
-    dryRuns.kubectl = !(await deploy(actors, isHelm ? "kubectl" : deployer, chart, ["--dry-run=server"]));
+    if (isHelm) dryRuns.helm = !(await deploy(actors, deployer, chart, [...flags, "--dry-run=server"]));
+    else dryRuns.kubectl = !(await deploy(actors, deployer, chart, [...flags, "--dry-run=server"]));
   });
   // A line for each history, so that a run which is cut short still counts.
   const rounds = [trial.first, trial.afterFix].flatMap((round) => round ?? []);
   const verdicts = rounds.map(({ verdict, error }) => ({ verdict, passed: !error }));
   console.error(
-    JSON.stringify({ seed, deployer, verdicts, dryRuns, mistakes: rounds.flatMap(({ mistakes }) => mistakes) }),
+    JSON.stringify({ seed, deployer, flags, verdicts, dryRuns, mistakes: rounds.flatMap(({ mistakes }) => mistakes) }),
   );
   return { ...trial, dryRuns };
 }
