@@ -22,6 +22,8 @@ async function parse(typed: string[], addFleetCommands?: AddCommands): Promise<v
   const all = typed[0] === "helm-plugin" ? (await import("./direct/helm-plugin.ts")).fromHelm(typed.slice(1)) : typed;
   const end = all[0] === "preflight" || all[0] === "fix" ? all.indexOf("--") : -1;
   const [args, words] = end < 0 ? [all] : [all.slice(0, end), all.slice(end + 1)];
+  if (end < 0 && /^(preflight|fix) (helm|helmfile|kubectl|argocd)$/.test(all.slice(0, 2).join(" ")))
+    throw new Error(`put -- before the command: fieldwarden ${all[0]} -- ${all[1]} …`);
   const program = new Command("fieldwarden")
     .description("Finds and repairs Kubernetes field-ownership faults, on one cluster or across a fleet.")
     .version(manifest.version)

@@ -24,8 +24,11 @@ export async function readComing(options: DirectOptions, reading: ManifestOption
 
 function ofSteps(steps: Step[], options: DirectOptions): ComingVersion {
   const { kubeconfig, context: chosen, allContexts, namespace: given } = options;
+  // Where a command names some contexts, ours only choose among its clusters, and move no release to another.
+  const namesSome = steps.some(({ destination }) => destination.context);
+  const usual = (): string | undefined => openClusters({ ...(kubeconfig && { kubeconfig }), output: "json" })[0]?.name;
   const visits = steps.flatMap((step) => {
-    const { context, namespace = given, login } = step.destination;
+    const { context = namesSome ? usual() : undefined, namespace = given, login } = step.destination;
     if (given && given !== namespace) throw new Error(`--namespace is ${given}, and the command's is ${namespace}`);
     if (context && chosen && !chosen.includes(context)) return [];
     const clusters = openClusters(context ? { ...options, context: [context], allContexts: false } : options, login);

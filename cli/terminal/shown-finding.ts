@@ -28,7 +28,7 @@ export const hasRepair = ({ outcome, reason }: Pick<Finding, "outcome" | "reason
 export const textOf = ({ commands, isPipeline }: WayOut & { isPipeline?: boolean }): string =>
   commands.map(shellLine).join(isPipeline ? " | " : " && ");
 
-type Subject = Pick<ShownFinding, "outcome" | "reason" | "risks" | "wayOut" | "command" | "commandTemplate">;
+type Subject = Pick<ShownFinding, "outcome" | "reason" | "risks" | "fatal" | "wayOut" | "command" | "commandTemplate">;
 
 /** The finding's command first, and then any other way out. */
 export function stepsOf(finding: Subject): NextStep[] {
@@ -44,7 +44,8 @@ export function stepsOf(finding: Subject): NextStep[] {
   ];
 }
 
-function purposeOf({ outcome, reason, risks }: Subject): string {
+function purposeOf({ outcome, reason, risks, fatal }: Subject): string {
   if (outcome === "failed") return "To try again";
-  return (reason === "needs-revert-edits" ? "To revert" : "To repair") + (risks?.length ? " all the same" : "");
+  const verb = fatal ? "To clear the way" : reason === "needs-revert-edits" ? "To revert" : "To repair";
+  return verb + (risks?.length ? " all the same" : "");
 }

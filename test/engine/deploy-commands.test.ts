@@ -93,7 +93,8 @@ test.for(Object.entries(HELMS))(
   "%s: the plugin, on a first install that needs its own crds/",
   async ([, helm], { scene }) => {
     const chart = writeChart(scene, [gadget(`${scene.group}/v1`, {}), configMap({})]);
-    save(join(chart, "crds/gadgets.yaml"), gadgetDefinition(scene.group, { v1: OPEN }));
+    for (const group of [scene.group, `other.${scene.group}`])
+      save(join(chart, `crds/${group}.yaml`), gadgetDefinition(group, { v1: OPEN }));
     const upgrade = `upgrade --install shop ${chart} -n ${scene.namespace}`;
     await must(scene, `${helm} plugin install ${resolve(".")}`);
     const verdictOf = async (flags) =>

@@ -19,7 +19,7 @@ export async function withCommand(options: DirectOptions): Promise<DirectOptions
   const program = await programOf(words[0]);
   const command = new CommandLine(words, program.flags);
   const steps = await program.steps(command, { kubeconfig, namespace, context: another ? undefined : context });
-  const secrets = valuesGiven(command.flags.filter(({ isSecret }) => isSecret));
+  const secrets = [...valuesGiven(command.secretFlags), ...steps.flatMap((step) => step.secrets ?? [])];
   const named = steps.flatMap(({ destination }) => destination.kubeconfig ?? []);
   if (named.some((each) => each !== (kubeconfig ?? named[0]))) throw new Error("two different kubeconfigs are named");
   for (const { destination: own, begin } of another || options.allContexts ? [] : steps)
@@ -35,8 +35,7 @@ export async function withCommand(options: DirectOptions): Promise<DirectOptions
 function programOf(path = ""): Promise<Program> {
   const name = /(?:^|[-_.])([a-z]+?)(?:[-_.]?v?\d[\d.]*)?(?:\.exe)?$/.exec(basename(path))?.[1] ?? "";
   if (Object.hasOwn(PROGRAMS, name)) return (PROGRAMS[name] as () => Promise<Program>)();
-  const cause = path
-    ? `${JSON.stringify(path.split(/[\s=]/)[0])} is not a deployer's program`
-    : "no command follows --";
-  throw new Error(`${cause}. fieldwarden reads the commands of ${listed(Object.keys(PROGRAMS))}, without quotes`);
+  if (/\s/.test(path)) throw new Error("give the command after -- word by word, with no quotes around it");
+  const cause = path ? `${JSON.stringify(path.split("=")[0])} is not a deployer's program` : "no command follows --";
+  throw new Error(`${cause}. fieldwarden reads the commands of ${listed(Object.keys(PROGRAMS))}`);
 }

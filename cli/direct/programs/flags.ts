@@ -73,6 +73,10 @@ export class CommandLine {
     if (strange.length > 0) throw new Error(`fieldwarden does not know what ${listed(distinct(strange))} would do`);
   }
 
+  get secretFlags(): GivenFlag[] {
+    return this.flags.filter(({ isSecret }) => isSecret);
+  }
+
   all(name: string): string[] {
     return this.flags.filter((flag) => flag.name === name).map(({ value = "true" }) => value);
   }

@@ -11,6 +11,10 @@ import { type CommandLine, wordOf } from "./flags.ts";
 import type { Destination, Upgrade } from "./program.ts";
 import { objectsIn } from "./rendered.ts";
 
+export const UNSERVED = /no matches for kind/;
+/** What some versions of Helm say of a registry's chart, ahead of their output. */
+const FETCHED = /^(Pulled|Digest): .*$/gm;
+
 export interface Rendered extends Upgrade {
   isInstall: boolean;
 }
@@ -58,7 +62,7 @@ export class HelmRun {
       ["show", "crds", ...this.#command.wordsOf("chart")],
       this.#command.operands.slice(2),
     );
-    return (await objectsIn(printed.replace(/^(Pulled|Digest): .*$/gm, ""), "the chart's crds/")).upgradeTo;
+    return (await objectsIn(separated(printed.replace(FETCHED, "")), "the chart's crds/")).upgradeTo;
   }
 
   async firstInstall(destination: Destination, definitions: KubeObject[], api: KubeClient): Promise<Rendered> {
@@ -91,7 +95,7 @@ export class HelmRun {
     const run = async (...how: string[]): ReturnType<typeof objectsIn> => {
       const args = ["template", ...flags, ...capabilities, ...more, ...how];
       const printed = await this.#run(args, this.#command.operands.slice(1));
-      return objectsIn(printed.replace(/^(Pulled|Digest): .*$/gm, ""), "what Helm has rendered");
+      return objectsIn(printed.replace(FETCHED, ""), "what Helm has rendered");
     };
     // With the cluster at hand, Helm 4 also checks the objects, and knows only the kinds that are served already.
     const unchecked = isHelm3 ? [] : ["--take-ownership", "--disable-openapi-validation"];
@@ -121,7 +125,16 @@ export class HelmRun {
   }
 }
 
-export const UNSERVED = /no matches for kind/;
+/** Helm 3 prints one file straight after another. A top-level key that comes again begins the next. */
+function separated(text: string): string {
+  const seen = new Set<string>();
+  return text.replace(/^(?:---|\{|\w+(?=:))/gm, (start) => {
+    const isNext = start === "{" || seen.has(start) || (seen.has("{") && start !== "---");
+    if (isNext || start === "---") seen.clear();
+    if (start !== "---") seen.add(start);
+    return isNext ? `---\n${start}` : start;
+  });
+}
 
 /** Helm may have to run more than once, and a pipe gives its content only once. */
 async function withoutPipes(flag: string, value: string | undefined): Promise<string | undefined> {

@@ -108,6 +108,6 @@ async function render(
     throw new Error(
       `Helm does not find the record ${stored.head.namespace}/${stored.head.name}, and would install anew`,
     );
-  const definitions = stored || command.isOn("skip-crds") ? [] : await run.definitions().catch(() => []);
+  const definitions = stored || command.isOn("skip-crds") ? [] : await run.definitions();
   return definitions.length > 0 ? run.firstInstall(destination, definitions, api) : tried;
 }

@@ -9,6 +9,7 @@ import type { KubeClient } from "../../../shared/kube/client.ts";
 import { runTool, ToolError } from "../../input/run-tool.ts";
 import { scratchFolder } from "../../input/scratch.ts";
 import { flagsOf } from "../../terminal/shell.ts";
+import { valuesGiven } from "../secrets.ts";
 import { CommandLine } from "./flags.ts";
 import { helmStep } from "./helm.ts";
 import { HELM_FLAGS } from "./helm-flags.ts";
@@ -117,6 +118,7 @@ function upgrading({ folder, command: call }: Call, declared: Declared | undefin
   const step = helmStep(new CommandLine([call.program, "upgrade", ...flags, "--", ...operands], HELM_FLAGS), folder);
   return {
     destination: step.destination,
+    secrets: valuesGiven(call.secretFlags),
     async upgrades(destination, cluster, api) {
       const [upgrade = {}] = await step.upgrades(destination, cluster, api);
       const isSkipped = typed.operands[0] === "apply" && (await isUnchanged(upgrade, api));
@@ -148,6 +150,7 @@ function uninstalling(declared: Declared): Step {
 function joined(steps: [Step, ...Step[]], kubeconfig: string | undefined): Step {
   return {
     destination: { ...steps[0].destination, kubeconfig, namespace: undefined },
+    secrets: steps.flatMap(({ secrets = [] }) => secrets),
     async upgrades(destination, cluster, api) {
       const upgrades: Upgrade[] = [];
       for (const step of steps)

@@ -27,6 +27,8 @@ export interface Destination {
 /** A command's work on one cluster. */
 export interface Step {
   destination: Destination;
+  /** Values that the program itself hands on as flags, and that no output may hold. */
+  secrets?: string[];
   /** Starts what `upgrades` will wait for, so that it runs while our own code loads. */
   begin?(destination: Destination): void;
   /** `destination` has our own flags filled in. Throws if the upgrades cannot be worked out. */
