@@ -6,7 +6,7 @@ import { renderFindings } from "../terminal/findings.ts";
 import { colours, printable } from "../terminal/style.ts";
 import { evidenceArguments } from "./command-text.ts";
 import type { DirectOptions } from "./options.ts";
-import { type ClusterResult, coverageOf, exitStatusOf, findingsIn, isComplete } from "./result.ts";
+import { type ClusterResult, coverageOf, exitStatusOf, findingsIn, isComplete, valuesOf } from "./result.ts";
 import { renderSummary } from "./summary.ts";
 
 /** Beyond these, a cluster's messages are only counted on the terminal. */
@@ -79,6 +79,7 @@ function jsonOf({ run, results, warnings = [] }: Ending): string {
     findings: findingsIn(results),
     examined: results.reduce((sum, { examined }) => sum + examined, 0),
     coverage: coverageOf(results),
+    values: valuesOf(results),
     complete: results.every(isComplete),
     warnings: [...warnings, ...messagesOf(results, "warnings")],
     errors: messagesOf(results, "errors"),

@@ -1,5 +1,6 @@
 import { type Coverage, isGap, type Skipped } from "../../shared/engine/coverage.ts";
 import type { ObjectRef } from "../../shared/fields/object.ts";
+import { EMPTY_LEDGER, type Ledger, sumOf } from "../../shared/ownership/ledger.ts";
 import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
 import type { ShownFinding } from "../terminal/shown-finding.ts";
 
@@ -9,6 +10,7 @@ export interface ClusterResult {
   findings: ShownFinding[];
   examined: number;
   coverage: Coverage;
+  values?: Ledger;
   /** The command was pointed at objects, or met deployed ones, and could check none of them. */
   checkedNothing?: boolean;
   /** The command is there to clear the way for an upgrade, so it is no gap that one is unfinished. */
@@ -50,6 +52,9 @@ export function coverageOf(results: readonly ClusterResult[]): Coverage {
   };
 }
 
+export const valuesOf = (results: readonly ClusterResult[]): Ledger =>
+  results.reduce((sum, { values = EMPTY_LEDGER }) => sumOf(sum, values), EMPTY_LEDGER);
+
 /** Of the passes over one cluster, one for each release that a command upgrades. */
 export function merged(cluster: string, results: ClusterResult[], warnings: string[]): ClusterResult {
   return {
@@ -57,6 +62,7 @@ export function merged(cluster: string, results: ClusterResult[], warnings: stri
     findings: findingsIn(results),
     examined: results.reduce((sum, { examined }) => sum + examined, 0),
     coverage: { ...coverageOf(results), skipped: results.flatMap(({ coverage }) => coverage.skipped) },
+    values: valuesOf(results),
     checkedNothing: results.length > 0 && results.every(({ checkedNothing }) => checkedNothing),
     expectsUpgrade: results.some(({ expectsUpgrade }) => expectsUpgrade),
     settled: results.flatMap(({ settled = [] }) => settled),

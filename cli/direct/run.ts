@@ -152,13 +152,14 @@ async function requireNamespace(api: KubeApi, name: string): Promise<void> {
 
 /** An object that a person has named must exist. One of a manifest need not. */
 function resultOf(cluster: string, scope: Scope, result: PassResult, isNamed: boolean): ClusterResult {
-  const { findings, examined, coverage, settled, warnings, failures, missing, cursor } = result;
+  const { findings, examined, coverage, values, settled, warnings, failures, missing, cursor } = result;
   const absent = missing.map(describeMissing);
   return {
     cluster,
     findings,
     examined,
     coverage,
+    values,
     settled,
     checkedNothing: coverage.checked === 0 && findings.length === 0 && expectsObjects(scope, result),
     warnings: [...warnings.filter((warning) => !failures.includes(warning)), ...(isNamed ? [] : absent)],

@@ -25,7 +25,7 @@ export interface NextStep {
 export const hasRepair = ({ outcome, reason }: Pick<Finding, "outcome" | "reason">): boolean =>
   outcome === "planned" || outcome === "failed" || reason === "held" || reason === "needs-revert-edits";
 
-export const textOf = ({ commands, isPipeline }: WayOut & { isPipeline?: boolean }): string =>
+export const textOf = ({ commands, isPipeline }: WayOut): string =>
   commands.map(shellLine).join(isPipeline ? " | " : " && ");
 
 type Subject = Pick<ShownFinding, "outcome" | "reason" | "risks" | "fatal" | "wayOut" | "command" | "commandTemplate">;

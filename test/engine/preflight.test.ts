@@ -283,8 +283,8 @@ test("a chart's revision is counted as Helm counts it, and an error quotes none 
   await helm(scene, "helm4", [frozen("1")], "--set=password=hunter2hunter2");
   const named = (objects) => `--helm-release ${scene.namespace}/shop --upgrade-to ${writeChart(scene, objects)}`;
   expect((await asked(scene, named([frozen("2")]))).verdict).toBe("pass");
-  const { verdict, unchecked } = await asked(scene, named([configMap({ a: "{{ fail .Values.password }}" })]));
-  expect([verdict, unchecked[0].message]).toEqual(["unknown", expect.stringMatching(/^(?!.*hunter2).*\(value\)/)]);
+  const { verdict, findings } = await asked(scene, named([configMap({ a: "{{ fail .Values.password }}" })]));
+  expect([verdict, findings[0].message]).toEqual(["fail", expect.stringMatching(/^(?!.*hunter2).*\(value\)/)]);
 });
 
 test("a changed definition excuses only what it changes, and Helm's own record needs room", async ({ scene }) => {
