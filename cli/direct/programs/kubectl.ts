@@ -108,6 +108,7 @@ function whyFlagsClash(command: CommandLine): string | undefined {
   if (has("force-conflicts") && !has("server-side")) return "kubectl takes --force-conflicts only with --server-side.";
   if (has("force") && has("server-side")) return "kubectl does not take --force with --server-side.";
   if (has("force") && has("prune")) return "kubectl does not take --force with --prune.";
+  if (has("prune") && has("server-side")) return "kubectl does not take --prune with --server-side.";
   if (has("all") && hasSelector) return "kubectl does not take --all with --selector.";
   return has("prune") && !has("all") && !hasSelector
     ? "kubectl takes --prune only with --selector or --all."
