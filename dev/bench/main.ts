@@ -18,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<Row[]> }>> = {
   intake: () => import("./fleet/intake.ts"),
   "cold-import": () => import("./fleet/cold-import.ts"),
   latency: () => import("./fleet/latency.ts"),
+  events: () => import("./fleet/events.ts"),
   cost: () => import("./fleet/cost.ts"),
   scale: () => import("./fleet/scale.ts"),
 };

@@ -50,8 +50,9 @@ export class LocalFunction {
   /** Rejects with the handler's error, a timeout or a kill. */
   async invoke(event: unknown): Promise<unknown> {
     const { name } = this.definition;
-    const { result, error, milliseconds, processorMilliseconds = 0 } = await this.#limit(() => this.#run(event));
-    this.#telemetry.invocations.push({ function: name, milliseconds, processorMilliseconds, error });
+    const ending = await this.#limit(() => this.#run(event));
+    const { result, error, milliseconds, processorMilliseconds = 0, peakMegabytes = 0 } = ending;
+    this.#telemetry.invocations.push({ function: name, milliseconds, processorMilliseconds, peakMegabytes, error });
     if (error !== undefined) throw new Error(`${name} failed: ${error}`);
     return result;
   }

@@ -17,6 +17,7 @@ export interface Ending {
   error?: string;
   milliseconds: number;
   processorMilliseconds?: number;
+  peakMegabytes?: number;
 }
 
 const [file = "", exported = ""] = process.argv.slice(2);
@@ -43,6 +44,7 @@ async function invoke({ requestId, event, timeoutMs, clockShiftMs }: Invocation)
   ending.milliseconds = performance.now() - started;
   const { user, system } = process.cpuUsage(usedBefore);
   ending.processorMilliseconds = (user + system) / 1000;
+  ending.peakMegabytes = process.resourceUsage().maxRSS / 1024;
   console.log(JSON.stringify(ending));
 }
 

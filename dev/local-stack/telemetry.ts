@@ -18,6 +18,8 @@ export interface InvocationRecord {
   /** The handler's own time, without a cold start. */
   milliseconds: number;
   processorMilliseconds: number;
+  /** Of its process, so far. */
+  peakMegabytes: number;
   error?: string;
 }
 

@@ -71,7 +71,7 @@ test("one dead letter can be deleted, and the others stay", async () => {
   expect(await fleet.stack.messages(fleet.variables.notificationDeadLettersUrl)).toEqual(["second"]);
 });
 
-test("a role from version 0.1 still repairs, and doctor says what it cannot check", async () => {
+test("a role from version 0.1 holds a repair that it cannot check, and doctor says what it lacks", async () => {
   const [server] = fleet.servers;
   const kubectl = (input, ...args) => runTool(server, "kubectl", args, input);
   const versions = volumeDropped("web");
@@ -105,8 +105,8 @@ test("a role from version 0.1 still repairs, and doctor says what it cannot chec
     return JSON.parse(stdout).results.find(({ subject }) => subject === "rights");
   };
 
-  expect(await orphansIn(actors, versions)).toEqual([]);
-  expect((await rights()).verdict).not.toBe("failed");
+  expect(await orphansIn(actors, versions)).toEqual(["web"]);
+  expect(await rights()).toMatchObject({ verdict: "warning", detail: expect.stringContaining("fleet connect") });
   expect(await rights("--kubeconfig", server.kubeconfigs.admin)).toMatchObject({
     verdict: "warning",
     detail: expect.stringMatching(
@@ -118,4 +118,7 @@ test("a role from version 0.1 still repairs, and doctor says what it cannot chec
     verdict: "ok",
     detail: expect.stringContaining("--create"),
   });
+  await fleet.run("check", "elder");
+  await fleet.tick(60);
+  expect(await orphansIn(actors, versions)).toEqual([]);
 });

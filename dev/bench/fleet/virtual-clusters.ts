@@ -14,6 +14,8 @@ export interface VirtualClusters {
   url: string;
   /** How many it has passed on. */
   requests: number;
+  /** Of their answers, uncompressed. */
+  bytes: number;
   stop(): void;
 }
 
@@ -32,7 +34,9 @@ export async function startVirtualClusters(plane: ControlPlane): Promise<Virtual
     const outgoing = send(plane.server, { method: request.method, path, headers, ca: plane.certificate }).end(body);
     const [answer] = (await once(outgoing, "response")) as [IncomingMessage];
     response.writeHead(answer.statusCode ?? 502, { "content-type": answer.headers["content-type"] });
-    response.end((await text(answer)).replaceAll(`"${cluster}"`, `"${NAMESPACE}"`));
+    const said = await text(answer);
+    clusters.bytes += said.length;
+    response.end(said.replaceAll(`"${cluster}"`, `"${NAMESPACE}"`));
   }
 
   const key = readFileSync(join(plane.folder, "apiserver.key"));
@@ -44,6 +48,7 @@ export async function startVirtualClusters(plane: ControlPlane): Promise<Virtual
     plane,
     url: `https://${LOOPBACK}:${(server.address() as AddressInfo).port}`,
     requests: 0,
+    bytes: 0,
     stop: () => server.close().closeAllConnections(),
   };
   return clusters;

@@ -54,7 +54,7 @@ export async function tryUpgrade(parts: Omit<Trial, "records">): Promise<Answer>
 /** The recorded releases that have the module's name. With none, the engine goes by the objects that exist. */
 async function releasesNamed({ records, question: { module, namespace } }: Trial): Promise<HelmRelease[]> {
   if (namespace) return (await records.find({ namespace, name: module })) ? [{ namespace, name: module }] : [];
-  const { histories } = await records.list();
+  const { histories } = await records.list(undefined, module);
   const namesakes = await Promise.all(
     histories.filter(({ name }) => name === module).map((history) => records.read(history)),
   );

@@ -8,15 +8,16 @@ import { runDiscovered } from "./run-check.ts";
 import { sampleSoaks } from "./soak.ts";
 import { confirmVersion } from "./version.ts";
 
-/** A pass over some of a check's objects. Whatever it leaves to do is then due on the check. */
+/** A pass over some of a check's objects, whose `names` may be known. Whatever it leaves to do is then due on the check. */
 export async function lookAt(
   context: ConnectedContext,
   run: CheckRun,
   pass: (inputs: PassInputs) => Promise<FleetPassResult>,
+  names?: ReadonlySet<string>,
 ): Promise<void> {
   await settlePending(context, run);
   await sampleSoaks(context, run);
-  const isCorrected = await confirmVersion(context, run);
+  const isCorrected = await confirmVersion(context, run, names);
   const { requeue, cursor, unsettled, held, findings } = await pass(await passInputsOf(context, run));
   await changeEventFilter(context, filterChangeFor(findings));
   await runDiscovered(context, run);

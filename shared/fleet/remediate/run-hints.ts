@@ -19,9 +19,9 @@ import type { ObjectFindings } from "../store/records.ts";
 import { withConnection } from "./connect.ts";
 import { beginRun, type ConnectedContext, type WorkContext } from "./context.ts";
 import { changeEventFilter } from "./event-filter.ts";
-import { fleetPass } from "./fleet-pass.ts";
+import { type FleetPassResult, fleetPass } from "./fleet-pass.ts";
 import { lookAt } from "./look.ts";
-import { claimsOf } from "./pass-inputs.ts";
+import { claimsOf, type PassInputs } from "./pass-inputs.ts";
 import { runReleases } from "./run-releases.ts";
 import { isSurveyed, surveyOf } from "./survey.ts";
 
@@ -104,15 +104,15 @@ async function lookAtObjects(context: ConnectedContext, check: Check, writes: Hi
   const run = await beginRun(context, check);
   if (!check.progress && !isSurveyed(run.policy)) return;
   const scope = { of: "objects", targets: writes.map(({ target }) => target) } satisfies Scope;
-  await lookAt(context, run, async (inputs) =>
+  const pass = async (inputs: PassInputs): Promise<FleetPassResult> =>
     run.check.progress
       ? fleetPass(context, run, inputs, {
           scope,
           writes,
           storedFindings: (objects) => storedFindings(context, check, objects),
         })
-      : (await surveyOf(context, run, inputs)).pass(scope, { writes }),
-  );
+      : (await surveyOf(context, run, inputs)).pass(scope, { writes });
+  await lookAt(context, run, pass, new Set(scope.targets.map(({ name }) => name)));
 }
 
 async function storedFindings(

@@ -1,7 +1,7 @@
 // A release's record was written, or its deployer has sent word. Both are hints: the cluster says what has changed.
 
 import { recordedRelease, signalledRelease } from "../../appliers/release-signals.ts";
-import { partition } from "../../basics/collections.ts";
+import { distinct, partition } from "../../basics/collections.ts";
 import { type Check, versionsIn } from "../model/check.ts";
 import { NO_MODULE } from "../model/names.ts";
 import { after, MINUTE } from "../model/time.ts";
@@ -49,8 +49,9 @@ export async function runReleases(context: ConnectedContext, targets: Target[]):
 /** Also if the cluster does not show the release at all, as when its deployer runs on a hub. */
 async function hasChanged(context: ConnectedContext, outside: Check, notices: Target[]): Promise<boolean> {
   const before = await context.store.inventories.get({ cluster: outside.cluster });
-  const releases = await refreshInventory(context, await beginRun(context, outside));
-  return notices.some(({ name }) => {
+  const names = distinct(notices.map(({ name }) => name));
+  const releases = await refreshInventory(context, await beginRun(context, outside), { names });
+  return names.some((name) => {
     const [earlier, current] = [before?.releases ?? [], releases].map((list) =>
       JSON.stringify(list.filter((each) => each.name === name)),
     );
@@ -61,10 +62,10 @@ async function hasChanged(context: ConnectedContext, outside: Check, notices: Ta
 /** Resolves to the announced modules that declare objects of these releases. */
 async function lookAtRecorded(context: ConnectedContext, outside: Check, records: Target[]): Promise<string[]> {
   const run = await beginRun(context, outside);
-  const releases = await refreshInventory(context, run);
+  const names = distinct(records.flatMap((record) => recordedRelease(record) ?? []));
+  const releases = await refreshInventory(context, run, { names, isRecorded: true });
   const claimants: string[] = [];
   for (const release of isSurveyed(run.policy) ? releases : []) {
-    if (!records.some((record) => recordedRelease(record) === release.name)) continue;
     await lookAt(context, run, async (inputs) => {
       const survey = await surveyOf(context, run, inputs);
       const result = await survey.pass({ of: "release", release });

@@ -15,9 +15,18 @@ export const MAX_TRIED = 8;
 
 export type Compare = (current: Release, coming?: Release) => Promise<VersionCheck>;
 
-/** A live value that another version in `known` declares is a mismatch. One that none declares may be a person's edit. */
-export async function comparer(context: ConnectedContext, policy: FleetPolicy, known: Release[]): Promise<Compare> {
-  const load = (release: Release): Promise<KubeObject[]> => loadManifest(context, release);
+/**
+ * A live value that another version in `known` declares is a mismatch. One that none declares may be a person's edit.
+ * With `names`, only the objects that have one of them are compared.
+ */
+export async function comparer(
+  context: ConnectedContext,
+  policy: FleetPolicy,
+  known: Release[],
+  names?: ReadonlySet<string>,
+): Promise<Compare> {
+  const load = async (release: Release): Promise<KubeObject[]> =>
+    (await loadManifest(context, release)).filter(({ metadata }) => names?.has(metadata.name) ?? true);
   const loaded = await Promise.all(
     known.map(async (release) => ({ version: release.version, objects: await load(release) })),
   );
@@ -31,6 +40,16 @@ export async function comparer(context: ConnectedContext, policy: FleetPolicy, k
 /** Every object is there, and a server-side applier has applied all of its fields. */
 export function fitsExactly({ mismatches, incomplete, missing, serverSide }: VersionCheck): boolean {
   return serverSide > 0 && mismatches.length + incomplete.length + missing === 0;
+}
+
+/**
+ * Whether these objects can be judged without a look at the rest of the module. Each must show by itself which version
+ * it has: by its applier's record, or by what a server-side applier holds. An edit hides the value that was applied, so
+ * to revert one takes the other objects' word.
+ */
+export function speaksForItself(check: VersionCheck, { revertEdits }: FleetPolicy): boolean {
+  const { mismatches, incomplete, found, serverSide, recorded } = check;
+  return mismatches.length + incomplete.length === 0 && (recorded || (serverSide === found && !revertEdits));
 }
 
 export function newestFirst(published: Release[]): Release[] {

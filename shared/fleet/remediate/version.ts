@@ -2,12 +2,12 @@
 
 import type { DeployedRelease } from "../../appliers/release.ts";
 import { distinct } from "../../basics/collections.ts";
-import { discoverReleases } from "../../engine/desired/discover.ts";
 import type { VersionCheck } from "../../engine/desired/running-version.ts";
 import type { ObjectRef } from "../../fields/object.ts";
-import { isFailureRecent, rolloutOf, versionsIn } from "../model/check.ts";
+import { type Check, isFailureRecent, rolloutOf, versionsIn } from "../model/check.ts";
 import { discoveredMode } from "../model/fleet-policy.ts";
 import { publishedBefore, type Versions } from "../model/progress.ts";
+import { MEMBER_STATE_BY_CAUSE } from "../model/requeue.ts";
 import { applyToCheck } from "../store/machines.ts";
 import type { Release } from "../store/records.ts";
 import { loadManifest } from "../store/release-cache.ts";
@@ -15,10 +15,26 @@ import { ensureRollout } from "../store/rollouts.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
 import { versionMismatch } from "./fleet-pass.ts";
 import { runningVersion } from "./infer.ts";
-import { type Compare, comparer, deployedAs, MAX_TRIED, newestFirst, versionNamed } from "./version-fit.ts";
+import { discoverPart } from "./inventory.ts";
+import {
+  type Compare,
+  comparer,
+  deployedAs,
+  MAX_TRIED,
+  newestFirst,
+  speaksForItself,
+  versionNamed,
+} from "./version-fit.ts";
 
-/** Corrects the record, or closes the gate if no published version fits. Resolves to whether it has changed the record. */
-export async function confirmVersion(context: ConnectedContext, run: CheckRun): Promise<boolean> {
+/**
+ * Corrects the record, or closes the gate if no published version fits. Resolves to whether it has changed the record.
+ * `names` are those of the objects that the pass is about, if it is not about all.
+ */
+export async function confirmVersion(
+  context: ConnectedContext,
+  run: CheckRun,
+  names?: ReadonlySet<string>,
+): Promise<boolean> {
   const { module, inferred } = run.check;
   const versions = versionsIn(run.check);
   if (!versions) return false;
@@ -28,8 +44,9 @@ export async function confirmVersion(context: ConnectedContext, run: CheckRun): 
     published.find(({ version }) => version === wanted),
   );
   let discovery: Promise<DeployedRelease[]> | undefined;
+  const releaseNames = distinct([running ?? [], upcoming ?? []].flat().map((each) => each.helmRelease?.name ?? module));
   const releases = (): Promise<DeployedRelease[]> =>
-    (discovery ??= discoverReleases(context.api).then((found) => found.releases));
+    (discovery ??= discoverPart(context.api, { names: releaseNames }).then((found) => found.releases));
 
   if (upcoming && versions.target.phase === "failing" && !isFailureRecent(run.check, context.now())) {
     run.showsFailure = showsFailureOf(upcoming, deployedAs(upcoming, await releases()), published);
@@ -41,7 +58,13 @@ export async function confirmVersion(context: ConnectedContext, run: CheckRun): 
     return isThrough ? correct(context, run, upcoming, published) : false;
   }
 
-  const compare = await comparer(context, run.policy, [running, ...candidates(published, versions, undefined)]);
+  const known = [running, ...candidates(published, versions, undefined)];
+  // So an event costs no more in a large module than in a small one.
+  if (names && hasFitted(run.check)) {
+    const compareNamed = await comparer(context, run.policy, known, names);
+    if (speaksForItself(await compareNamed(running), run.policy)) return false;
+  }
+  const compare = await comparer(context, run.policy, known);
   const onRecord = await compare(running);
   if (inferred && onRecord.serverSide === 0) return dropInference(context, run);
   if (onRecord.mismatches.length + onRecord.incomplete.length === 0) return false;
@@ -56,6 +79,11 @@ export async function confirmVersion(context: ConnectedContext, run: CheckRun): 
   const mismatch = onRecord.recorded ? undefined : versionMismatch(context, run, mismatches);
   run.mismatch = mismatch && { ...mismatch, reason: `${mismatch.reason}, and no published version fits` };
   return false;
+}
+
+/** The check has run since its last news, and the whole module fitted then. Most other setbacks would hide a misfit. */
+function hasFitted({ ran, wakes, setback }: Check): boolean {
+  return ran?.wakes === wakes && (!setback || MEMBER_STATE_BY_CAUSE[setback.cause] === "observed");
 }
 
 /** A deployer that uses other version names than the published ones cannot say which upgrade has failed. */

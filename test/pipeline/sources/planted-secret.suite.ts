@@ -72,6 +72,10 @@ test("a Secret's value is in its manifests and its before-image, and nowhere els
   await fleet.tick();
   await show("replay", "--since", "1h");
   await stack.idle();
+  // A Secret's value never goes without a person's word.
+  const { causes } = await fleet.json("findings");
+  await show("approve", causes.find(({ state }) => state === "needs-approval").id, "--reason", "unused");
+  await fleet.tick(60);
   expect((await actors.get(newer)).data).not.toHaveProperty("dropped");
   await show("findings", "--closed", "-o", "json");
   await show("journal", "vault", "-o", "json");
