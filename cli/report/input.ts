@@ -26,7 +26,7 @@ export interface ReportRegression {
   journalEntries: string[];
 }
 
-export type ReportSideEffect = Omit<SideEffect, "type" | "release">;
+export type ReportSideEffect = Omit<SideEffect, "type" | "release"> & { accepted?: boolean };
 
 export type ReportDecision = Omit<LoggedDecision, "id">;
 
@@ -115,8 +115,6 @@ export interface ReportInput {
   causes?: ReportCause[] | undefined;
   /** Oldest first. */
   decisions?: ReportDecision[] | undefined;
-  /** In a pre-flight: the ids of the side effects that lose data and were not accepted. By default, all of them. */
-  unaccepted?: string[] | undefined;
   /** What a reader must know first, such as a pause. What concerns one cluster belongs with that cluster. */
   warnings?: string[] | undefined;
 }

@@ -7,6 +7,7 @@ import { requireCluster, selectClusters } from "../../../shared/fleet/operate/cl
 import { askClusters } from "../../../shared/fleet/preflight/ask.ts";
 import { helmRelease } from "../../input/helm-release.ts";
 import { startProgress } from "../../terminal/progress.ts";
+import { printable } from "../../terminal/style.ts";
 import { duration, labels } from "../arguments.ts";
 import { type FleetContext, fleetCommand, openFleet } from "../context.ts";
 import type { QuestionOptions } from "./question.ts";
@@ -42,7 +43,7 @@ export function addPreflightCommand(parent: Command): void {
     .option("--reset-values", "as Helm's: each release's own values are dropped")
     .option("--skip-schema-validation", "as Helm's")
     .option("--ignore-values <keys...>", "for manifests: a cluster's own values under these keys make no difference")
-    .option("--accept <ids...>", "side effects that may lose data, or all")
+    .option("--accept <ids...>", "let these side effects lose data")
     .option("--server-side", "ask about helm upgrade --server-side=true")
     .option("--no-server-side", "ask about helm upgrade --server-side=false")
     .addOption(new Option("--cluster <names...>", "ask these clusters").conflicts(["selector", "all"]))
@@ -72,12 +73,14 @@ async function preflightAction(module: string, options: PreflightOptions, comman
   const waiting = { deadlineSeconds: options.deadline, onProgress: progress.update };
   const { id, answers } = await askClusters(fleet, question, clusters, waiting).finally(progress.stop);
 
-  const [{ outcomeOf, exitStatusOf }, { RENDERERS }] = await Promise.all([
+  const [{ outcomeOf, exitStatusOf, unknownIds }, { RENDERERS }] = await Promise.all([
     import("./outcome.ts"),
     import("./render.ts"),
   ]);
   const outcome = outcomeOf({ id, module, answers }, { ...options, namespace: question.namespace });
   console.log(await RENDERERS[options.output](outcome, fleet));
+  for (const word of unknownIds(outcome, options.accept))
+    console.error(printable(`warning: --accept ${word}: no side effect has that id`));
   process.exitCode = exitStatusOf(outcome);
 }
 

@@ -1,41 +1,53 @@
 // What the clusters' answers come to.
-import { distinct } from "../../../shared/basics/collections.ts";
-import { EXIT_STATUS, type SideEffect, type Verdict, worstVerdict } from "../../../shared/engine/preflight/result.ts";
+import { EXIT_STATUS, type Verdict, worstVerdict } from "../../../shared/engine/preflight/result.ts";
 import type { ClusterAnswer } from "../../../shared/fleet/preflight/ask.ts";
+import { sharedIds } from "../../../shared/fleet/preflight/causes.ts";
+import { isLoss, type ShownEffect } from "../../direct/preflight-result.ts";
 import type { QuestionOptions } from "./question.ts";
 import { withWayOut } from "./ways-out.ts";
 
-export const lossesIn = (effects: SideEffect[]): string[] =>
-  distinct(effects.flatMap(({ id, losesData }) => (losesData ? id : [])));
+export interface FleetEffect extends ShownEffect {
+  /** Stands for this effect on all the clusters that have it. `id` is for one. */
+  sharedId: string;
+}
+
+export interface ShownAnswer extends ClusterAnswer {
+  sideEffects: FleetEffect[];
+}
 
 export interface Outcome {
   id: string;
   module: string;
   verdict: Verdict;
   /** Each fatal finding has the `command` of its way out. */
-  answers: ClusterAnswer[];
-  /** The ids of the side effects that lose data, and that nobody has accepted. */
-  unaccepted: string[];
+  answers: ShownAnswer[];
 }
 
 export function outcomeOf(
-  { id, module, answers }: Pick<Outcome, "id" | "module" | "answers">,
+  { id, module, answers }: { id: string; module: string; answers: ClusterAnswer[] },
   options: QuestionOptions & { accept?: string[] },
 ): Outcome {
   const { accept = [] } = options;
-  const losses = lossesIn(answers.flatMap(({ sideEffects }) => sideEffects));
-  return {
-    id,
-    module,
-    verdict: worstVerdict(answers.map(({ verdict }) => verdict)),
-    answers: answers.map((answer) => ({
-      ...answer,
-      findings: answer.findings.map((finding) => withWayOut(finding, options)),
-    })),
-    unaccepted: accept.includes("all") ? [] : losses.filter((loss) => !accept.includes(loss)),
-  };
+  const sharedIdOf = sharedIds(answers);
+  const shown = (answer: ClusterAnswer): ShownAnswer => ({
+    ...answer,
+    findings: answer.findings.map((finding) => withWayOut(finding, options)),
+    sideEffects: answer.sideEffects.map((effect) => {
+      const sharedId = sharedIdOf(effect);
+      const isAccepted = accept.includes(effect.id) || accept.includes(sharedId);
+      return { ...effect, sharedId, ...(isAccepted && { accepted: true }) };
+    }),
+  });
+  return { id, module, verdict: worstVerdict(answers.map(({ verdict }) => verdict)), answers: answers.map(shown) };
 }
 
-export function exitStatusOf({ verdict, unaccepted }: Outcome): number {
-  return EXIT_STATUS[unaccepted.length > 0 ? "fail" : verdict];
+const effectsIn = ({ answers }: Outcome): FleetEffect[] => answers.flatMap(({ sideEffects }) => sideEffects);
+
+export function unknownIds(outcome: Outcome, accept: string[] = []): string[] {
+  const known = new Set(effectsIn(outcome).flatMap(({ id, sharedId }) => [id, sharedId]));
+  return accept.filter((id) => !known.has(id));
+}
+
+export function exitStatusOf(outcome: Outcome): number {
+  return EXIT_STATUS[outcome.verdict] || Number(effectsIn(outcome).some(isLoss));
 }

@@ -41,7 +41,7 @@ export async function readQuestion(
   const namespace = options.namespace ?? options.helmRelease?.namespace ?? latest?.namespace ?? helmRelease?.namespace;
   const traits = validated(releaseTraitsSchema, { applier: latest?.applier, helmRelease, namespace }, "the options");
 
-  const { values: valueFiles = [] } = options;
+  const { values: valueFiles = [], skipSchemaValidation: skipsSchema = false } = options;
   const texts = await Promise.all(valueFiles.map(readValueFile));
   const values = Object.assign({}, ...texts.map((text, index) => valuesIn(text, valueFiles[index] ?? "")));
   const path = await chartToSend(options.filename, deployment);
@@ -59,7 +59,9 @@ export async function readQuestion(
     module,
     ...traits,
     objects: others.length > 0 ? await readManifests(others, reading) : [],
-    chart: path ? { ...(await packChart(path)), valueFiles: texts, ...helmFlagsOf(options) } : undefined,
+    chart: path
+      ? { ...(await packChart(path)), valueFiles: texts, valueFlag: valueFlagOf(options), skipsSchema }
+      : undefined,
     leftOut,
     values,
     ignoredValues: options.ignoreValues ?? [],
@@ -83,13 +85,8 @@ async function chartToSend(
   return undefined;
 }
 
-function helmFlagsOf({
-  reuseValues,
-  resetValues,
-  skipSchemaValidation = false,
-}: QuestionOptions): Pick<Chart, "valueFlag" | "skipsSchema"> {
-  const valueFlag = resetValues ? "--reset-values" : reuseValues ? "--reuse-values" : "--reset-then-reuse-values";
-  return { valueFlag, skipsSchema: skipSchemaValidation };
+export function valueFlagOf({ reuseValues, resetValues }: QuestionOptions): Chart["valueFlag"] {
+  return resetValues ? "--reset-values" : reuseValues ? "--reuse-values" : "--reset-then-reuse-values";
 }
 
 async function readValueFile(file: string): Promise<string> {

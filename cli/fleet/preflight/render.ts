@@ -10,7 +10,7 @@ import type { Wording } from "../../terminal/finding-details.ts";
 import { renderFindings } from "../../terminal/findings.ts";
 import { colours, printable, wrap } from "../../terminal/style.ts";
 import type { FleetContext } from "../context.ts";
-import { lossesIn, type Outcome } from "./outcome.ts";
+import { exitStatusOf, type Outcome, type ShownAnswer } from "./outcome.ts";
 
 const VERDICTS: Verdict[] = ["fail", "unknown", "pass"];
 const PAINT = { fail: colours.red, unknown: colours.yellow, pass: colours.green };
@@ -33,24 +33,21 @@ function jsonOf({ answers, ...outcome }: Outcome): string {
   return JSON.stringify(JSON.parse(text), null, 2);
 }
 
-function reportByCluster({ answers, unaccepted }: Outcome): PipelineReport {
-  const report = reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
-  const clusters = report.clusters.map((own, index) => {
-    const losses = lossesIn(answers[index]?.sideEffects ?? []).filter((id) => unaccepted.includes(id));
-    const failing = losses.length > 0 ? [{ message: describeLosses(losses), fails: true }] : [];
-    return { ...own, notChecked: [...own.notChecked, ...failing] };
-  });
-  return { ...report, clusters, headline: report.headline + (unaccepted.length > 0 ? ", and it would lose data" : "") };
+function reportByCluster({ answers }: Outcome): PipelineReport {
+  return reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
 }
 
-function describeLosses(ids: string[]): string {
-  return `The upgrade would lose data. To accept that, ask again with --accept ${ids.join(" ")}`;
-}
+/** Where one line stands for several clusters, so does the id in it. */
+const withSharedIds = (answers: ShownAnswer[]): ShownAnswer[] =>
+  answers.map((answer) => ({
+    ...answer,
+    sideEffects: answer.sideEffects.map((effect) => ({ ...effect, id: effect.sharedId })),
+  }));
 
 /** Each set of clusters that share causes stands in for one cluster, so that a cause is shown once. */
 function reportByCause(outcome: Outcome): PipelineReport {
-  const { answers, unaccepted } = outcome;
-  const { findings, sideEffects, unchecked } = causesOf(answers);
+  const { answers } = outcome;
+  const { findings, sideEffects, unchecked } = causesOf(withSharedIds(answers));
   const verdictOf = new Map(answers.map(({ name, verdict }) => [name, verdict]));
   const describe = (names: string[]): string => countVerdicts(names.map((name) => verdictOf.get(name)));
   const keyOf = ({ clusters }: Shared<unknown>): string => clusters.join();
@@ -74,8 +71,7 @@ function reportByCause(outcome: Outcome): PipelineReport {
   });
   const nothing = { findings: [], passed: [], notChecked: [], sideEffects: [], losses: [], changes: [], warnings: [] };
   const total = { ...nothing, cluster: "all clusters asked", summary: describe([...verdictOf.keys()]) };
-  const warnings = unaccepted.length > 0 ? [describeLosses(unaccepted)] : [];
-  return { ...reportByCluster(outcome), clusters: [{ ...total, warnings }, ...groups] };
+  return { ...reportByCluster(outcome), clusters: [total, ...groups] };
 }
 
 /** Such as "2 fail, 28 pass". */
@@ -85,7 +81,7 @@ function countVerdicts(verdicts: (Verdict | undefined)[]): string {
 }
 
 function tableOf(outcome: Outcome): string {
-  const { module, verdict, answers, unaccepted } = outcome;
+  const { module, verdict, answers } = outcome;
   const { headline, clusters: groups } = reportByCause(outcome);
   const list = (title: string, cluster: string, items: string[]): string[] => {
     const lines = items.flatMap((item) =>
@@ -93,7 +89,7 @@ function tableOf(outcome: Outcome): string {
     );
     return items.length > 0 ? [[`${colours.bold(title)} ${colours.dim(`(${cluster})`)}`, ...lines].join("\n")] : [];
   };
-  const causes = groups.flatMap(({ cluster, findings, notChecked, sideEffects }) => [
+  const causes = groups.flatMap(({ cluster, findings, notChecked, sideEffects, losses }) => [
     renderFindings(findings, WORDING),
     ...list(
       "Not checked",
@@ -101,33 +97,30 @@ function tableOf(outcome: Outcome): string {
       notChecked.map(({ message }) => message),
     ),
     ...list("Side effects", cluster, sideEffects),
+    ...list("Data that would be lost", cluster, losses),
   ]);
   const totals = VERDICTS.flatMap((each) => {
     const names = answers.filter((answer) => answer.verdict === each).map(({ name }) => name);
     const line = `${PAINT[each](each.padEnd("unknown".length))}  ${counted(names.length, "cluster")}: ${firstFew(names, 2 * NAMES_SHOWN)}`;
     return names.length > 0 ? line : [];
   });
-  const paint = PAINT[unaccepted.length > 0 ? "fail" : verdict];
-  const losses = unaccepted.length > 0 && printable(describeLosses(unaccepted));
-  return [...causes, totals.join("\n"), paint(`${module}: ${headline}.`), losses].filter(Boolean).join("\n\n");
+  const paint = PAINT[exitStatusOf(outcome) === 1 ? "fail" : verdict];
+  return [...causes, totals.join("\n"), paint(`${module}: ${headline}.`)].filter(Boolean).join("\n\n");
 }
 
-async function htmlOf(
-  { module, verdict, answers, unaccepted }: Outcome,
-  { stack, now }: FleetContext,
-): Promise<string> {
+async function htmlOf(outcome: Outcome, { stack, now }: FleetContext): Promise<string> {
+  const { module, verdict, answers } = outcome;
   const { renderReport } = await import("../../report/html.ts");
   const generatedAt = now();
-  const { clusters: reports } = reportOfPreflight(answers.map((answer) => ({ ...answer, cluster: answer.name })));
+  const { clusters: reports } = reportByCluster(outcome);
   return renderReport({
     title: `Pre-flight of ${module} on ${counted(answers.length, "cluster")}`,
     generatedAt,
     source: "fleet",
     verdict,
-    unaccepted,
     repeatArguments: stack === DEFAULT_STACK_NAME ? [] : [`--stack=${stack}`],
     findings: answers.flatMap(({ findings }) => findings.map((finding) => ({ ...finding, module }))),
-    clusters: answers.map(({ name, verdict, unreachable, releases, sideEffects }, index) => {
+    clusters: withSharedIds(answers).map(({ name, verdict, unreachable, releases, sideEffects }, index) => {
       const [notChecked, warnings] = partition(reports[index]?.notChecked ?? [], ({ fails }) => fails).map((list) =>
         list.map(({ message }) => message),
       );

@@ -88,7 +88,7 @@ function renderResults(report: Report, parent: HTMLElement): void {
     const empty = rows.length === 0 && element("p", { class: "card empty" }, describeEmptyList(report, clusters, view));
     fill(status, `${share}${counted(report.rows.length, "finding")}, ${counted(causes.length, "cause")}`);
     showFindings([...renderCauses(causes, report, addressed), empty]);
-    showEffects(renderSideEffects(clusters, report));
+    showEffects(renderSideEffects(clusters));
     showClusters(renderClusters(clusters, report));
     showReleases(renderReleases(clusters, rows, view));
     showDecisions(renderDecisionLog(report.decisions ?? [], termsOf(`${view.search} ${view.cluster}`)));

@@ -4,7 +4,7 @@ import { shellWord } from "../../terminal/shell.ts";
 import type { ReportSideEffect } from "../input.ts";
 import { nameClusters } from "./banners.ts";
 import { badge, type Child, element, muted, pagedList } from "./dom.ts";
-import type { Cluster, Report } from "./model.ts";
+import type { Cluster } from "./model.ts";
 import { snippet } from "./snippet.ts";
 
 function renderValues({ before, after }: ReportSideEffect): Child {
@@ -14,13 +14,13 @@ function renderValues({ before, after }: ReportSideEffect): Child {
   return element("div", { class: "diff" }, ...lines);
 }
 
-function renderLoss({ id }: ReportSideEffect, { unaccepted }: Report): Child {
-  if (unaccepted && !unaccepted.includes(id)) return element("div", { class: "muted" }, "This has been accepted.");
+function renderLoss({ id, accepted }: ReportSideEffect): Child {
+  if (accepted) return element("div", { class: "muted" }, "This has been accepted.");
   return snippet("To accept the loss, add this to the pre-flight's command", `--accept=${shellWord(id)}`);
 }
 
 /** What a pre-flight's upgrade would also do, losses first. Clusters on which it is the same share a line. */
-export function renderSideEffects(clusters: Cluster[], report: Report): Child[] {
+export function renderSideEffects(clusters: Cluster[]): Child[] {
   const effects = clusters.flatMap((cluster) => cluster.sideEffects.map((effect) => ({ effect, cluster })));
   const loses = (effect: ReportSideEffect): number => Number(effect.losesData === true);
   // The page stores equal side effects once, so they are the same object.
@@ -38,7 +38,7 @@ export function renderSideEffects(clusters: Cluster[], report: Report): Child[] 
     ),
     element("div", {}, effect.message, muted(` (${nameClusters(same.map(({ cluster }) => cluster))})`)),
     renderValues(effect),
-    effect.losesData && renderLoss(effect, report),
+    effect.losesData && renderLoss(effect),
   ]);
   return [list];
 }

@@ -32,13 +32,15 @@ async function costOf({ stack, servers }: Testbed, act: () => Promise<unknown>):
   const requests = sum(servers.map((server) => server.requests));
   if (requests === 0) throw new Error("nothing was asked of the cluster");
   const runs = stack.invocations.filter((each) => each.function === "remediate");
+  const calls = stack.calls.filter(({ caller, service }) => caller === "remediate" && service !== "lambda");
+  const helmMs = sum(stack.invocations.map((each) => (each.function === "render" ? each.milliseconds : 0)));
   return {
     requests,
     kilobytes: sum(servers.map(({ bytes }) => bytes)) / 1000,
-    tableCalls: stack.calls.filter(({ caller, service }) => caller === "remediate" && service === "dynamodb").length,
+    tableCalls: calls.filter(({ service }) => service === "dynamodb").length,
     processorMs: sum(runs.map(({ processorMilliseconds }) => processorMilliseconds)),
     megabytes: Math.max(...runs.map(({ peakMegabytes }) => peakMegabytes)),
-    lambdaSeconds: recordedUsage(stack, requests).remediateSeconds,
+    lambdaSeconds: recordedUsage({ calls, invocations: runs, logs: [] }, requests).remediateSeconds + helmMs / 1000,
   };
 }
 

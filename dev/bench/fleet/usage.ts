@@ -36,7 +36,10 @@ export function usageOf(amountOf: (unit: Unit) => number): Usage {
 }
 
 /** Everything that the stack has recorded, during which the functions sent `clusterRequests` to clusters. */
-export function recordedUsage({ calls, invocations, logs }: LocalStack, clusterRequests: number): Usage {
+export function recordedUsage(
+  { calls, invocations, logs }: Pick<LocalStack, "calls" | "invocations" | "logs">,
+  clusterRequests: number,
+): Usage {
   const usage = usageOf(() => 0);
   const run = (name: FunctionName, seconds: number): void => {
     usage.busySeconds += seconds;

@@ -1,5 +1,6 @@
 // The answers of many clusters, turned round: each thing that was said, with the clusters that said it.
 import { groupBy } from "../../basics/collections.ts";
+import { digestOf } from "../../engine/findings.ts";
 import type { SideEffect, Unchecked } from "../../engine/preflight/result.ts";
 import { identityOf, type ObjectRef } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
@@ -21,6 +22,23 @@ export interface Causes {
 /** A module may have another namespace on each cluster. */
 const subjectOf = (object: ObjectRef | undefined): string | undefined =>
   object && identityOf({ ...object, namespace: "" });
+
+const keyOfEffect = ({ type, object, path, losesData }: SideEffect): unknown[] => [
+  type,
+  subjectOf(object),
+  path,
+  losesData,
+];
+
+/** One id for an effect on all the clusters that have it. It changes with them, so it accepts no loss that was not shown. */
+export function sharedIds(answers: ClusterAnswer[]): (effect: SideEffect) => string {
+  const keyOf = (effect: SideEffect): string => JSON.stringify(keyOfEffect(effect));
+  const effects = answers.flatMap(({ sideEffects }) => sideEffects);
+  const idOf = ([first, ...others]: [SideEffect, ...SideEffect[]]): string =>
+    others.length === 0 ? first.id : digestOf([first, ...others].map(({ id }) => id).sort()).slice(0, 8);
+  const ids = new Map([...groupBy(effects, keyOf)].map(([key, alike]) => [key, idOf(alike)]));
+  return (effect) => ids.get(keyOf(effect)) ?? effect.id;
+}
 
 export function causesOf(answers: ClusterAnswer[]): Causes {
   function shared<Example>(
@@ -45,7 +63,7 @@ export function causesOf(answers: ClusterAnswer[]): Causes {
     ),
     sideEffects: shared(
       ({ sideEffects }) => sideEffects,
-      ({ type, object, path }) => [type, subjectOf(object), path],
+      (effect) => [...keyOfEffect(effect), "accepted" in effect],
     ),
     unchecked: shared(
       ({ unchecked }) => unchecked,

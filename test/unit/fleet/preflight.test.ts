@@ -96,17 +96,29 @@ describe("the answers of 1,000 clusters", () => {
   });
 });
 
-test("a loss of data passes, and fails the run in every format until it is accepted", () => {
+describe("a loss of data", () => {
   const object = { apiVersion: "v1", kind: "PersistentVolumeClaim", name: "data" };
-  const loss = { id: "1055", losesData: true, type: "deleted", object, path: ".", message: "It is deleted." };
-  const asked = { id: "1", module: "shop", answers: [{ ...passing, name: "eu-1", sideEffects: [loss] }] };
-  const outcomes = [undefined, ["other"], ["1055"], ["all"]].map((accept) => outcomeOf(asked, { accept }));
-  expect(outcomes.map(({ verdict }) => verdict)).toEqual(Array(4).fill("pass"));
-  expect(outcomes.map(exitStatusOf)).toEqual([1, 1, 0, 0]);
-  for (const format of ["table", "markdown", "junit"]) {
-    expect(
-      [0, 2].map((index) => /-accept 1055/.test(RENDERERS[format](outcomes[index]))),
-      format,
-    ).toEqual([true, false]);
-  }
+  const deleted = { type: "deleted", object, path: ".", message: "It is deleted." };
+  const outcomeOn = (names, ...accept) => {
+    const losing = names.map((name) => ({
+      ...passing,
+      name,
+      sideEffects: [{ ...deleted, id: name, losesData: true }],
+    }));
+    const answers = [{ ...passing, name: "harmless", sideEffects: [{ ...deleted, id: "0" }] }, ...losing];
+    return outcomeOf({ id: "1", module: "shop", answers }, { filename: [], accept });
+  };
+
+  test.each(["table", "markdown", "junit"])("passes, and fails the run until it is accepted (%s)", (format) => {
+    const outcomes = [[], ["other"], ["1055"]].map((accept) => outcomeOn(["1055"], ...accept));
+    expect(outcomes.map(({ verdict }) => verdict)).toEqual(Array(3).fill("pass"));
+    expect(outcomes.map(exitStatusOf)).toEqual([1, 1, 0]);
+    expect(outcomes.map((outcome) => /-accept=1055/.test(RENDERERS[format](outcome)))).toEqual([true, true, false]);
+  });
+
+  test("on many clusters has one id, which accepts it on no further cluster", () => {
+    const [, id] = /--accept=(\w+)/.exec(RENDERERS.table(outcomeOn(["a", "b"])));
+    const outcomes = [outcomeOn(["a", "b"], id), outcomeOn(["a", "b", "c"], id), outcomeOn(["a", "b"], "a")];
+    expect(outcomes.map(exitStatusOf)).toEqual([0, 1, 1]);
+  });
 });
