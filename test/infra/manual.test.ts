@@ -1,4 +1,4 @@
-// What docs/deployment.md tells people to paste.
+// What the manual tells people to paste.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { PARTS } from "../../cli/fleet/connect/parts.ts";
@@ -21,6 +21,6 @@ test("the settings are valid, and every setting is explained", () => {
 
 test("the log filter is the stack's own", async () => {
   const [{ FilterPattern }] = (await deploymentOf(EVERY_SETTING)).all("AWS::Logs::SubscriptionFilter");
-  expect(manual).toContain('--filter-pattern "$(fieldwarden fleet connect --only eks-filter)"');
+  expect(read("../../docs/platforms.md")).toContain('--filter-pattern "$(fieldwarden fleet connect --only eks-filter)"');
   expect(PARTS["eks-filter"].content({ skippedUsers: [] }).trim()).toBe(FilterPattern);
 });
