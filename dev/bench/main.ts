@@ -19,6 +19,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<Row[]> }>> = {
   "cold-import": () => import("./fleet/cold-import.ts"),
   latency: () => import("./fleet/latency.ts"),
   events: () => import("./fleet/events.ts"),
+  enrol: () => import("./fleet/enrol.ts"),
   cost: () => import("./fleet/cost.ts"),
   scale: () => import("./fleet/scale.ts"),
 };
