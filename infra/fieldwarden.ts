@@ -21,7 +21,7 @@ import {
 import { ecrRegistryAt } from "../shared/registry/ecr-host.ts";
 import { permissionsOf } from "./access/permissions.ts";
 import { Statements } from "./access/statements.ts";
-import { acknowledge } from "./acknowledge.ts";
+import { acknowledge, acknowledgeRedundantDependencies } from "./acknowledge.ts";
 import { problemsOf } from "./check-props.ts";
 import { Alarms } from "./monitoring/alarms.ts";
 import { postToSlack } from "./monitoring/chat.ts";
@@ -114,6 +114,7 @@ export class Fieldwarden extends Construct {
     this.alarmTopic = alarms.topic;
     this.alarms = alarms.all;
     this.dashboard = createDashboard(this, watched, alarms.names);
+    acknowledgeRedundantDependencies(this);
 
     this.#output(OUTPUTS, { ...addresses, webhookUrl: this.webhookUrl });
     if (renderer) this.#output({ name: RENDER_OUTPUT }, { name: renderer.functionName });

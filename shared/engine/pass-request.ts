@@ -61,6 +61,8 @@ export interface PassRequest {
   attended: boolean;
   scope: Scope;
   manifests?: Manifests;
+  /** The caller has shown that the scope's objects are of `current`, so its other objects need not be read for that. */
+  isVersionShown?: boolean | undefined;
   /** The deployer's own configuration among the files of the running version, if those were read whole. */
   deployerConfig?: JsonObject[] | undefined;
   /** The namespace of manifest objects and targets that name none. */

@@ -172,7 +172,7 @@ export class Reconciler {
 
   /** Files that do not fit another of their objects are no evidence for this one. */
   async #mismatchNearby({ source }: LiveObject): Promise<Skip | undefined> {
-    if (source !== "files") return undefined;
+    if (source !== "files" || this.#context.request.isVersionShown) return undefined;
     this.#versionCheck ??= checkRunningVersion(this.#context, this.#desiredStates);
     const [mismatch] = (await this.#versionCheck).mismatches;
     return mismatch && { reason: "version-mismatch", detail: describeRef(mismatch) };

@@ -45,6 +45,8 @@ export interface CheckRun {
   moduleRollout: Rollout | undefined;
   /** No published version fits the cluster, so nothing is written. */
   mismatch?: Requeue | undefined;
+  /** The objects that this run is about show by themselves that they are of the version on record. */
+  isVersionShown?: boolean;
   /** The deployer's own record or status shows that the upgrade has failed. */
   showsFailure?: boolean | undefined;
   /** The changes that it waits for. */

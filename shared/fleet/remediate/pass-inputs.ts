@@ -15,7 +15,10 @@ import { loadManifest, recallRelease } from "../store/release-cache.ts";
 import type { CheckRun, WorkContext } from "./context.ts";
 
 export interface PassInputs {
-  request: Pick<PassRequest, "policy" | "manifests" | "defaultNamespace" | "upgradeIsOnlyPlanned" | "helmRelease">;
+  request: Pick<
+    PassRequest,
+    "policy" | "manifests" | "defaultNamespace" | "upgradeIsOnlyPlanned" | "helmRelease" | "isVersionShown"
+  >;
   /** Differs when the manifests or the policy do. */
   basis: string;
   /** The objects of the running and the coming version. */
@@ -56,6 +59,7 @@ export async function passInputsOf(context: WorkContext, run: CheckRun): Promise
       ...traitsOf(policy, current, upgradeTo),
       manifests,
       upgradeIsOnlyPlanned,
+      isVersionShown: run.isVersionShown,
     },
     basis: basisOf([
       policy,

@@ -62,7 +62,8 @@ export async function confirmVersion(
   // So an event costs no more in a large module than in a small one.
   if (names && hasFitted(run.check)) {
     const compareNamed = await comparer(context, run.policy, known, names);
-    if (speaksForItself(await compareNamed(running), run.policy)) return false;
+    run.isVersionShown = speaksForItself(await compareNamed(running), run.policy);
+    if (run.isVersionShown) return false;
   }
   const compare = await comparer(context, run.policy, known);
   const onRecord = await compare(running);
