@@ -21,6 +21,8 @@ test("the settings are valid, and every setting is explained", () => {
 
 test("the log filter is the stack's own", async () => {
   const [{ FilterPattern }] = (await deploymentOf(EVERY_SETTING)).all("AWS::Logs::SubscriptionFilter");
-  expect(read("../../docs/platforms.md")).toContain('--filter-pattern "$(fieldwarden fleet connect --only eks-filter)"');
+  expect(read("../../docs/platforms.md")).toContain(
+    '--filter-pattern "$(fieldwarden fleet connect --only eks-filter)"',
+  );
   expect(PARTS["eks-filter"].content({ skippedUsers: [] }).trim()).toBe(FilterPattern);
 });
