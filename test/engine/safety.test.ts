@@ -97,6 +97,15 @@ describe.concurrent("2. not precious", () => {
     expect(messagesOf(held)).toContain("would delete PersistentVolumeClaim shop");
   });
 
+  test("an adoption goes ahead without the mark that the chart lacks, and the mark stays", async ({ scene }) => {
+    const secret = (metadata) => plain("Secret", { data: { a: btoa("1") } }, metadata);
+    await scene.clientSideApply(secret(kept));
+    const helmRelease = { namespace: scene.namespace, name: "shop" };
+    await scene.fix({ upgradeTo: [secret()], helmRelease, policy: { appliers: ["helm"] } });
+    await install(scene, [secret()]);
+    expect((await scene.get(secret())).metadata).toMatchObject(kept);
+  });
+
   test("a pod-security label that a person took off is not put back unasked", async ({ scene }) => {
     const label = "pod-security.kubernetes.io/enforce";
     const jobs = namespace(scene, { labels: { [label]: "restricted" } });

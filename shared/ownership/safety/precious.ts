@@ -52,11 +52,15 @@ function lostFields(change: Change, trial: Trial): Risk[] {
       (moved) =>
         moved && path.some((_, depth) => (depth === path.length - 1 ? touches : has)(moved, path.slice(0, depth + 1))),
     );
+  // A remedy that hands a field over answers for it alone.
+  const isHandedOver = ({ path }: Precious): boolean =>
+    trial.changes.some((each) => each.isDeferred && each.diagnosis !== diagnosis && overlaps(each.path, path));
   return trial.outlooks().flatMap(({ step, repaired, unrepaired, openers }) => {
     const isOpener = diagnosis !== undefined && openers.includes(diagnosis);
     const lost = live.precious.filter(
       (each) =>
         (openers.length > 0 ? isOpener : moves(each)) &&
+        !isHandedOver(each) &&
         stays(after, each) &&
         stays(unrepaired, each) &&
         !stays(repaired, each),
