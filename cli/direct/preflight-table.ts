@@ -2,6 +2,8 @@ import { releaseKey } from "../../shared/appliers/release.ts";
 import { distinct } from "../../shared/basics/collections.ts";
 import { counted, firstFew } from "../../shared/basics/words.ts";
 import { type ReleaseVerdict, type Verdict, worstVerdict } from "../../shared/engine/preflight/result.ts";
+import type { Finding } from "../../shared/ownership/finding.ts";
+import { describeFault } from "../terminal/attention.ts";
 import type { Wording } from "../terminal/finding-details.ts";
 import { renderFindings } from "../terminal/findings.ts";
 import { colours, printable, wrap } from "../terminal/style.ts";
@@ -55,11 +57,13 @@ function rowOf({ findings }: ClusterPreflight, release: ReleaseVerdict): string[
   const { namespace, name, deployer, checked, verdict } = release;
   const causes = findings
     .filter((finding) => finding.fatal && finding.release && releaseKey(finding.release) === releaseKey(release))
-    .flatMap(({ rule, paths, managers }) =>
-      rule === "upgrade-blocker"
-        ? paths.map((path) => (managers.length > 0 ? `${path} (${managers.join(", ")})` : path))
-        : [rule],
-    );
+    .flatMap(causesOf);
   const cells = [namespace ? `${namespace}/${name}` : name, deployer, counted(checked, "object")].map(printable);
   return [...cells, PAINT[verdict](verdict), printable(firstFew(distinct(causes), 2))];
+}
+
+function causesOf(finding: Finding): string[] {
+  const { rule, paths, managers } = finding;
+  if (rule !== "upgrade-blocker" || paths.every((path) => path === ".")) return [describeFault(finding)];
+  return paths.map((path) => (managers.length > 0 ? `${path} (${managers.join(", ")})` : path));
 }

@@ -9,9 +9,11 @@ const SHORTEST = 4;
 /** Long values are cut before they are shown, so any piece of this length is hidden too. */
 const PIECE = 12;
 /** These hold our own words, or say which object is meant. */
-const KEPT = new Set(
-  "id rule outcome reason verdict type action code class cluster object settled release managers".split(" "),
-);
+const NAMING = ["object", "release", "releases"];
+const KEPT = new Set([
+  ...["id", "rule", "outcome", "reason", "evidence", "verdict", "type", "action", "code", "class"],
+  ...["cluster", "settled", "manager", "managers", ...NAMING],
+]);
 
 const JSON_VALUE = /("(?:[^"\\]|\\.)*")(\s*:)?|(?<=[=:[,]\s*)[\d.]+/g;
 /** Among the arguments that helmfile hands on to Helm. */
@@ -83,7 +85,7 @@ const isValue = (key: string): boolean => key === "before" || key === "after";
 function namesIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
   return Object.entries(value).flatMap(([key, each]) =>
-    key === "object" || key === "release" ? textsIn(each) : isValue(key) ? [] : namesIn(each),
+    NAMING.includes(key) ? textsIn(each) : isValue(key) ? [] : namesIn(each),
   );
 }
 

@@ -38,6 +38,7 @@ const STATES: Record<Concern, string> = {
 /** Such as "Deployment web was changed by hand". A release's record means nothing to the reader. */
 export function describeFault({ rule, object, release }: Finding): string {
   if (rule.endsWith("-release")) return `The release ${FAULTS[rule]}`;
+  if (object.apiVersion === "") return "The command stops before it writes";
   const place = object.namespace && object.namespace !== release?.namespace ? `${object.namespace}/` : "";
   return `${object.kind} ${place}${object.name} ${FAULTS[rule]}`;
 }

@@ -4,6 +4,7 @@ import { historyOf } from "../../dev/twins/generate.ts";
 import type { History } from "../../dev/twins/history.ts";
 import { Product } from "../../dev/twins/product.ts";
 import { runTrial } from "../../dev/twins/trial.ts";
+import { tryWaysOut } from "../../dev/ways-out/trial.ts";
 
 const HISTORIES: Record<string, History> = {
   "a failed revision's emptyDir does not replace a claim": {
@@ -78,5 +79,13 @@ describe.concurrent.runIf(process.env.PREVIOUS_MAJORS_BIN)("twins", () => {
 
   test.each([19, 21, 29])("seed %i is repaired, and comes to no harm", async (seed) => {
     expect(await runTrial(product, historyOf(seed))).toMatchObject({ wrote: true, harms: [] });
+  });
+
+  test.each([
+    [2, "manual-edit"],
+    [16, "helm-adoption"],
+    [24, "manual-edit"],
+  ])("seed %i: each printed command ends its finding, such as a %s, and changes nothing else", async (seed, rule) => {
+    expect(await tryWaysOut(product, historyOf(seed))).toEqual({ rules: expect.arrayContaining([rule]), mistakes: [] });
   });
 });

@@ -73,12 +73,12 @@ test("no value of --set is shown, whole, cut or encoded, unless it names an obje
     ["set", "set-json", "password", "repo"].map((name) => `--${name}=<as before>`),
   );
   const result = {
-    object: { name: "shop-web" },
+    releases: [{ name: "shop-web" }],
     message: `shop-web has first, second, in json, opensesame, ${btoa("second")} and …${long.slice(9, 25)}… in 71 ways`,
     changes: [{ after: '"71"' }, { after: 71 }, { after: "710" }],
   };
   expect(withoutSecrets(result, command.secrets)).toEqual({
-    object: { name: "shop-web" },
+    releases: [{ name: "shop-web" }],
     message: "shop-web has (value), (value), (value), (value), (value) and …(value)… in 71 ways",
     changes: [{ after: "(value)" }, { after: "(value)" }, { after: "710" }],
   });
