@@ -66,7 +66,7 @@ export function shownUndo(finding: Finding, run: string, { kubeconfig, output }:
 }
 
 /** The `fix` that makes this repair and no other. */
-function repairCommand(finding: Finding, repairs: Finding[], options: DirectOptions): string {
+function repairCommand(finding: Finding, repairs: NonNullable<Finding["repairs"]>, options: DirectOptions): string {
   const { cluster, object, rule, outcome, reason } = finding;
   const evidence = evidenceFor(finding, options);
   // With manifests, --namespace also says where those of their objects go that name none.

@@ -20,7 +20,6 @@ import type { DirectOptions } from "./options.ts";
 import { withCommand } from "./programs/dispatch.ts";
 import type { Upgrade } from "./programs/program.ts";
 import { type ClusterResult, merged } from "./result.ts";
-import { withReverts } from "./reverting.ts";
 import { secretsOf, withoutSecrets } from "./secrets.ts";
 import { selectionOf } from "./selection.ts";
 import { passesOver } from "./upgrade-scope.ts";
@@ -112,8 +111,7 @@ export async function runOnClusters(
       if (result.settled.length === 0 && scope.of === "release" && result.failures.length === 0)
         throw new Error(`${describeRelease(scope.release)} does not exist, or its record cannot be read`);
       const expectsUpgrade = job.isRepairing || inputs.coming !== undefined;
-      const findings = await withReverts(request, result.findings);
-      return { ...resultOf(cluster.name, scope, result, inputs.targets.length > 0), findings, expectsUpgrade };
+      return { ...resultOf(cluster.name, scope, result, inputs.targets.length > 0), expectsUpgrade };
     };
     try {
       return await cluster.use(async (api) => {

@@ -11,18 +11,28 @@ import { colours, printable, shortTime } from "./style.ts";
 
 const FIELDS_SHOWN = 4;
 const VALUE_LENGTH = 60;
+/** Of the findings that only differ, any more than this take one line each. */
+const SHOWN_IN_FULL = 8;
 
 export function renderBriefly(findings: readonly ShownFinding[]): string {
   const hasSeveral = spansClusters(findings);
   // Where only owners change, the release's line on the first screen, or the summary, has said it all.
   const isWorthLines = (finding: ShownFinding): boolean =>
     concernOf(finding) === "stops" || (concernOf(finding) !== "excepted" && !changesOnlyOwners(finding));
-  return byRelease(findings.filter(isWorthLines))
-    .map((own) => {
-      const title = nameOfRelease(own[0]) + (hasSeveral ? ` in ${own[0].cluster}` : "");
-      return [colours.bold(printable(title)), ...indented(own.flatMap(linesOf))].join("\n");
-    })
-    .join("\n");
+  const releases = byRelease(findings.filter(isWorthLines));
+  const abridged = new Set(
+    releases
+      .flat()
+      .filter((each) => concernOf(each) === "differs" && !each.heldBack)
+      .slice(SHOWN_IN_FULL),
+  );
+  const sections = releases.map((own) => {
+    const title = nameOfRelease(own[0]) + (hasSeveral ? ` in ${own[0].cluster}` : "");
+    const lines = own.flatMap((each) => (abridged.has(each) ? headingOf(each) : linesOf(each)));
+    return [colours.bold(printable(title)), ...indented(lines)].join("\n");
+  });
+  const note = `For the values and ways out of the last ${abridged.size}, add --verbose or scan one release.`;
+  return [...sections, ...(abridged.size > 0 ? [colours.dim(note)] : [])].join("\n");
 }
 
 function linesOf(finding: ShownFinding): string[] {

@@ -10,8 +10,6 @@ export interface ShownFinding extends Finding {
   command?: string | undefined;
   /** In place of `command`, when the person has to put values back in. */
   commandTemplate?: string | undefined;
-  /** Of an edit: what `--revert-edits` makes of it. They go into its command, and are not shown. */
-  repairs?: Finding[] | undefined;
   /** `--baseline` holds it. */
   inBaseline?: boolean;
 }

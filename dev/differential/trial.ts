@@ -1,6 +1,7 @@
 // One history from start to end: fieldwarden answers first, and the real deployer must then agree.
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { dig, listAt } from "../../shared/basics/json.ts";
 import type { Verdict } from "../../shared/engine/preflight/result.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
@@ -95,11 +96,13 @@ async function playRound(actors: Actors, product: Product, history: History): Pr
 
 function compare(
   { foretold, sideEffects }: Answer,
-  { metadata }: KubeObject,
+  { metadata, spec }: KubeObject,
   before?: KubeObject,
   actual?: KubeObject,
 ): string[] {
   if (metadata.annotations?.["helm.sh/hook"]) return [];
+  // While another Service still holds a node port, the one that is to get it can only be tried without it.
+  if (listAt(spec, "ports").some((port) => dig(port, "nodePort"))) return [];
   const isDeleted = sideEffects.some(({ type, object }) => type === "deleted" && object.name === metadata.name);
   const expected = isDeleted ? undefined : (foretold.get(metadata.name) ?? before);
   const isGone = actual?.metadata.deletionTimestamp && !before?.metadata.deletionTimestamp;

@@ -132,6 +132,8 @@ export interface Finding {
   exception?: string;
   /** It will stop the coming version's upgrade. */
   fatal?: boolean;
+  /** Of an edit that --revert-edits takes apart, such as into a safe repair and a held one. */
+  repairs?: Pick<Finding, "id" | "risks">[];
   /** The way out, where that is another program's work. */
   wayOut?: WayOut;
   /** Configuration for the deployer at hand, to be shown as it is. */

@@ -54,7 +54,7 @@ export async function previewRepairs(
   }
 }
 
-/** Gives a finding that waits for --revert-edits the id and the risks that it will then have, so that one command does. */
+/** Gives a finding that waits for --revert-edits the repairs and risks that it will then have, so that one command does. */
 export async function withRisksOfReverting(
   previewing: Previewing,
   findings: Finding[],
@@ -67,11 +67,15 @@ export async function withRisksOfReverting(
   const live = previewing.live.with({ options: { ...options, policy: { ...options.policy, revertEdits: true } } });
   const choosing = { itemises: context.request.itemises, selects: () => false };
   const reverting = await previewRepairs({ ...previewing, live }, diagnose(live, facts), setting, choosing);
+  const offered = reverting.findings.filter(({ outcome, reason }) => outcome === "planned" || reason === "held");
   return findings.map((finding) => {
-    const isSame = ({ rule, reason, paths }: Finding): boolean =>
-      reason === "held" && rule === finding.rule && paths.join() === finding.paths.join();
-    const held = waits(finding) ? reverting.findings.find(isSame) : undefined;
-    return held ? { ...finding, id: held.id, risks: held.risks } : finding;
+    const isPart = ({ rule, paths }: Finding): boolean =>
+      rule === finding.rule && paths.some((path) => finding.paths.includes(path));
+    const parts = waits(finding) ? offered.filter(isPart) : [];
+    const risks = parts.flatMap((part) => part.risks ?? []);
+    if (parts.length > 1)
+      return { ...finding, ...(risks.length > 0 && { risks }), repairs: parts.map(({ id, risks }) => ({ id, risks })) };
+    return parts[0] ? { ...finding, id: parts[0].id, ...(risks.length > 0 && { risks }) } : finding;
   });
 }
 

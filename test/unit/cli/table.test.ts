@@ -108,6 +108,13 @@ test("the first screen has a line for each release, the worst first, and owners 
   expect(renderBriefly(findings)).not.toContain("quiet");
 });
 
+test("among many findings, each is named, and what stops an upgrade is shown in full", () => {
+  const many = Array.from({ length: 20 }, (_, index) => removal(`c${index}`));
+  const text = renderBriefly([...many, removal("last", { fatal: true })].map((each) => shown(each, {})));
+  expect([text.match(/ConfigMap \w+ keeps/g).length, text.match(/fieldwarden fix/g).length]).toEqual([21, 9]);
+  expect(text).toContain("fix configmap/last");
+});
+
 test("long values show where they differ, and pods that will start are told of", () => {
   const [before, after] = ["old", "new"].map((word) => `${"x".repeat(500)}${word}${"y".repeat(500)}`);
   const [now, then] = contrasted(before, after, 300);
