@@ -58,6 +58,7 @@ export const checkSchema = z.lazy(() =>
         coverage: coverageSchema.optional(),
         held: z.array(z.string()).optional(),
         queued: z.array(z.string()).optional(),
+        listed: z.array(z.string()).optional(),
       })
       .optional(),
     /** Until then it has no pass to make, so a run only samples its soaks. */

@@ -51,6 +51,8 @@ export interface CheckRun {
   showsFailure?: boolean | undefined;
   /** The changes that it waits for. */
   queued: Set<string>;
+  /** See `surveyCluster`. */
+  listed: Set<string>;
   /** The discovered modules in which it has found something to write. */
   discovered: Set<string>;
   warnings: string[];
@@ -63,7 +65,16 @@ export async function beginRun(context: WorkContext, check: Check): Promise<Chec
   // A run may have been cut off after it corrected the version, and before it began that version's rollout.
   const moduleRollout = known ?? (id ? await ensureRollout(context, id) : undefined);
   const policy = policyInForce(settings, policyRollout);
-  return { check, policy, policyRollout, moduleRollout, queued: new Set(), discovered: new Set(), warnings: [] };
+  return {
+    check,
+    policy,
+    policyRollout,
+    moduleRollout,
+    queued: new Set(),
+    listed: new Set(),
+    discovered: new Set(),
+    warnings: [],
+  };
 }
 
 /** The rollouts that a write would be made under. */

@@ -3,7 +3,7 @@
 import pMap from "p-map";
 import { groupBy, partition } from "../../basics/collections.ts";
 import { identityOf, type ObjectRef } from "../../fields/object.ts";
-import type { Finding } from "../../ownership/finding.ts";
+import { type Finding, RULES_OF_LISTS } from "../../ownership/finding.ts";
 import type { Change } from "../model/change.ts";
 import { WRITES_AT_ONCE } from "../store/checks.ts";
 import type { StoredFinding } from "../store/finding-schema.ts";
@@ -20,6 +20,8 @@ export interface ModuleFinding {
   change: Change;
 }
 
+export type Keeps = (finding: Finding) => boolean;
+
 export interface Verdicts {
   found: ModuleFinding[];
   /** Objects that have no other findings than those in `found`. */
@@ -28,11 +30,13 @@ export interface Verdicts {
   known: ObjectFindings[];
   /** Objects whose findings another check is about to store, by `identityOf`. It looks only at those that have any. */
   handedOver: ReadonlySet<string>;
+  /** The stored findings that the pass has not looked for, and that therefore stay open. */
+  keeps?: Keeps | undefined;
 }
 
 export async function recordFindings(
   context: WorkContext,
-  { found, settled, known, handedOver }: Verdicts,
+  { found, settled, known, handedOver, keeps }: Verdicts,
 ): Promise<void> {
   const keyOf = (module: string, object: ObjectRef): string => `${module} ${identityOf(object)}`;
   const stored = new Map(known.map((record) => [keyOf(record.module, record.object), record]));
@@ -49,7 +53,8 @@ export async function recordFindings(
     const own = group.map(
       ({ finding, change }): StoredFinding => ({ ...shortened(finding, MAX_BYTES / group.length), change }),
     );
-    const [repairs, open] = partition(own, ({ outcome }) => outcome === "repaired");
+    const kept = before?.open.filter((each) => keeps?.(each) && !own.some(({ rule }) => rule === each.rule)) ?? [];
+    const [repairs, open] = partition([...own, ...kept], ({ outcome }) => outcome === "repaired");
     if (repairs.length === 0 && JSON.stringify(open) === JSON.stringify(before?.open ?? [])) return;
     const updatedAt = context.now();
     const openedAt = before?.open.length ? before.openedAt : updatedAt;
@@ -65,18 +70,23 @@ export async function recordFindings(
   await pMap(groups, record, { concurrency: WRITES_AT_ONCE });
   const isGone = ({ module, object }: ObjectFindings): boolean =>
     judged.has(identityOf(object)) && !groups.has(keyOf(module, object));
-  await closeFindings(context, known.filter(isGone));
+  await closeFindings(context, known.filter(isGone), keeps);
 }
 
-export async function closeFindings({ store, now }: WorkContext, records: ObjectFindings[]): Promise<void> {
-  const close = (record: ObjectFindings): Promise<void> =>
-    store.findings.put({ ...record, open: [], updatedAt: now() });
-  await pMap(
-    records.filter(({ open }) => open.length > 0),
-    close,
-    { concurrency: WRITES_AT_ONCE },
-  );
+export async function closeFindings(
+  { store, now }: WorkContext,
+  records: ObjectFindings[],
+  keeps?: Keeps,
+): Promise<void> {
+  const close = async (record: ObjectFindings): Promise<void> => {
+    const open = keeps ? record.open.filter(keeps) : [];
+    if (open.length < record.open.length) await store.findings.put({ ...record, open, updatedAt: now() });
+  };
+  await pMap(records, close, { concurrency: WRITES_AT_ONCE });
 }
+
+/** Only a sweep, or a pass over a whole release, looks for such a finding. */
+export const isOfList = ({ rule }: Finding): boolean => RULES_OF_LISTS.includes(rule);
 
 /** A repair that was undone is no longer listed as made. */
 export async function forgetRepair(

@@ -9,7 +9,7 @@ import { retryTime } from "../model/check.ts";
 import { combined, type Requeue } from "../model/requeue.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
-import { recordFindings } from "./findings.ts";
+import { isOfList, type Keeps, recordFindings } from "./findings.ts";
 import { Gate } from "./gate.ts";
 import { fleetJournal } from "./journal.ts";
 import { watchfulJournal } from "./late-writes.ts";
@@ -19,6 +19,7 @@ import { type ModuleOf, Triage } from "./triage.ts";
 export interface FleetPass extends Pick<PassRequest, "scope" | "writes" | "verified" | "cursor"> {
   /** By default, every finding is of the check's own module. */
   moduleOf?: ModuleOf;
+  keeps?: Keeps | undefined;
   /** Gives what is stored for at least these objects. */
   storedFindings(objects: ObjectRef[]): Promise<ObjectFindings[]>;
 }
@@ -38,7 +39,7 @@ export async function fleetPass(
   pass: FleetPass,
 ): Promise<FleetPassResult> {
   const { module } = run.check;
-  const { moduleOf = () => module, storedFindings, ...scope } = pass;
+  const { moduleOf = () => module, storedFindings, keeps, ...scope } = pass;
   const gate = new Gate(context, run, inputs);
   const triage = new Triage(context, run, gate, moduleOf);
   const journal = fleetJournal(context, run, gate);
@@ -46,7 +47,7 @@ export async function fleetPass(
   const record = async (settled: ObjectRef[]): Promise<void> => {
     const { found, handedOver } = triage;
     const known = await storedFindings([...settled, ...found.map(({ finding }) => finding.object)]);
-    await recordFindings(context, { found, settled, known, handedOver });
+    await recordFindings(context, { found, settled, known, handedOver, keeps });
   };
 
   const request: PassRequest = {
@@ -65,10 +66,12 @@ export async function fleetPass(
     accepts: (finding) => triage.accepts(finding),
     selects: (finding) => triage.selects(finding),
     gate: (proposal, live, planned) => triage.ask(proposal, live, planned),
-    onFinding: (finding) => triage.note(finding),
+    onFinding: (finding) => isOfList(finding) || triage.note(finding),
   };
   const passes = async (): Promise<PassResult> => {
     const whole = await runPass(request);
+    // Only the end of a pass settles what the releases' lists show.
+    for (const finding of whole.findings.filter(isOfList)) triage.note(finding);
     // Where only some of an object's changes have their turn, the engine plans and judges a write of just those.
     const targets = request.wrapUp?.aborted ? [] : triage.takeNarrowed().map(targetOf);
     if (targets.length === 0) return whole;

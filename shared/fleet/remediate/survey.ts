@@ -10,7 +10,7 @@ import { moduleNameOf, NO_MODULE } from "../model/names.ts";
 import { combined } from "../model/requeue.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
-import { closeFindings } from "./findings.ts";
+import { closeFindings, isOfList, type Keeps } from "./findings.ts";
 import { type FleetPass, type FleetPassResult, fleetPass } from "./fleet-pass.ts";
 import { claimsOf, type PassInputs } from "./pass-inputs.ts";
 import type { ModuleOf } from "./triage.ts";
@@ -20,9 +20,9 @@ export interface Survey {
   known: ObjectFindings[];
   /** The check of the announced module that declares an object. */
   claimOn(object: ObjectRef): Check | undefined;
-  pass(scope: Scope, rest?: Pick<FleetPass, "cursor" | "writes">): Promise<FleetPassResult>;
+  pass(scope: Scope, rest?: Pick<FleetPass, "cursor" | "writes" | "keeps">): Promise<FleetPassResult>;
   /** Looks again at objects that had findings, by name, and closes the findings of those that are gone. */
-  recheck(records: ObjectFindings[], writes?: FleetPass["writes"]): Promise<FleetPassResult>;
+  recheck(records: ObjectFindings[], writes?: FleetPass["writes"], keeps?: Keeps): Promise<FleetPassResult>;
 }
 
 export function isSurveyed(policy: FleetPolicy): boolean {
@@ -39,44 +39,53 @@ export async function surveyOf(context: ConnectedContext, run: CheckRun, inputs:
 
   const moduleOf: ModuleOf = (finding) => {
     const { object, release } = finding;
-    if (claimOn(object)) return undefined;
+    if (claimOn(object)) return isOfList(finding) ? NO_MODULE : undefined;
     if (!release) return policy.outsideModules ? NO_MODULE : undefined;
     if (discoveredMode(policy) === "off") return undefined;
     // A release that has an announced module's name may have objects which that module's manifest lacks.
     return announced.includes(moduleNameOf(release)) ? NO_MODULE : moduleNameOf(release);
   };
-  const pass: Survey["pass"] = (scope, rest) =>
-    fleetPass(context, run, inputs, { ...rest, scope, moduleOf, storedFindings: async () => known });
+  const pass: Survey["pass"] = (scope, rest) => {
+    const keeps = scope.of === "objects" ? isOfList : undefined;
+    return fleetPass(context, run, inputs, { keeps, ...rest, scope, moduleOf, storedFindings: async () => known });
+  };
 
   return {
     known,
     claimOn,
     pass,
-    async recheck(records, writes = []) {
+    async recheck(records, writes = [], keeps = isOfList) {
       const objects = new Map(records.map(({ object }) => [identityOf(object), object]));
-      const result = await pass({ of: "objects", targets: [...objects.values()].map(targetOf) }, { writes });
+      const result = await pass({ of: "objects", targets: [...objects.values()].map(targetOf) }, { writes, keeps });
       const isGone = ({ object }: ObjectFindings): boolean =>
         result.missing.some(
           ({ type, namespace, name }) => type === object.kind && namespace === object.namespace && name === object.name,
         );
-      await closeFindings(context, records.filter(isGone));
+      await closeFindings(context, records.filter(isGone), keeps);
       return result;
     },
   };
 }
 
+/** `listed` are the objects with a finding of a list, by `identityOf`, since the sweep began. This adds to them. */
 export async function surveyCluster(
   survey: Survey,
+  listed: Set<string>,
   rest: Pick<FleetPass, "cursor" | "writes">,
 ): Promise<FleetPassResult> {
   const result = await survey.pass({ of: "cluster" }, rest);
+  for (const { object } of result.findings.filter(isOfList)) listed.add(identityOf(object));
   if (result.cursor !== undefined) return result;
 
   // A list does not say which objects were clean or are gone.
   const reported = new Set(result.findings.map(({ object }) => identityOf(object)));
   const unseen = survey.known.filter(({ object, open }) => open.length > 0 && !reported.has(identityOf(object)));
   if (unseen.length === 0) return result;
-  const second = await survey.recheck(unseen, rest.writes);
+  const second = await survey.recheck(
+    unseen,
+    rest.writes,
+    (each) => isOfList(each) && listed.has(identityOf(each.object)),
+  );
   return {
     ...result,
     requeue: combined(result.requeue, second.requeue),

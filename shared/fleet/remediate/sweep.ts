@@ -10,7 +10,7 @@ import { combined } from "../model/requeue.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
 import { changeEventFilter, filterChangeFor } from "./event-filter.ts";
-import { closeFindings } from "./findings.ts";
+import { closeFindings, isOfList } from "./findings.ts";
 import { type FleetPass, type FleetPassResult, fleetPass } from "./fleet-pass.ts";
 import { inferModules } from "./infer.ts";
 import { refreshInventory } from "./inventory.ts";
@@ -19,6 +19,7 @@ import { isSurveyed, surveyCluster, surveyOf } from "./survey.ts";
 
 /** Keeps the item under DynamoDB's 400 kB. The objects beyond it cost a dry run in every sweep. */
 const MAX_VERIFIED = 5000;
+const MAX_LISTED = 1000;
 
 export type Swept = Pick<RunResult, "cursor" | "warnings" | "unsettled" | "coverage" | "gaps" | "held" | "requeue">;
 
@@ -34,7 +35,8 @@ export async function sweep(context: ConnectedContext, run: CheckRun): Promise<S
   const { check } = run;
   const inputs = await passInputsOf(context, run);
   const earlier = check.cursor?.basis === inputs.basis ? check.cursor : undefined;
-  for (const cause of earlier?.queued ?? []) run.queued.add(cause);
+  for (const change of earlier?.queued ?? []) run.queued.add(change);
+  for (const object of earlier?.listed ?? []) run.listed.add(object);
   const kind = check.progress ? sweepModule : check.module === NO_MODULE ? sweepCluster : sweepDiscovered;
   const result = await kind(context, run, inputs, earlier?.position);
   if (!result) return { requeue: undefined, warnings: [], coverage: { checked: 0, skipped: [] } };
@@ -45,7 +47,13 @@ export async function sweep(context: ConnectedContext, run: CheckRun): Promise<S
     coverage: addedCoverage(earlier?.coverage, result.coverage),
     held: distinct([...(earlier?.held ?? []), ...result.held]),
   };
-  const place = { basis: inputs.basis, setback: requeue, queued: [...run.queued], ...soFar };
+  const place = {
+    basis: inputs.basis,
+    setback: requeue,
+    queued: [...run.queued],
+    listed: [...run.listed].slice(0, MAX_LISTED),
+    ...soFar,
+  };
   return {
     ...soFar,
     gaps: soFar.coverage.skipped.filter(isGap).map(({ message }) => message),
@@ -85,7 +93,7 @@ const sweepCluster: Sweep = async (context, run, inputs, cursor) => {
   if (cursor === undefined) await inferModules(context, run, await refreshInventory(context, run));
   const survey = await surveyOf(context, run, inputs);
   if (!isSurveyed(run.policy)) return void (await closeFindings(context, survey.known));
-  return surveyCluster(survey, { cursor, writes: await fightsOf(context, survey.known) });
+  return surveyCluster(survey, run.listed, { cursor, writes: await fightsOf(context, survey.known) });
 };
 
 /** The objects of a discovered module on which the cluster's sweep has found something. */
@@ -113,7 +121,11 @@ async function closeMoved(context: ConnectedContext, { check }: CheckRun, result
     module === check.module
       ? !claimOn(object) && !reported.has(identityOf(object))
       : !isAnnounced(module) && claimOn(object) !== undefined;
-  await closeFindings(context, stored.filter(hasMoved));
+  await closeFindings(
+    context,
+    stored.filter(hasMoved),
+    (finding) => isOfList(finding) && claimOn(finding.object) !== undefined,
+  );
 }
 
 /** A fight shows only in the writes, so a sweep without them would close its finding. */

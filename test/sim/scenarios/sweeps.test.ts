@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { CHART, DISCOVERING, helmCluster } from "./releases.ts";
 import { atCall, file, fleet, HOUR, keyDropped, MINUTE, named, recordCalls, running, useSimulation } from "./scene.ts";
 
 useSimulation();
@@ -118,4 +119,28 @@ test("undo takes one repair or a whole cluster, waits for it to answer, refuses 
   await fleet.tick(SWEEP);
   expect(await orphans()).toEqual(["a", "b"]);
   expect(await fleet.run("journal", "eu-1")).toMatch(/ConfigMap shop\/c .* written; undo refused: .*created again/);
+});
+
+test.each([
+  ["discovered", false],
+  ["announced", true],
+])("an object that a %s release lacks is shown until it is back, and nothing is written", async (_how, isAnnounced) => {
+  await fleet.setPolicy(DISCOVERING);
+  const { cluster, deployer } = await helmCluster("eu-1", { isAffected: false });
+  if (isAnnounced) {
+    await fleet.publish("shop", CHART, { applier: "helm" });
+    await fleet.notify("shop", "2", "applied", ["eu-1"]);
+  }
+  const [settings] = CHART[2];
+  deployer.apply(settings, { manager: "somebody" });
+  deployer.delete(settings);
+  await fleet.run("check", "eu-1");
+  await fleet.forwardAudit("eu-1");
+  const { causes } = await fleet.json("findings");
+  expect(causes).toMatchObject([{ rule: "missing-object", name: "settings", outcomes: { reported: 1 } }]);
+  await expect(fleet.run("approve", causes[0].id)).rejects.toThrow("has no repair");
+
+  deployer.helm("2", CHART[2]);
+  await fleet.run("check", "eu-1");
+  expect([await fleet.openFindings("eu-1"), cluster.writes]).toEqual([[], []]);
 });
