@@ -38,7 +38,7 @@ export const handler = instrumented<SQSEvent, SQSBatchResponse>((event, context)
     deadLetters: deadLetters(),
     async handle({ body }) {
       const item = validated(workItemSchema, parseUntrustedJson(body, SOURCE), SOURCE);
-      logAs({ trace: item.trace, cause: item.cause, cluster: item.cluster });
+      logAs({ trace: item.trace, trigger: item.trigger, cluster: item.cluster });
       await remediate(await worker(), item, wrapUp);
     },
   });

@@ -107,7 +107,7 @@ describe("the bucket", () => {
 
 test.each(sample("messages.json"))("a message of $queue opens whole: %#", ({ queue, body }) => {
   const opened = queue.includes("work") ? workItemSchema.parse(JSON.parse(body)) : readNotification(body);
-  expect(opened).toMatchObject(JSON.parse(body));
+  expect(opened).toMatchObject(JSON.parse(body.replace('"cause":', '"trigger":')));
 });
 
 test.each(readdirSync(join(SAMPLES, "state/fieldwarden")))("the journal %s opens whole", async (file) => {

@@ -44,7 +44,7 @@ export async function takeIn(
   if (hints.length > 0) {
     const receivedAt = fleet.now();
     await archiveBatch(fleet.blobs, { version: 1, cluster: cluster.name, receivedAt, trace, hints });
-    await fleet.work.send(hintItems(cluster.name, hints, { trace, cause: "audit", queuedAt: receivedAt }));
+    await fleet.work.send(hintItems(cluster.name, hints, { trace, trigger: "audit", queuedAt: receivedAt }));
   }
   const { events, malformed } = batch.counts;
   const kept = batch.writes.length;

@@ -37,7 +37,7 @@ export async function takeInRelease(
   fleet.count("EventsReceived");
   if (!known) return { kept: 0 };
   const hint = { target: { group: known.group, type: known.type, namespace, name }, writes: [] };
-  await fleet.work.send(hintItems(cluster.name, [hint], { trace, cause: "notification", queuedAt: fleet.now() }));
+  await fleet.work.send(hintItems(cluster.name, [hint], { trace, trigger: "notification", queuedAt: fleet.now() }));
   fleet.count("EventsKept");
   fleet.log("info", "release changed", { kind, namespace, name });
   return { kept: 1 };

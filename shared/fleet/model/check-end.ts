@@ -56,7 +56,7 @@ function withResult(check: Check, result: RunResult, now: Instant): Check {
     cursor,
     warnings,
     unsettled,
-    failures: requeue?.cause === "failed" || requeue?.cause === "misfit" ? check.failures + 1 : 0,
+    failures: requeue?.kind === "failed" || requeue?.kind === "misfit" ? check.failures + 1 : 0,
     undo: check.undo.filter((request) => !undone.some((done) => isDeepStrictEqual(done.request, request))),
     ignored: some(result.ignored),
     harm: result.recovered ? undefined : check.harm,
@@ -68,7 +68,7 @@ function withResult(check: Check, result: RunResult, now: Instant): Check {
     const command = `fieldwarden fleet journal ${cluster}`;
     next = withEvent(next, { type: "undo-refused", at: now, cluster, module, rollout, cause, message, command });
   }
-  if (requeue?.cause !== "misfit" || check.setback?.cause === "misfit") return next;
+  if (requeue?.kind !== "misfit" || check.setback?.kind === "misfit") return next;
   const message = `${module} is not repaired on ${cluster}: ${requeue.reason}.`;
   return withEvent(next, { type: "wrong-version", at: now, cluster, module, message, command: statusOf(check) });
 }

@@ -138,11 +138,11 @@ export function outgoingRolloutOf(check: Check): string | undefined {
 /** When a check that has just made a pass is to make the next. */
 export function nextPass(check: Check, { checks }: FleetPolicy, now: Instant): Instant | undefined {
   const { setback: requeue, corrected } = check;
-  if (requeue?.cause === "unreachable") return requeue.retryAt;
+  if (requeue?.kind === "unreachable") return requeue.retryAt;
   if (check.cursor) return now;
   const hasLooseEnds = check.unsettled || check.undo.length > 0;
   const isSwept = check.module === NO_MODULE || versionsIn(check) !== undefined;
-  const isUnwanted = requeue?.cause === "observe" || requeue?.cause === "denied";
+  const isUnwanted = requeue?.kind === "observe" || requeue?.kind === "denied";
   const hasWork = hasLooseEnds || check.harm || check.ignored || (requeue && !isUnwanted);
   if (!isSwept && !hasWork) return undefined;
 

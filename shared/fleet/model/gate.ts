@@ -7,7 +7,7 @@ import type { Cluster } from "./cluster.ts";
 import { rulingOn } from "./decision.ts";
 import { discoveredMode, type FleetPolicy, modeFor, moduleMode } from "./fleet-policy.ts";
 import { NO_MODULE } from "./names.ts";
-import { MEMBER_STATE_BY_CAUSE, type Requeue } from "./requeue.ts";
+import { MEMBER_STATE_BY_KIND, type Requeue } from "./requeue.ts";
 import { isStopped, type Rollout } from "./rollout.ts";
 import { holdOn, policyInForce, type Settings } from "./settings.ts";
 import { hasTurn, type Spread, type Turn } from "./spread.ts";
@@ -61,7 +61,7 @@ export function whoObserves(
 
 const paused: Condition = ({ settings, now }, { checks }) =>
   settings.paused && {
-    cause: "paused",
+    kind: "paused",
     reason: `the fleet is paused: ${settings.paused.reason}`,
     retryAt: after(now, checks.retrySeconds),
   };
@@ -69,7 +69,7 @@ const paused: Condition = ({ settings, now }, { checks }) =>
 const observing: Condition = (facts, policy) => {
   const who = whoObserves(facts, policy);
   if (!who) return undefined;
-  return { cause: "observe", reason: `${who} only observes`, retryAt: after(facts.now, policy.checks.sweepSeconds) };
+  return { kind: "observe", reason: `${who} only observes`, retryAt: after(facts.now, policy.checks.sweepSeconds) };
 };
 
 const onHold: Condition = ({ settings, cluster, module, releaseModule = module, isAnnounced, now }, { checks }) => {
@@ -80,7 +80,7 @@ const onHold: Condition = ({ settings, cluster, module, releaseModule = module, 
   if (!hold) return undefined;
   // Looks again sooner, since it may be released early.
   const retryAt = earliest(hold.until, after(now, checks.maxBackoffSeconds));
-  return { cause: "hold", reason: `on hold until ${hold.until}: ${hold.reason}`, retryAt };
+  return { kind: "hold", reason: `on hold until ${hold.until}: ${hold.reason}`, retryAt };
 };
 
 /** A pass ahead of an upgrade also makes the running version's repairs, so that version's abort must stop it too. */
@@ -89,7 +89,7 @@ const inStoppedRollout: Condition = ({ moduleRollout, outgoingRollout, now }, { 
   // A resume wakes the clusters, so the retry is only a safety net.
   const retryAt = after(now, checks.maxBackoffSeconds);
   return state === "halted" || state === "aborted"
-    ? { cause: state, reason: `rollout ${id} is ${state}`, retryAt }
+    ? { kind: state, reason: `rollout ${id} is ${state}`, retryAt }
     : undefined;
 };
 
@@ -98,13 +98,13 @@ const outsideTheWindow: Condition = ({ cluster, restartsPods, now }, { windows, 
   if (!opening) return undefined;
   // Looks again sooner, since the windows may be changed and so may the clocks.
   const retryAt = earliest(opening, after(now, checks.maxBackoffSeconds));
-  return { cause: "window", reason: `the next maintenance window opens at ${opening}`, retryAt };
+  return { kind: "window", reason: `the next maintenance window opens at ${opening}`, retryAt };
 };
 
 const CONDITIONS = [paused, observing, onHold, inStoppedRollout, outsideTheWindow];
 
-/** The causes that `obstacles` can tell at any time. The others show only when a repair is tried. */
-export const KNOWN_IN_ADVANCE: Requeue["cause"][] = ["paused", "observe", "hold", "halted", "aborted", "window"];
+/** The kinds that `obstacles` can tell at any time. The others show only when a repair is tried. */
+export const KNOWN_IN_ADVANCE: Requeue["kind"][] = ["paused", "observe", "hold", "halted", "aborted", "window"];
 
 /** Every reason for which no change of this sort may be written to the cluster now. */
 export function obstacles(facts: GateFacts): Requeue[] {
@@ -117,10 +117,10 @@ export function refusal(change: Change, facts: GateFacts): Requeue | undefined {
   const policy = policyInForce(facts.settings, facts.policyRollout);
   const { verdict, cause } = rulingOn(facts.settings.decisions, change, facts.rule) ?? {};
   const retryAt = after(facts.now, policy.checks.sweepSeconds);
-  if (verdict === "denied") return { cause: "denied", reason: `cause ${cause} is denied`, retryAt };
+  if (verdict === "denied") return { kind: "denied", reason: `cause ${cause} is denied`, retryAt };
   const observed = observing({ ...facts, isApproved: verdict === "approved" }, policy);
   if (observed || verdict !== "doubted") return observed;
-  return { cause: "denied", reason: `it may be the denied cause ${cause} under other names`, retryAt };
+  return { kind: "denied", reason: `it may be the denied cause ${cause} under other names`, retryAt };
 }
 
 /** Why the change may not be written now, whatever its turn. */
@@ -153,21 +153,21 @@ export function admit(
     const [state, note] =
       spread.state === "running" ? ["unproven", spread.unproven?.note] : [spread.state, spread.note];
     return {
-      cause: "harmful",
+      kind: "harmful",
       reason: `cause ${change.id} is ${state}: ${note}`,
       retryAt: after(now, checks.sweepSeconds),
     };
   }
   if (ridesAlong || (spread && hasTurn(spread, turn, here))) return undefined;
   const reason = `cause ${change.id} is tried on ${spread?.step ? "other clusters" : "one cluster"} first`;
-  return { cause: "turn", reason, retryAt: after(now, checks.maxBackoffSeconds) };
+  return { kind: "turn", reason, retryAt: after(now, checks.maxBackoffSeconds) };
 }
 
 /** Whether later waves must wait for a cluster that has met this obstacle. Only a canary's own trouble holds them up. */
-export function holdsUpLaterWaves({ cause }: Requeue, { cluster, settings, module, now }: GateFacts): boolean {
-  const state = MEMBER_STATE_BY_CAUSE[cause];
-  if (state === "observed" || cause === "halted" || cause === "aborted") return false;
+export function holdsUpLaterWaves({ kind }: Requeue, { cluster, settings, module, now }: GateFacts): boolean {
+  const state = MEMBER_STATE_BY_KIND[kind];
+  if (state === "observed" || kind === "halted" || kind === "aborted") return false;
   return (
-    state === "waiting" || isCanary(cluster) || (cause === "hold" && holdOn(settings.holds, module, now) !== undefined)
+    state === "waiting" || isCanary(cluster) || (kind === "hold" && holdOn(settings.holds, module, now) !== undefined)
   );
 }

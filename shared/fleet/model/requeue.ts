@@ -6,7 +6,7 @@ export const MEMBER_STATES = ["waiting", "soaking", "passed", "regressed", "unre
 export type MemberState = (typeof MEMBER_STATES)[number];
 
 /** What each reason to run a check again means for its cluster. The keys are stored. */
-export const MEMBER_STATE_BY_CAUSE = {
+export const MEMBER_STATE_BY_KIND = {
   paused: "waiting",
   observe: "observed",
   /** Stored by the first release, which had waves apart from turns. */
@@ -34,12 +34,12 @@ export const MEMBER_STATE_BY_CAUSE = {
   unreachable: "unreachable",
 } as const satisfies Record<string, MemberState>;
 
-type RequeueCause = keyof typeof MEMBER_STATE_BY_CAUSE;
+type RequeueKind = keyof typeof MEMBER_STATE_BY_KIND;
 
 /** Why something that a check set out to do is not done, and when to try again. It is stored under the key `setback`. */
 export const requeueSchema = z.lazy(() =>
   z.object({
-    cause: z.custom<RequeueCause>((cause) => typeof cause === "string" && Object.hasOwn(MEMBER_STATE_BY_CAUSE, cause)),
+    kind: z.custom<RequeueKind>((kind) => typeof kind === "string" && Object.hasOwn(MEMBER_STATE_BY_KIND, kind)),
     reason: z.string(),
     retryAt: z.string(),
   }),
@@ -48,10 +48,10 @@ export type Requeue = z.output<typeof requeueSchema>;
 
 const BY_WEIGHT: MemberState[] = ["unreachable", "waiting", "stuck", "observed"];
 
-/** One requeue that stands for both: it has the weightier cause and the sooner retry. */
+/** One requeue that stands for both: it has the weightier kind and the sooner retry. */
 export function combined(first: Requeue | undefined, second: Requeue | undefined): Requeue | undefined {
   if (!first || !second) return first ?? second;
-  const rank = ({ cause }: Requeue): number => BY_WEIGHT.indexOf(MEMBER_STATE_BY_CAUSE[cause]);
+  const rank = ({ kind }: Requeue): number => BY_WEIGHT.indexOf(MEMBER_STATE_BY_KIND[kind]);
   const retryAt = earliest(first.retryAt, second.retryAt);
   return { ...(rank(second) < rank(first) ? second : first), retryAt };
 }

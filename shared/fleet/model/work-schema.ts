@@ -22,20 +22,26 @@ const envelope = {
   cluster: clusterName,
   /** Follows the work through the logs, from its arrival to the patch. */
   trace: z.string().max(128),
-  cause: z.enum(TRIGGERS),
+  trigger: z.enum(TRIGGERS),
   queuedAt: z.iso.datetime(),
 };
 
+/** Version 0.1 called the trigger `cause`, and its messages may still be queued. */
+const withTrigger = (item: unknown): unknown => ({ trigger: Object(item).cause, ...Object(item) });
+
 export const workItemSchema = z.lazy(() =>
-  z.discriminatedUnion("kind", [
-    z.object({ ...envelope, kind: z.literal("check"), module: z.union([moduleName, z.literal(NO_MODULE)]) }),
-    z.object({
-      ...envelope,
-      kind: z.literal("hints"),
-      hints: z.array(hintSchema).max(MAX_HINTS_PER_ITEM),
-      /** Leaves out the objects of other modules. */
-      module: moduleName.optional(),
-    }),
-    z.object({ ...envelope, kind: z.literal("preflight"), id: z.uuid(), deadline: z.iso.datetime() }),
-  ]),
+  z.preprocess(
+    withTrigger,
+    z.discriminatedUnion("kind", [
+      z.object({ ...envelope, kind: z.literal("check"), module: z.union([moduleName, z.literal(NO_MODULE)]) }),
+      z.object({
+        ...envelope,
+        kind: z.literal("hints"),
+        hints: z.array(hintSchema).max(MAX_HINTS_PER_ITEM),
+        /** Leaves out the objects of other modules. */
+        module: moduleName.optional(),
+      }),
+      z.object({ ...envelope, kind: z.literal("preflight"), id: z.uuid(), deadline: z.iso.datetime() }),
+    ]),
+  ),
 );

@@ -8,7 +8,7 @@ export const MAX_ITEM_BYTES = 512 * 1024;
 export type WorkItem = z.output<typeof workItemSchema>;
 export type HintsItem = Extract<WorkItem, { kind: "hints" }>;
 export type Hint = HintsItem["hints"][number];
-export type Origin = Pick<WorkItem, "trace" | "cause" | "queuedAt">;
+export type Origin = Pick<WorkItem, "trace" | "trigger" | "queuedAt">;
 
 export function checkItem({ cluster, module }: { cluster: string; module: string }, origin: Origin): WorkItem {
   return { version: 1, kind: "check", cluster, module, ...origin };

@@ -64,7 +64,7 @@ async function announceByName(fleet: Fleet, announcement: Announcement, names: s
   const wanted = distinct(names);
   const found = await pMap(wanted, (name) => fleet.store.clusters.get({ name }), { concurrency: WRITES_AT_ONCE });
   const clusters = found.filter((cluster) => cluster !== undefined);
-  await queueChecks(fleet, await announce(fleet, announcement, clusters), { trace, cause: "notification" });
+  await queueChecks(fleet, await announce(fleet, announcement, clusters), { trace, trigger: "notification" });
   const unknown = wanted.filter((_, index) => !found[index]);
   if (unknown.length === 0) return;
   // The dead letter can be redriven once they are registered: the others will take it as a duplicate.

@@ -29,7 +29,7 @@ export interface ModuleStatus extends Pick<Check, "module" | "checkedAt" | "dueA
   soakingUntil: Instant | undefined;
   undoRequested: boolean;
   /** Why repairs are not written: what closes the gate now, and what the last check ran into. */
-  obstacles: Pick<Requeue, "cause" | "reason">[];
+  obstacles: { cause: Requeue["kind"]; reason: string }[];
 }
 
 export interface ClusterStatus {
@@ -58,7 +58,7 @@ export async function clusterStatus(fleet: Fleet, name: string): Promise<Cluster
     const { setback: requeue, warnings, corrected } = check;
     const rollouts = await readRollouts(store, settings, check);
     const facts = { now, settings, cluster, module, isAnnounced: isAnnounced(check), ...rollouts, restartsPods: true };
-    const found = requeue && !KNOWN_IN_ADVANCE.includes(requeue.cause) ? [requeue] : [];
+    const found = requeue && !KNOWN_IN_ADVANCE.includes(requeue.kind) ? [requeue] : [];
     const discovered =
       facts.isAnnounced || module === NO_MODULE ? undefined : releases.filter((each) => moduleNameOf(each) === module);
     // It is the cluster's own sweep that checks a discovered module.
@@ -79,7 +79,7 @@ export async function clusterStatus(fleet: Fleet, name: string): Promise<Cluster
       openFindings: findings.filter((each) => each.module === module).flatMap(({ open }) => open.filter(isOpen)).length,
       soakingUntil: check.soak?.until,
       undoRequested: check.undo.length > 0,
-      obstacles: [...obstacles(facts), ...found].map(({ cause, reason }) => ({ cause, reason })),
+      obstacles: [...obstacles(facts), ...found].map(({ kind, reason }) => ({ cause: kind, reason })),
     };
   };
   const modules = distinct([

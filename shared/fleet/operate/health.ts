@@ -103,7 +103,7 @@ export function healthFrom(checks: Check[], releases: DeployedRelease[] = []): C
 
 function whyNotChecked(check: Check): string[] {
   const { module, checkedAt, setback: requeue } = check;
-  const isTrouble = requeue && ["unreachable", "throttled", "failed", "misfit"].includes(requeue.cause);
+  const isTrouble = requeue && ["unreachable", "throttled", "failed", "misfit"].includes(requeue.kind);
   const reasons = [...(isTrouble ? [requeue.reason] : []), ...(check.gaps ?? [])];
   if (reasons.length > 0 || checkedAt) return reasons;
   return [

@@ -59,14 +59,14 @@ export function needsOfCheck(check: Check, policy: FleetPolicy, now: Instant): N
   const latest = harm?.regressions.at(-1);
   const why = requeue ? `: ${requeue.reason}` : "";
   const isUnsampled = soak && now >= after(check.sampleAt ?? soak.until, SAMPLE_OVERDUE_SECONDS);
-  const isFailing = requeue?.cause === "breaker" || (requeue?.cause === "failed" && failures > FAILURES_TOLERATED);
-  const isUnchecked = check.dueAt && requeue?.cause !== "unreachable" && isOverdue(check, policy, now);
+  const isFailing = requeue?.kind === "breaker" || (requeue?.kind === "failed" && failures > FAILURES_TOLERATED);
+  const isUnchecked = check.dueAt && requeue?.kind !== "unreachable" && isOverdue(check, policy, now);
   const messages: [Need["type"], string | false | undefined][] = [
     ["regressed", latest && `On ${cluster}, ${describeRegression(latest)}, and has not recovered.`],
     ["stalled", undoStalled && `An undo on ${cluster} is still waiting${why}.`],
     ["stalled", isUnsampled && `Nothing can tell whether the repair of ${module} on ${cluster} has done harm${why}.`],
     ["stalled", isUnchecked && `The check of ${module} on ${cluster} has missed a whole sweep${why}.`],
-    ["wrong-version", requeue?.cause === "misfit" && `${module} is not repaired on ${cluster}${why}.`],
+    ["wrong-version", requeue?.kind === "misfit" && `${module} is not repaired on ${cluster}${why}.`],
     ["failing", isFailing && `${module} is not repaired on ${cluster}${why}.`],
   ];
   const command = `fieldwarden fleet status ${cluster}`;

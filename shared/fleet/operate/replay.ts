@@ -46,7 +46,7 @@ export async function replay(
     for (const item of hintItems(
       batch.cluster,
       batch.hints,
-      { trace, cause: "replay", queuedAt: fleet.now() },
+      { trace, trigger: "replay", queuedAt: fleet.now() },
       module,
     )) {
       workItems++;

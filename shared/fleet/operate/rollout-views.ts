@@ -6,7 +6,7 @@ import { type Check, rolloutOf } from "../model/check.ts";
 import type { Cluster } from "../model/cluster.ts";
 import type { Placed } from "../model/names.ts";
 import { describeRegression, type Regression, withRegression } from "../model/regression.ts";
-import { MEMBER_STATE_BY_CAUSE, MEMBER_STATES, type MemberState } from "../model/requeue.ts";
+import { MEMBER_STATE_BY_KIND, MEMBER_STATES, type MemberState } from "../model/requeue.ts";
 import { isStopped, needsScheduler, type Rollout } from "../model/rollout.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Spread } from "../model/spread.ts";
@@ -136,10 +136,10 @@ export function membersOf({ id }: Rollout, overview: Overview): Member[] {
 function standingOf(check: Check, rollout: string, unproven: string | undefined): [MemberState, (string | undefined)?] {
   const { harm, soak, setback: requeue, cursor, ran, wakes } = check;
   const regression = harm?.regressions.findLast(({ rollouts }) => rollouts.includes(rollout));
-  if (soak) return ["soaking", requeue?.cause === "unreachable" ? requeue.reason : undefined];
+  if (soak) return ["soaking", requeue?.kind === "unreachable" ? requeue.reason : undefined];
   if (regression) return ["regressed", describeRegression(regression)];
   if (unproven) return ["stuck", `its repair is unproven: ${unproven}`];
-  if (requeue) return [MEMBER_STATE_BY_CAUSE[requeue.cause], requeue.reason];
+  if (requeue) return [MEMBER_STATE_BY_KIND[requeue.kind], requeue.reason];
   return [cursor || ran?.wakes !== wakes ? "waiting" : "passed"];
 }
 

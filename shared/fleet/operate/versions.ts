@@ -33,7 +33,7 @@ export async function takeCensus({ store }: Fleet): Promise<Census> {
     const { cluster, module, setback } = check;
     const version = versionsIn(check)?.running;
     if (version === undefined) return [];
-    return [{ cluster, module, version: setback?.cause === "misfit" ? UNKNOWN_VERSION : version, isPublished: true }];
+    return [{ cluster, module, version: setback?.kind === "misfit" ? UNKNOWN_VERSION : version, isPublished: true }];
   });
   // A release whose first install has not ended runs no version.
   const discovered = inventories.flatMap(({ cluster, releases }) =>

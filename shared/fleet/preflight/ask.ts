@@ -45,7 +45,7 @@ export async function askClusters(
       id,
       deadline,
       trace: id,
-      cause: "operator",
+      trigger: "operator",
       queuedAt,
     }),
   );

@@ -44,7 +44,7 @@ function throttled(
   const { retrySeconds, maxBackoffSeconds } = settings.policy.checks;
   const retryAt = after(now(), Math.min(Math.max(retryAfterSeconds, retrySeconds), maxBackoffSeconds));
   log("warn", "cluster throttles", { reason, retryAt });
-  return { cause: "throttled", reason, retryAt };
+  return { kind: "throttled", reason, retryAt };
 }
 
 /** A request that the server refuses holds up this work, and not the cluster's other modules. */
@@ -58,7 +58,7 @@ async function attempt<Result>(context: WorkContext, work: () => Promise<Result>
     context.count("RepairsFailed");
     context.log("error", "repair failed", { reason });
     return {
-      requeue: { cause: "failed", reason, retryAt: after(context.now(), context.settings.policy.checks.retrySeconds) },
+      requeue: { kind: "failed", reason, retryAt: after(context.now(), context.settings.policy.checks.retrySeconds) },
     };
   }
 }
@@ -118,5 +118,5 @@ function isRefusal(error: Error): boolean {
 }
 
 function requeueOf({ reason, retryAt }: NonNullable<Cluster["unreachable"]>): Requeue {
-  return { cause: "unreachable", reason, retryAt };
+  return { kind: "unreachable", reason, retryAt };
 }

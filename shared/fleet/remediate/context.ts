@@ -26,7 +26,7 @@ export interface WorkContext extends Worker {
   settings: Settings;
   shared: SharedState;
   trace: string;
-  trigger: WorkItem["cause"];
+  trigger: WorkItem["trigger"];
   wrapUp: AbortSignal;
 }
 

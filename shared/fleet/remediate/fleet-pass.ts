@@ -108,7 +108,7 @@ export async function fleetPass(
 export function versionMismatch({ now }: ConnectedContext, run: CheckRun, objects: ObjectRef[]): Requeue | undefined {
   if (objects.length === 0) return undefined;
   const reason = `the applier's last apply of ${firstFew(objects.map(describeRef), 3)} was not of the version on record`;
-  return { cause: "misfit", reason, retryAt: retryTime(run.check, run.policy, now()) };
+  return { kind: "misfit", reason, retryAt: retryTime(run.check, run.policy, now()) };
 }
 
 function failureOf(
@@ -126,5 +126,5 @@ function failureOf(
   if (!reason) return undefined;
   context.count("RepairsFailed", reasons.length);
   context.log("error", "repair failed", { module: run.check.module, reason, others: reasons.slice(1, 20) });
-  return { cause: "failed", reason, retryAt: retryTime(run.check, run.policy, context.now()) };
+  return { kind: "failed", reason, retryAt: retryTime(run.check, run.policy, context.now()) };
 }

@@ -202,17 +202,17 @@ export class Gate {
   /** An undo that was cut off leaves an object half restored, and a repair of that would stand in its way. */
   #undoUnderWay(): Requeue | undefined {
     const retryAt = after(this.#context.now(), this.#run.policy.checks.retrySeconds);
-    return this.#run.check.undo.length > 0 ? { cause: "undo", reason: "an undo goes first", retryAt } : undefined;
+    return this.#run.check.undo.length > 0 ? { kind: "undo", reason: "an undo goes first", retryAt } : undefined;
   }
 
   #irreversibleTooEarly({ irreversible }: Proposal): Requeue | undefined {
     if (!irreversible || !this.#inputs.request.upgradeIsOnlyPlanned) return undefined;
     const retryAt = after(this.#context.now(), this.#run.policy.checks.sweepSeconds);
-    return { cause: "irreversible", reason: "it cannot be undone, and the upgrade is only planned", retryAt };
+    return { kind: "irreversible", reason: "it cannot be undone, and the upgrade is only planned", retryAt };
   }
 
   #outdated(reason: string): Requeue {
-    return { cause: "outdated", reason, retryAt: this.#context.now() };
+    return { kind: "outdated", reason, retryAt: this.#context.now() };
   }
 
   /** Reads what an operator can change at any moment. Resolves to nothing if the plan was made from what still holds. */

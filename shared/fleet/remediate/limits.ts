@@ -24,7 +24,7 @@ export async function trippedBreaker(
   const counted = ends.filter((end) => now() < end).sort();
   const retryAt = counted.at(-breaker.repairs);
   const reason = `the object has had this repair ${counted.length} times lately: something keeps bringing the fault back`;
-  return retryAt ? { cause: "breaker", reason, retryAt } : undefined;
+  return retryAt ? { kind: "breaker", reason, retryAt } : undefined;
 }
 
 /** After a halt, a module's other repairs wait on the cluster that was harmed, or they might take down one workload after another. */
@@ -37,7 +37,7 @@ export async function undecidedHarm(
     (each) => each?.state === "halted",
   );
   const retryAt = after(now(), settings.policy.checks.maxBackoffSeconds);
-  return halted && { cause: "harmful", reason: `cause ${halted.id} has done harm here, and is halted`, retryAt };
+  return halted && { kind: "harmful", reason: `cause ${halted.id} has done harm here, and is halted`, retryAt };
 }
 
 export async function countRepeat(
@@ -64,7 +64,7 @@ export async function restartInProgress(
   // Until its generation rises, the repair itself is still on its way.
   if ((workload.metadata.generation ?? 0) > restart.generation && hasSettled(workload)) return undefined;
   const retryAt = earliest(restart.until, after(now(), settings.policy.checks.retrySeconds));
-  return { cause: "restart", reason: `${describeRef(restart.object)} is still restarting`, retryAt };
+  return { kind: "restart", reason: `${describeRef(restart.object)} is still restarting`, retryAt };
 }
 
 export async function claimRestartSlot(
@@ -97,6 +97,6 @@ export function budgetOf(
     }
     // Not all on the stroke of the hour.
     const retryAt = after(startOfNextHour(time), bucketOf(cluster.name, 5 * MINUTE));
-    return { cause: "budget", reason: `the fleet's budget of ${perHour} ${kind} repairs an hour is spent`, retryAt };
+    return { kind: "budget", reason: `the fleet's budget of ${perHour} ${kind} repairs an hour is spent`, retryAt };
   };
 }

@@ -27,7 +27,7 @@ export async function remediate(worker: Worker, item: WorkItem, wrapUp: AbortSig
     settings,
     shared,
     trace: item.trace,
-    trigger: item.cause,
+    trigger: item.trigger,
     wrapUp,
   };
 
@@ -41,7 +41,10 @@ export async function remediate(worker: Worker, item: WorkItem, wrapUp: AbortSig
     return;
   }
   worker.log("info", "hints received", { objects: namesForLog(item.hints) });
-  if (item.cause === "audit" && (registered.lastEventAt ?? "") < after(item.queuedAt, -LAST_EVENT_PRECISION_SECONDS)) {
+  if (
+    item.trigger === "audit" &&
+    (registered.lastEventAt ?? "") < after(item.queuedAt, -LAST_EVENT_PRECISION_SECONDS)
+  ) {
     context.cluster =
       (await store.clusters.update(registered, (each) => ({ ...each, lastEventAt: item.queuedAt }))) ?? registered;
   }

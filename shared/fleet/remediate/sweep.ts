@@ -103,7 +103,7 @@ const sweepDiscovered: Sweep = async (context, run, inputs) => {
   if (faulty.length === 0) return undefined;
   const { cursor, ...result } = await survey.recheck(faulty, await fightsOf(context, faulty));
   // The list of objects changes between passes, so a cursor would not hold. The next pass takes those that are left.
-  const unfinished = { cause: "outdated", reason: "the last pass ran out of time", retryAt: context.now() } as const;
+  const unfinished = { kind: "outdated", reason: "the last pass ran out of time", retryAt: context.now() } as const;
   return { ...result, requeue: cursor === undefined ? result.requeue : combined(unfinished, result.requeue) };
 };
 

@@ -118,7 +118,7 @@ export class Triage {
     const isUnfinished =
       this.#narrowed.size > 0 || (this.#isCut && this.found.some(({ finding }) => finding.outcome === "repaired"));
     const rest = {
-      cause: "outdated",
+      kind: "outdated",
       reason: "more of an object's changes are to follow",
       retryAt: this.#context.now(),
     } as const;
@@ -139,7 +139,7 @@ export class Triage {
         verdict === "doubted"
           ? finding.outcome === "planned" || finding.reason === "held"
           : !verdict && finding.reason === "held";
-      if (!isWaiting || held.has(change.id) || refusal(change, factsOf(context, this.#run, own))?.cause === "observe")
+      if (!isWaiting || held.has(change.id) || refusal(change, factsOf(context, this.#run, own))?.kind === "observe")
         continue;
       held.add(change.id);
       if (check.held?.includes(change.id)) continue;

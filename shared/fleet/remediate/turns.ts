@@ -38,7 +38,7 @@ export async function takeTurn(context: WorkContext, run: CheckRun, wish: Wish):
   const obstacle = closed ?? admit(change, facts, { spread, turn });
   if (!obstacle) return undefined;
   run.queued.add(change.id);
-  if (obstacle.cause === "outdated" || hasHadIt(turn)) return obstacle;
+  if (obstacle.kind === "outdated" || hasHadIt(turn)) return obstacle;
 
   const readers = !closed && change.isStaged && !spread.isProvenByPods ? await wish.readers() : undefined;
   const waiting: Turn = {
@@ -48,7 +48,7 @@ export async function takeTurn(context: WorkContext, run: CheckRun, wish: Wish):
   };
   // If that fails, the scheduler has granted it meanwhile, and has woken the check.
   await context.store.turns.replace(turn, waiting);
-  const isFree = obstacle.cause === "turn" && wish.mayClaim && !spread.step && !spread.first;
+  const isFree = obstacle.kind === "turn" && wish.mayClaim && !spread.step && !spread.first;
   if (!isFree || !(await isSurelyFirst(context, spread, waiting))) return obstacle;
   return admit(change, facts, { spread: await claimFirst(context, spread, waiting), turn: waiting });
 }

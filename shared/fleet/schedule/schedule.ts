@@ -147,7 +147,7 @@ async function queueDueChecks(
   const totals = { queued: 0, overdue: 0 };
   const queuePage = async (listed: Check[]): Promise<void> => {
     const checks = listed.filter(({ dueAt }) => dueAt !== undefined && dueAt <= now);
-    await queueChecks(fleet, checks, { trace, cause: "schedule" });
+    await queueChecks(fleet, checks, { trace, trigger: "schedule" });
     // A check that has changed meanwhile has run or been woken, and keeps the time that it was given.
     const lease = { type: "leased", until: after(now, LEASE_SECONDS) } as const;
     await pMap(checks, (check) => applyToCheck(fleet, check, lease), { concurrency: WRITES_AT_ONCE });

@@ -14,9 +14,9 @@ export { WRITES_AT_ONCE } from "./collection.ts";
 export function queueChecks(
   fleet: Fleet,
   checks: Placed[],
-  cause: Pick<Origin, "trace" | "cause"> = { trace: randomUUID(), cause: "operator" },
+  origin: Pick<Origin, "trace" | "trigger"> = { trace: randomUUID(), trigger: "operator" },
 ): Promise<void> {
-  return fleet.work.send(checks.map((check) => checkItem(check, { ...cause, queuedAt: fleet.now() })));
+  return fleet.work.send(checks.map((check) => checkItem(check, { ...origin, queuedAt: fleet.now() })));
 }
 
 /** Makes a check due, so the scheduler queues it even if nobody else does. */

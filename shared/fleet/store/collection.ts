@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod";
-import { dig, type Json } from "../../basics/json.ts";
+import { dig, isJsonObject, type Json, type JsonObject } from "../../basics/json.ts";
 import { checked, FORMAT_VERSION, requireFormat } from "./stored.ts";
 import type { Key, Placement, Range, Row, Table } from "./table.ts";
 
@@ -14,6 +14,8 @@ export interface Layout<Id, Doc> {
   schema: z.ZodType<Doc>;
   key(id: Id): Key;
   place?(doc: Doc): Placement;
+  /** Gives a document that an earlier release stored today's keys. */
+  migrate?(stored: JsonObject): void;
 }
 
 export interface Page<Doc> {
@@ -101,7 +103,9 @@ export class Collection<Id, Doc extends Id & object> {
   #parse(row: Row): Doc {
     const body: Json = JSON.parse(row.body);
     requireFormat(body, "a table item");
-    const doc = checked(this.#layout.schema, dig(body, "doc"), "a table item");
+    const stored = dig(body, "doc");
+    if (isJsonObject(stored)) this.#layout.migrate?.(stored);
+    const doc = checked(this.#layout.schema, stored, "a table item");
     this.#stored.set(doc, row);
     return doc;
   }

@@ -1,6 +1,7 @@
 // Where each kind of document lives in the table. docs/stored-formats.md has the same as a table.
 
 import * as z from "zod";
+import { dig, isJsonObject } from "../../basics/json.ts";
 import { identityOf } from "../../fields/object.ts";
 import { type Check, checkSchema } from "../model/check.ts";
 import { type Cluster, clusterSchema } from "../model/cluster.ts";
@@ -186,6 +187,10 @@ export class Collections {
     });
     this.checks = new Collection(table, {
       schema: checkSchema,
+      migrate(check) {
+        for (const requeue of [check.setback, dig(check, "cursor", "setback")])
+          if (isJsonObject(requeue) && requeue.cause) requeue.kind ??= requeue.cause;
+      },
       key: ({ cluster, module }) => inCluster(cluster, "check", module),
       place: (check) => {
         const { cluster, module, dueAt, outbox } = check;

@@ -50,7 +50,7 @@ describe("a cluster that does not answer", () => {
     await trial.notify();
     await fleet.stack.idle();
     const { setback } = (await fleet.operator.store.checksOf(trial.name)).find((check) => check.setback);
-    expect([await unreachable(trial), setback.cause]).toEqual([undefined, "throttled"]);
+    expect([await unreachable(trial), setback.kind]).toEqual([undefined, "throttled"]);
     expect(Date.parse(setback.retryAt) - fleet.stack.now()).toBeGreaterThan(200_000);
 
     trial.proxy.onRequest = undefined;

@@ -25,8 +25,8 @@ test("a pause holds back a notification, an event, a sweep and a replay alike, a
   await fleet.tick(7 * HOUR);
   await fleet.run("replay", "--since", "8h", "--cluster", "eu-1");
 
-  const heldBack = fleet.logged("pass ended").filter(({ setback }) => setback?.cause === "paused");
-  expect(heldBack.map(({ cause }) => cause)).toEqual(["notification", "audit", "schedule", "replay"]);
+  const heldBack = fleet.logged("pass ended").filter(({ setback }) => setback?.kind === "paused");
+  expect(heldBack.map(({ trigger }) => trigger)).toEqual(["notification", "audit", "schedule", "replay"]);
   expect([await orphans(), await obstacles()]).toEqual([["a"], ["paused"]]);
   await fleet.run("resume");
   await fleet.tick(3 * MINUTE);

@@ -31,7 +31,7 @@ export class Functions {
     );
     this.#consume("remediate", aws.work, (worker, { body }, invocation) => {
       const item = product.workItemSchema.parse(JSON.parse(body));
-      Object.assign(invocation.tags, { trace: item.trace, cause: item.cause, cluster: item.cluster });
+      Object.assign(invocation.tags, { trace: item.trace, trigger: item.trigger, cluster: item.cluster });
       return product.remediate(worker, item, invocation.timeout(0.7 * product.SIZES.remediate.timeoutSeconds));
     });
   }

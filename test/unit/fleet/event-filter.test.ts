@@ -76,7 +76,7 @@ test("hints of any size fit into valid work items, and none is lost", () => {
     write: { manager: "operator", at: later(NOW, index), ...(index < 300 && { managedFields }) },
   }));
   const hints = toHints(events);
-  const items = hintItems("eu-1", hints, { trace: "t", cause: "audit", queuedAt: NOW });
+  const items = hintItems("eu-1", hints, { trace: "t", trigger: "audit", queuedAt: NOW });
 
   expect(items.flatMap((item) => workItemSchema.parse(item).hints)).toEqual(hints);
   expect(Math.max(...items.map((item) => Buffer.byteLength(JSON.stringify(item))))).toBeLessThan(MAX_ITEM_BYTES + 1024);

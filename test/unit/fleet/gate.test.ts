@@ -18,7 +18,7 @@ function kinds({ settings = {}, ...facts } = {}) {
     restartsPods: false,
   };
   const all = { policy: policy({ mode: "enforce" }), revision: 1, holds: [], ...settings };
-  return obstacles({ ...open, settings: all, policyRollout: undefined, ...facts }).map(({ cause }) => cause);
+  return obstacles({ ...open, settings: all, policyRollout: undefined, ...facts }).map(({ kind }) => kind);
 }
 
 const hold = (changes = {}) => ({ until: later(NOW, HOUR), reason: "", ...changes });

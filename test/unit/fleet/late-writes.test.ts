@@ -13,7 +13,7 @@ async function migrating(askAgain) {
 }
 
 test.each([
-  ["closes", async () => ({ cause: "paused" })],
+  ["closes", async () => ({ kind: "paused" })],
   ["cannot be read", () => Promise.reject(new Error("no table"))],
 ])("a migration is told to stop within seconds when the gate %s", async (_name, answer) => {
   const askAgain = vi.fn(async () => undefined);

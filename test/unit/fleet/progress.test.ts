@@ -139,7 +139,7 @@ describe("the next check", () => {
     ) -
       Date.parse(NOW)) /
     1000;
-  const setback = (cause, seconds) => ({ setback: { cause, reason: "", retryAt: later(NOW, seconds) } });
+  const setback = (kind, seconds) => ({ setback: { kind, reason: "", retryAt: later(NOW, seconds) } });
 
   test("of a clean module is a sweep away, a little sooner on some clusters", () => {
     const waits = ["a", "b", "c"].map((cluster) => secondsUntil({ cluster }));
