@@ -1,20 +1,31 @@
-// Every change of a check. docs/checks.md draws the states.
+// Every transition of a check.
 
 import { isDeepStrictEqual } from "node:util";
 import { distinct } from "../../basics/collections.ts";
-import { type Check, hasPassDue, isAnnounced, isOpenToInference, newCheck, nextSample, versionsIn } from "./check.ts";
-import { afterRun, type RunEnd, some, statusOf } from "./check-end.ts";
+import type { ObjectRef } from "../../fields/object.ts";
+import {
+  type Check,
+  hasPassDue,
+  isAnnounced,
+  isOpenToInference,
+  newCheck,
+  nextPass,
+  nextSample,
+  versionsIn,
+} from "./check.ts";
 import { type FleetEvent, withEvent, withoutEvents } from "./events.ts";
+import type { FleetPolicy } from "./fleet-policy.ts";
 import { type Announcement, inferredProgress, withMilestone, withRunning } from "./progress.ts";
 import { describeRegression, type Regression } from "./regression.ts";
 import type { Requeue } from "./requeue.ts";
 import { type Baseline, isUnderWay, type Soak, withBaselines } from "./soak.ts";
 import { type LogEffect, log, type Step, to } from "./step.ts";
-import { earliest, type Instant } from "./time.ts";
+import { after, earliest, type Instant } from "./time.ts";
 import type { UndoRequest } from "./undo.ts";
 
 const REGRESSIONS_KEPT = 3;
 const MAX_PUBLISHED_EARLIER = 9;
+const MAX_LISTED = 200;
 
 export type CheckEvent =
   | { type: "woken"; now: Instant }
@@ -220,4 +231,95 @@ function hinted(check: Check, { requeue, isCutShort, unsettled, held, now }: Eve
   // A full run of the check finishes the work. Only such a run tells the rollout of a new obstacle.
   if (isCutShort || (requeue && !check.setback) || check.undo.length > 0) return woken(next, now);
   return requeue ? dueBy(next, requeue.retryAt) : next;
+}
+
+/** What a run that reached its cluster has to tell. */
+export interface RunResult extends Pick<Check, "cursor" | "warnings" | "unsettled" | "coverage" | "gaps" | "held"> {
+  requeue: Requeue | undefined;
+  /** The requests to undo that need no further try, each with the reason if a part was refused. */
+  undone: { request: UndoRequest; refusal: string | undefined }[];
+  /** All that are ignored now. */
+  ignored: ObjectRef[];
+  /** The workloads that regressed are healthy again. */
+  recovered: boolean;
+}
+
+interface RunEnd {
+  ran: NonNullable<Check["ran"]>;
+  result?: RunResult | undefined;
+  /** Why there is no result. */
+  requeue?: Requeue | undefined;
+  policy: FleetPolicy;
+  now: Instant;
+}
+
+function afterRun(check: Check, { ran, result, requeue, policy, now }: RunEnd): Check {
+  const next = result ? withResult({ ...check, ran }, result, now) : { ...check, ran, setback: requeue };
+  const passAt = check.wakes === ran.wakes ? nextPass(next, policy, now) : now;
+  const restsUntil = passAt ?? after(now, policy.checks.sweepSeconds);
+  // A cluster that does not answer cannot be sampled either.
+  const sampleAt = requeue ? undefined : nextSample(next);
+  const dueAt = passAt ? earliest(passAt, sampleAt) : sampleAt;
+  return { ...withStalledUndo(next, policy, now), restsUntil, dueAt };
+}
+
+function withResult(check: Check, result: RunResult, now: Instant): Check {
+  const { cluster, module } = check;
+  const { requeue, cursor, warnings, unsettled, undone } = result;
+  let next: Check = {
+    ...check,
+    ...(!cursor && {
+      checkedAt: now,
+      coverage: result.coverage,
+      gaps: some(result.gaps ?? []),
+      held: some(result.held ?? []),
+    }),
+    setback: requeue,
+    cursor,
+    warnings,
+    unsettled,
+    failures: requeue?.kind === "failed" || requeue?.kind === "misfit" ? check.failures + 1 : 0,
+    undo: check.undo.filter((request) => !undone.some((done) => isDeepStrictEqual(done.request, request))),
+    ignored: some(result.ignored),
+    harm: result.recovered ? undefined : check.harm,
+  };
+  for (const { request, refusal } of undone) {
+    if (!refusal) continue;
+    const { rollout, cause } = request;
+    const message = `An undo on ${cluster} was refused: ${refusal}`;
+    const command = `fieldwarden fleet journal ${cluster}`;
+    next = withEvent(next, { type: "undo-refused", at: now, cluster, module, rollout, cause, message, command });
+  }
+  if (requeue?.kind !== "misfit" || check.setback?.kind === "misfit") return next;
+  const message = `${module} is not repaired on ${cluster}: ${requeue.reason}.`;
+  return withEvent(next, { type: "wrong-version", at: now, cluster, module, message, command: statusOf(check) });
+}
+
+function withStalledUndo(check: Check, { rollout: { stallSeconds } }: FleetPolicy, now: Instant): Check {
+  const { cluster, module, undo, setback: requeue } = check;
+  const [oldest] = undo;
+  if (!oldest || now < after(oldest.askedAt, stallSeconds)) return { ...check, undoStalled: undefined };
+  if (check.undoStalled) return check;
+  const { rollout, cause, askedAt } = oldest;
+  const message = `An undo on ${cluster} has been waiting since ${askedAt}${requeue ? `: ${requeue.reason}` : ""}.`;
+  const event = {
+    type: "stalled",
+    at: now,
+    cluster,
+    module,
+    rollout,
+    cause,
+    message,
+    command: statusOf(check),
+  } as const;
+  return withEvent({ ...check, undoStalled: true }, event);
+}
+
+/** As many as the item has room for, or nothing if there are none. */
+function some<Item>(items: Item[]): Item[] | undefined {
+  return items.length > 0 ? items.slice(-MAX_LISTED) : undefined;
+}
+
+function statusOf({ cluster }: Check): string {
+  return `fieldwarden fleet status ${cluster}`;
 }

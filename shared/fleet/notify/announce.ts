@@ -12,7 +12,7 @@ import type { Fleet } from "../ports.ts";
 import { CLUSTERS_AT_ONCE } from "../store/collection.ts";
 import { applyToAnyCheck } from "../store/machines.ts";
 import type { Broadcast } from "../store/records.ts";
-import { ensureRollout } from "../store/rollouts.ts";
+import { ensureRollout } from "../store/shared-state.ts";
 
 /** Resolves to the checks for which this was news. Each is due by then, so queueing them only saves time. */
 export async function announce(fleet: Fleet, announcement: Announcement, clusters: Cluster[]): Promise<Check[]> {

@@ -4,7 +4,7 @@ import { allowsMore, strictest } from "../model/policy-change.ts";
 import type { Rollout } from "../model/rollout.ts";
 import { type Settings, settingsSchema } from "../model/settings.ts";
 import type { Fleet } from "../ports.ts";
-import { ensureRollout } from "../store/rollouts.ts";
+import { ensureRollout } from "../store/shared-state.ts";
 
 export interface PolicySet {
   settings: Settings;

@@ -7,7 +7,7 @@ import type { ClusterLink } from "../ports.ts";
 import { bindName, SecondNameError } from "../store/identities.ts";
 import type { ConnectedContext, WorkContext } from "./context.ts";
 import { identify, WrongClusterError, whoAmI } from "./identity.ts";
-import { GateClosedError } from "./late-writes.ts";
+import { GateClosedError } from "./journal.ts";
 
 const MAX_REASON_LENGTH = 500;
 const IDENTITY_SECONDS = 5 * MINUTE;

@@ -10,8 +10,8 @@ import type { Rollout } from "../model/rollout.ts";
 import { policyInForce, type Settings } from "../model/settings.ts";
 import type { WorkItem } from "../model/work.ts";
 import type { ClusterLinks, FleetWithBlobs } from "../ports.ts";
-import { ensureRollout } from "../store/rollouts.ts";
 import type { SharedState } from "../store/shared-state.ts";
+import { ensureRollout } from "../store/shared-state.ts";
 
 export interface Worker extends FleetWithBlobs {
   links: ClusterLinks;

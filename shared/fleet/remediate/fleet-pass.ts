@@ -11,8 +11,7 @@ import type { ObjectFindings } from "../store/records.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
 import { isOfList, type Keeps, recordFindings } from "./findings.ts";
 import { Gate } from "./gate.ts";
-import { fleetJournal } from "./journal.ts";
-import { watchfulJournal } from "./late-writes.ts";
+import { fleetJournal, watchfulJournal } from "./journal.ts";
 import type { PassInputs } from "./pass-inputs.ts";
 import { type ModuleOf, Triage } from "./triage.ts";
 

@@ -1,13 +1,15 @@
 // The fleet's journal: what was written is in the table, and the objects before and after are in the bucket.
 
 import { journalEntrySchema } from "../../engine/journal-schema.ts";
-import type { Journal, JournalEntry } from "../../engine/ports.ts";
+import type { Journal, JournalEntry, Proposal } from "../../engine/ports.ts";
 import { settleEntry } from "../../engine/undo.ts";
 import { describeRef } from "../../fields/object.ts";
 import { shapeOf } from "../../fields/tree.ts";
 import { showChanges } from "../../ownership/redaction.ts";
 import { effectOf } from "../../ownership/write/effect.ts";
 import { BUCKET_PREFIXES } from "../model/deployment.ts";
+import { ANSWER_LASTS_MS } from "../model/gate.ts";
+import type { Requeue } from "../model/requeue.ts";
 import { after, DAY, instantOf } from "../model/time.ts";
 import { MissingBlobError } from "../ports.ts";
 import { getPacked, putPacked } from "../store/packed.ts";
@@ -119,4 +121,56 @@ export async function recordsOf({ store, cluster, now }: WorkContext, { check }:
 
 function imagesKey({ cluster, id, writtenAs = cluster }: Pick<JournalRecord, "cluster" | "id" | "writtenAs">): string {
   return `${BUCKET_PREFIXES.journal}${writtenAs}/${id}.json.gz`;
+}
+
+/** Ends a pass whose gate closed after it had opened. */
+export class GateClosedError extends Error {
+  override readonly name = "GateClosedError";
+  readonly requeue: Requeue;
+
+  constructor(requeue: Requeue) {
+    super(requeue.reason);
+    this.requeue = requeue;
+  }
+}
+
+export interface WatchfulJournal extends Journal {
+  /** Aborts when a migration, which makes many writes under one entry, has to stop. */
+  closed: AbortSignal;
+  stopWatching(): void;
+}
+
+/** The gate's answer is good for a few seconds, and storing an entry can take longer. Such a write asks again. */
+export function watchfulJournal(journal: Journal, gate: Gate): WatchfulJournal {
+  const closing = new AbortController();
+  const watches = new Map<string, NodeJS.Timeout>();
+
+  async function stopIfClosed(proposal: Proposal): Promise<void> {
+    const isOpen = await gate.askAgain(proposal).then(
+      (obstacle) => !obstacle,
+      () => false,
+    );
+    if (!isOpen) closing.abort();
+  }
+
+  return {
+    closed: closing.signal,
+    stopWatching: () => watches.forEach(clearInterval),
+
+    async begin(entry) {
+      const { id, proposal } = entry;
+      await journal.begin(entry);
+      const obstacle = gate.ageOfAnswer(proposal) > ANSWER_LASTS_MS ? await gate.askAgain(proposal) : undefined;
+      if (obstacle) {
+        await journal.mark(entry, "abandoned");
+        throw new GateClosedError(obstacle);
+      }
+      if (proposal.irreversible) watches.set(id, setInterval(stopIfClosed, ANSWER_LASTS_MS, proposal));
+    },
+
+    mark(entry, state) {
+      clearInterval(watches.get(entry.id));
+      return journal.mark(entry, state);
+    },
+  };
 }

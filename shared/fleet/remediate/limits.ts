@@ -3,7 +3,6 @@
 import type { Proposal } from "../../engine/ports.ts";
 import { describeRef, type KubeObject } from "../../fields/object.ts";
 import { hasSettled } from "../../kinds/readers.ts";
-import { budgetShares } from "../model/budget.ts";
 import type { Check } from "../model/check.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { PARTITIONS } from "../model/deployment.ts";
@@ -13,6 +12,8 @@ import type { Requeue } from "../model/requeue.ts";
 import { after, DAY, earliest, hourOf, MINUTE, startOfNextHour } from "../model/time.ts";
 import type { JournalRecord } from "../store/records.ts";
 import { type ConnectedContext, readObject, type WorkContext } from "./context.ts";
+
+const SHARDS = 8;
 
 export async function trippedBreaker(
   { store, now }: WorkContext,
@@ -99,4 +100,15 @@ export function budgetOf(
     const retryAt = after(startOfNextHour(time), bucketOf(cluster.name, 5 * MINUTE));
     return { kind: "budget", reason: `the fleet's budget of ${perHour} ${kind} repairs an hour is spent`, retryAt };
   };
+}
+
+/**
+ * A budget is split over several counters, so that none is hot. These are the ones that `cluster` draws on, in
+ * turn; together they hold exactly `limit`.
+ */
+export function budgetShares(limit: number, cluster: string): { shard: number; limit: number }[] {
+  const first = bucketOf(cluster, SHARDS);
+  return Array.from({ length: SHARDS }, (_, offset) => (first + offset) % SHARDS)
+    .map((shard) => ({ shard, limit: Math.floor(limit / SHARDS) + (shard < limit % SHARDS ? 1 : 0) }))
+    .filter((share) => share.limit > 0);
 }

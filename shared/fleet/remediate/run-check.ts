@@ -1,5 +1,5 @@
 import { type Check, hasPassDue } from "../model/check.ts";
-import type { RunResult } from "../model/check-end.ts";
+import type { RunResult } from "../model/check-step.ts";
 import { NO_MODULE } from "../model/names.ts";
 import { catchUp } from "../notify/announce.ts";
 import { wakeOrMakeCheck } from "../store/checks.ts";

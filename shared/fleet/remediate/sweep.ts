@@ -3,7 +3,7 @@
 import { distinct } from "../../basics/collections.ts";
 import { isGap } from "../../engine/coverage.ts";
 import { identityOf } from "../../fields/object.ts";
-import type { RunResult } from "../model/check-end.ts";
+import type { RunResult } from "../model/check-step.ts";
 import { addedCoverage } from "../model/coverage.ts";
 import { NO_MODULE } from "../model/names.ts";
 import { combined } from "../model/requeue.ts";

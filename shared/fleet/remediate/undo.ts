@@ -8,7 +8,7 @@ import { describeRef, identityOf, type ObjectRef } from "../../fields/object.ts"
 import { healthOf } from "../../kinds/readers.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import { isMarkedByUndo } from "../../ownership/keep.ts";
-import type { RunResult } from "../model/check-end.ts";
+import type { RunResult } from "../model/check-step.ts";
 import { isNamedBy, isUndoneBy } from "../model/undo.ts";
 import { undoTaskOf } from "../store/checks.ts";
 import type { JournalRecord } from "../store/records.ts";

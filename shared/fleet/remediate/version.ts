@@ -11,7 +11,7 @@ import { MEMBER_STATE_BY_CAUSE } from "../model/requeue.ts";
 import { applyToCheck } from "../store/machines.ts";
 import type { Release } from "../store/records.ts";
 import { loadManifest } from "../store/release-cache.ts";
-import { ensureRollout } from "../store/rollouts.ts";
+import { ensureRollout } from "../store/shared-state.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
 import { versionMismatch } from "./fleet-pass.ts";
 import { runningVersion } from "./infer.ts";

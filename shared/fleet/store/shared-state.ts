@@ -71,3 +71,9 @@ export async function readRollouts(store: Store, settings: Settings, check: Chec
 export function changeSettings(store: Store, change: (settings: Settings) => Settings): Promise<Settings> {
   return store.settings.change({}, (stored): Settings => change(settingsSchema.parse(stored ?? {})));
 }
+
+export async function ensureRollout({ store, now }: Fleet, id: string, of: Rollout["of"] = "module"): Promise<Rollout> {
+  // A new policy concerns every check. A notification wakes its own.
+  const fresh: Rollout = { id, of, state: "running", startedAt: now(), waking: of === "policy" ? {} : undefined };
+  return store.rollouts.change({ id }, (known) => known ?? fresh);
+}

@@ -1,11 +1,11 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { budgetShares } from "../../../shared/fleet/model/budget.ts";
 import { obstacles } from "../../../shared/fleet/model/gate.ts";
 import { NO_MODULE } from "../../../shared/fleet/model/names.ts";
 import { DAY, HOUR, after as later, MINUTE } from "../../../shared/fleet/model/time.ts";
 import { waveOf } from "../../../shared/fleet/model/waves.ts";
 import { nextOpening, windowSchema } from "../../../shared/fleet/model/windows.ts";
+import { budgetShares } from "../../../shared/fleet/remediate/limits.ts";
 import { cluster, NOW, policy, rollout, SEEDED } from "./scenery.ts";
 
 function kinds({ settings = {}, ...facts } = {}) {

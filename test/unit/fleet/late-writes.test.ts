@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { watchfulJournal } from "../../../shared/fleet/remediate/late-writes.ts";
+import { watchfulJournal } from "../../../shared/fleet/remediate/journal.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
