@@ -34,6 +34,7 @@ export const undoTaskSchema = z.lazy(() =>
     refused: z.int(),
     /** The reason of one refusal. */
     refusal: z.string().optional(),
+    refusedEntries: z.array(z.string()).optional(),
   }),
 );
 export type UndoTask = z.output<typeof undoTaskSchema>;

@@ -1,6 +1,7 @@
 // An undo does not ask the gate. It keeps to one restart at a time, and one that no person asked for obeys the pause.
 
 import pMap from "p-map";
+import { partition } from "../../basics/collections.ts";
 import { ApiError } from "../../engine/kube-api.ts";
 import type { Journal } from "../../engine/ports.ts";
 import { undoEntry } from "../../engine/undo.ts";
@@ -51,6 +52,7 @@ export async function undoRequested(
     (record) => record.state === "undone" && requests.some((request) => isNamedBy(record, request)),
   );
   for (const record of restored) await forgetRepair(context, record);
+  await liftRefusals(context, records);
   const undone: RunResult["undone"] = [];
   for (const request of requests) {
     const task = undoTaskOf({ cluster, module }, request, records, refused);
@@ -58,6 +60,22 @@ export async function undoRequested(
     if (!task?.pending) undone.push({ request, refusal: task?.refusal });
   }
   return { undone, restored: restored.map(({ proposal }) => proposal.object) };
+}
+
+/** What an earlier undo was refused, and a later one has made, needs nobody any longer. */
+async function liftRefusals({ store, cluster }: ConnectedContext, records: JournalRecord[]): Promise<void> {
+  for (const task of await store.undoTasksOf(cluster.name)) {
+    const own = records.filter(({ id }) => task.refusedEntries?.includes(id));
+    const [lifted, left] = partition(own, ({ state }) => state === "undone");
+    if (lifted.length === 0) continue;
+    const counts = { done: task.done + lifted.length, refused: task.refused - lifted.length };
+    await store.undoTasks.put({
+      ...task,
+      ...counts,
+      refusal: left[0]?.refusal,
+      refusedEntries: left.map(({ id }) => id),
+    });
+  }
 }
 
 /** Those of `objects` that still have the mark of an undo. */

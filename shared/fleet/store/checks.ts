@@ -68,5 +68,6 @@ export function undoTaskOf(
   const done = named.filter(({ state }) => state === "undone").length;
   const refusals = named.filter((record) => refused.has(record.id));
   const counts = { done, pending: named.length - done - refusals.length, refused: refusals.length };
-  return { ...id, job: jobOf(id.cluster, request), askedAt: request.askedAt, ...counts, refusal: refusals[0]?.refusal };
+  const why = { refusal: refusals[0]?.refusal, refusedEntries: refusals.map((record) => record.id) };
+  return { ...id, job: jobOf(id.cluster, request), askedAt: request.askedAt, ...counts, ...why };
 }

@@ -2,7 +2,19 @@
 import { describe, expect, test } from "vitest";
 import { reportInput } from "../../../cli/fleet/render/report.ts";
 import { DISCOVERING, helmClusters, untilFirstRepair } from "./releases.ts";
-import { cluster, DAY, fleet, HOUR, invariants, keyDropped, MINUTE, startAfresh, useSimulation } from "./scene.ts";
+import {
+  broken,
+  cluster,
+  DAY,
+  fleet,
+  HOUR,
+  invariants,
+  keyDropped,
+  MINUTE,
+  startAfresh,
+  useSimulation,
+  volumeDropped,
+} from "./scene.ts";
 
 useSimulation();
 
@@ -126,6 +138,23 @@ describe("the undo of a rollout", () => {
       /ignore.*ConfigMap shop\/settings|ConfigMap shop\/settings.*ignore/is,
     );
   });
+});
+
+test("an undo that would mount a Secret which has gone is held, until the command that it prints is run", async () => {
+  const { deployer, notify, orphans } = await broken(volumeDropped("web"));
+  const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "cert" } };
+  deployer.create(secret, "somebody");
+  await notify();
+  deployer.delete(secret);
+
+  await fleet.run("undo", "eu-1", "--yes");
+  const [{ message }] = (await fleet.json("status")).needs;
+  expect([await orphans(), message]).toEqual([[], expect.stringContaining("--accept")]);
+
+  await fleet.run(...message.split("fieldwarden fleet ")[1].split(" "), "--yes");
+  await fleet.pass(HOUR, 10 * MINUTE);
+  const { needs } = await fleet.json("status");
+  expect([await orphans(), needs.filter(({ type }) => type === "undo-refused")]).toEqual([["web"], []]);
 });
 
 test.each([["clusters"], ["notify", "shop", "2", "--phase", "applied"]])(
