@@ -5,8 +5,11 @@ import { catchUp } from "../notify/announce.ts";
 import { wakeOrMakeCheck } from "../store/checks.ts";
 import { applyToCheck } from "../store/machines.ts";
 import { withConnection } from "./connect.ts";
-import { beginRun, type CheckRun, type WorkContext } from "./context.ts";
+import { beginRun, type CheckRun, type ConnectedContext, type WorkContext } from "./context.ts";
+import { changeEventFilter, filterChangeFor } from "./event-filter.ts";
+import type { FleetPassResult } from "./fleet-pass.ts";
 import { settlePending } from "./journal.ts";
+import { type PassInputs, passInputsOf } from "./pass-inputs.ts";
 import { hasRecovered, sampleSoaks } from "./soak.ts";
 import { sweep } from "./sweep.ts";
 import { dropTurns } from "./turns.ts";
@@ -51,4 +54,24 @@ export async function runAtOnce(context: WorkContext, modules: string[]): Promis
     const check = await wakeOrMakeCheck(context, { cluster: context.cluster.name, module });
     if (check && !context.wrapUp.aborted) await runCheck(context, check);
   }
+}
+
+/** A pass over some of a check's objects, whose `names` may be known. Whatever it leaves to do is then due on the check. */
+export async function lookAt(
+  context: ConnectedContext,
+  run: CheckRun,
+  pass: (inputs: PassInputs) => Promise<FleetPassResult>,
+  names?: ReadonlySet<string>,
+): Promise<void> {
+  await settlePending(context, run);
+  await sampleSoaks(context, run);
+  const isCorrected = await confirmVersion(context, run, names);
+  const { requeue, cursor, unsettled, held, findings } = await pass(await passInputsOf(context, run));
+  await changeEventFilter(context, filterChangeFor(findings));
+  await runDiscovered(context, run);
+  run.discovered.clear();
+  // Under another version, every object of the module has to be looked at.
+  const isCutShort = cursor !== undefined || isCorrected;
+  const event = { type: "hinted", requeue, isCutShort, unsettled, held, now: context.now() } as const;
+  run.check = (await applyToCheck(context, run.check, event)) ?? run.check;
 }

@@ -10,8 +10,7 @@ import { applyToCheck } from "../store/machines.ts";
 import { recallRelease } from "../store/release-cache.ts";
 import { beginRun, type ConnectedContext } from "./context.ts";
 import { refreshInventory } from "./inventory.ts";
-import { lookAt } from "./look.ts";
-import { runAtOnce } from "./run-check.ts";
+import { lookAt, runAtOnce } from "./run-check.ts";
 import { isSurveyed, surveyOf } from "./survey.ts";
 
 /** A deployer that is failing says so every few minutes, and it may send word just before its status changes. */

@@ -7,7 +7,7 @@ import type { ObjectRef } from "../../fields/object.ts";
 import { type Check, isFailureRecent, rolloutOf, versionsIn } from "../model/check.ts";
 import { discoveredMode } from "../model/fleet-policy.ts";
 import { publishedBefore, type Versions } from "../model/progress.ts";
-import { MEMBER_STATE_BY_CAUSE } from "../model/requeue.ts";
+import { MEMBER_STATE_BY_KIND } from "../model/requeue.ts";
 import { applyToCheck } from "../store/machines.ts";
 import type { Release } from "../store/records.ts";
 import { loadManifest } from "../store/release-cache.ts";
@@ -84,7 +84,7 @@ export async function confirmVersion(
 
 /** The check has run since its last news, and the whole module fitted then. Most other setbacks would hide a misfit. */
 function hasFitted({ ran, wakes, setback }: Check): boolean {
-  return ran?.wakes === wakes && (!setback || MEMBER_STATE_BY_CAUSE[setback.cause] === "observed");
+  return ran?.wakes === wakes && (!setback || MEMBER_STATE_BY_KIND[setback.kind] === "observed");
 }
 
 /** A deployer that uses other version names than the published ones cannot say which upgrade has failed. */

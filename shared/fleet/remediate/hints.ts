@@ -1,10 +1,7 @@
-// Looks at the objects that audit events named, each as part of the module that declares it.
+// What is known of the objects that audit events name: their earlier writes, their modules and their findings.
 
 import pMap from "p-map";
-import { recordedRelease, signalledRelease } from "../../appliers/release-signals.ts";
-import { partition } from "../../basics/collections.ts";
 import type { Resource } from "../../engine/kube-api.ts";
-import type { Scope } from "../../engine/pass-request.ts";
 import { groupOf, identityOf, type ObjectRef } from "../../fields/object.ts";
 import type { Writer } from "../../ownership/suspicion.ts";
 import type { Check } from "../model/check.ts";
@@ -14,43 +11,15 @@ import { NO_MODULE } from "../model/names.ts";
 import { after, DAY } from "../model/time.ts";
 import type { Hint } from "../model/work.ts";
 import { WRITES_AT_ONCE } from "../store/checks.ts";
-import { applyToCheck } from "../store/machines.ts";
 import type { ObjectFindings } from "../store/records.ts";
-import { withConnection } from "./connect.ts";
-import { beginRun, type ConnectedContext, type WorkContext } from "./context.ts";
+import type { ConnectedContext, WorkContext } from "./context.ts";
 import { changeEventFilter } from "./event-filter.ts";
-import { type FleetPassResult, fleetPass } from "./fleet-pass.ts";
-import { lookAt } from "./look.ts";
-import { claimsOf, type PassInputs } from "./pass-inputs.ts";
-import { runReleases } from "./run-releases.ts";
-import { isSurveyed, surveyOf } from "./survey.ts";
+import { claimsOf } from "./pass-inputs.ts";
 
 const HISTORY_SECONDS = DAY;
 
-export async function runHints(context: WorkContext, received: Hint[], onlyModule: string | undefined): Promise<void> {
-  const { store, cluster } = context;
-  const checks = await store.checksOf(cluster.name);
-  // Writes to Helm's records, and deployers' notifications, name a release and not an object to check.
-  const [signals, written] = partition(
-    received,
-    ({ target, writes }) => writes.length === 0 || recordedRelease(target),
-  );
-  const releases = signals.map(({ target }) => target).filter(signalledRelease);
-  const hints = await noteWrites(context, written);
-  const { requeue } = await withConnection(context, async (connected) => {
-    for (const [check, itsHints] of await byModule(connected, checks, hints)) {
-      if ((onlyModule ?? check.module) === check.module) await lookAtObjects(connected, check, itsHints);
-    }
-    if (releases.length > 0 && !onlyModule) await runReleases(connected, releases);
-  });
-  if (!requeue) return;
-  // The events are dropped: when the cluster's checks next run, they cover whatever the events named.
-  const due = { type: "dueBy", time: requeue.retryAt } as const;
-  await Promise.all(checks.filter(({ dueAt }) => dueAt).map((check) => applyToCheck(context, check, due)));
-}
-
 /** Resolves to the same hints, each with the object's earlier writes too where a fight is possible. */
-async function noteWrites(context: WorkContext, hints: Hint[]): Promise<Hint[]> {
+export async function noteWrites(context: WorkContext, hints: Hint[]): Promise<Hint[]> {
   const { store, settings, shared, now } = context;
   const cluster = context.cluster.name;
   const writerOf = writerClassifier(withAppliers(settings.policy, await shared.appliers()));
@@ -79,7 +48,7 @@ async function noteWrites(context: WorkContext, hints: Hint[]): Promise<Hint[]> 
   return full;
 }
 
-async function byModule(context: ConnectedContext, checks: Check[], hints: Hint[]): Promise<Map<Check, Hint[]>> {
+export async function byModule(context: ConnectedContext, checks: Check[], hints: Hint[]): Promise<Map<Check, Hint[]>> {
   const resourceOf = ({ target }: Hint, resources: Resource[]): Resource | undefined =>
     resources.find(({ apiVersion, plural }) => plural === target.type && groupOf(apiVersion) === target.group);
   const cached = await context.api.catalogue();
@@ -100,22 +69,7 @@ async function byModule(context: ConnectedContext, checks: Check[], hints: Hint[
   return grouped;
 }
 
-async function lookAtObjects(context: ConnectedContext, check: Check, writes: Hint[]): Promise<void> {
-  const run = await beginRun(context, check);
-  if (!check.progress && !isSurveyed(run.policy)) return;
-  const scope = { of: "objects", targets: writes.map(({ target }) => target) } satisfies Scope;
-  const pass = async (inputs: PassInputs): Promise<FleetPassResult> =>
-    run.check.progress
-      ? fleetPass(context, run, inputs, {
-          scope,
-          writes,
-          storedFindings: (objects) => storedFindings(context, check, objects),
-        })
-      : (await surveyOf(context, run, inputs)).pass(scope, { writes });
-  await lookAt(context, run, pass, new Set(scope.targets.map(({ name }) => name)));
-}
-
-async function storedFindings(
+export async function storedFindings(
   { store }: ConnectedContext,
   { cluster, module }: Check,
   objects: ObjectRef[],
