@@ -140,7 +140,9 @@ test("kubectl apply follows a kuberc file", async ({ scene }) => {
   expect((await shell(scene, command("2"))).stderr).toContain("conflict");
 });
 
-test("with the dry-run role an account gets its verdict, and can write nothing", async ({ scene }) => {
+test("with the dry-run role an account gets its verdict, and can write nothing", async ({ scene, skip }) => {
+  const policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies";
+  skip((await rawRequest(scene.access, "GET", policies)).status === 404, "admission policies came with 1.30");
   const rules = [{ apiGroups: [""], resources: ["pods/exec"], verbs: ["create"] }];
   const role = { ...plain("Role", { rules }), apiVersion: "rbac.authorization.k8s.io/v1" };
   await must(scene, `helm install shop ${writeChart(scene, [configMap({ a: "1" })])}`);

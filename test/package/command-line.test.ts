@@ -48,6 +48,7 @@ test("every command has --help, with an example of itself", async () => {
 test("--version is the package's", async () => {
   const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   expect(await fieldwarden(["--version"])).toMatchObject({ status: 0, stdout: `${version}\n` });
+  expect(readFileSync(join(ROOT, "plugin.yaml"), "utf8")).toContain(`\nversion: ${version}\n`);
 });
 
 test.each([
