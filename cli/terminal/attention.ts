@@ -36,9 +36,11 @@ const STATES: Record<Concern, string> = {
 };
 
 /** Such as "Deployment web was changed by hand". A release's record means nothing to the reader. */
-export function describeFault({ rule, object, release }: Finding): string {
+export function describeFault({ rule, object, release, risks = [] }: Finding): string {
   if (rule.endsWith("-release")) return `The release ${FAULTS[rule]}`;
   if (object.apiVersion === "") return "The command stops before it writes";
+  if (rule === "helm-adoption" && risks.some(({ code }) => code === "rewrites-record"))
+    return "The release's record has to give objects up";
   const place = object.namespace && object.namespace !== release?.namespace ? `${object.namespace}/` : "";
   return `${object.kind} ${place}${object.name} ${FAULTS[rule]}`;
 }

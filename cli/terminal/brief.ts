@@ -38,7 +38,8 @@ export function renderBriefly(findings: readonly ShownFinding[]): string {
 function linesOf(finding: ShownFinding): string[] {
   const { outcome, message, changes = [], risks = [], heldBack } = finding;
   const steps = stepsOf(finding);
-  const isPlain = (hasRepair(finding) || outcome === "repaired") && changes.length > 0;
+  const isPlain =
+    (hasRepair(finding) || outcome === "repaired") && changes.length > 0 && finding.rule !== "helm-adoption";
   const concern = concernOf(finding);
   const details = [
     ...(isPlain && (concern === "differs" || concern === "repaired") ? [] : prose("plain", message)),
