@@ -11,7 +11,7 @@ export const HELMS = {
 export function install(
   scene,
   objects,
-  { helm = "helm", release = "shop", namespace = scene.namespace, flags = [] } = {},
+  { helm = "helm", release = "shop", namespace = scene.namespace, flags = [], crds = [] } = {},
 ) {
   const chart = join(scene.access.folder, `${scene.namespace}-${release}`);
   mkdirSync(join(chart, "templates"), { recursive: true });
@@ -20,6 +20,8 @@ export function install(
     join(chart, "templates/objects.yaml"),
     objects.map((each) => JSON.stringify(each, null, 2)).join("\n---\n"),
   );
+  mkdirSync(join(chart, "crds"), { recursive: true });
+  for (const [index, each] of crds.entries()) writeFileSync(join(chart, `crds/${index}.yaml`), JSON.stringify(each));
   return runTool(scene.access, helm, [
     "upgrade",
     "--install",

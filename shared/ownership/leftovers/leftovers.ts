@@ -3,7 +3,7 @@
 import { listed } from "../../basics/words.ts";
 import { type FieldSet, has, setOf, subsetAt } from "../../fields/field-set.ts";
 import { fields, formatPath, isItem, type Path, samePath } from "../../fields/path.ts";
-import { childrenOf, descendantsOf, type FieldNode, isCollection, isKeyField } from "../../fields/tree.ts";
+import { childrenOf, descendantsOf, type FieldNode, isAtomic, isCollection, isKeyField } from "../../fields/tree.ts";
 import { isCustom } from "../../kinds/kinds.ts";
 import type { Withheld } from "../diagnosis.ts";
 import { isWanted, type LiveObject } from "../live-object.ts";
@@ -88,7 +88,7 @@ function surveyAfresh(live: LiveObject, defaults: FieldSet): Survey {
     });
     if (!marks.some(({ claim }) => isLeftover(claim))) {
       const [own] = marks;
-      if (own?.wasDropped && own.path === node.path && !isCollection(node))
+      if (own?.wasDropped && own.path === node.path && (isAtomic(node) || !isCollection(node)))
         return [{ paths: [node.path], claim: "dropped", pinned: describePin(live, own) }];
       return marks.some(({ wasDropped }) => wasDropped) && !isItem(node.path.at(-1)) ? inPieces(node) : [];
     }
