@@ -1,6 +1,6 @@
 # Makes this package a plugin of Helm 3 and 4: helm plugin install "$(npm root -g)/fieldwarden"
 name: fieldwarden
-version: 0.1.0
+version: 0.2.0
 usage: say whether an upgrade will go through
 description: |-
   helm fieldwarden upgrade RELEASE CHART [flags]       says whether that upgrade will go through, and never writes

@@ -21,7 +21,7 @@ import {
   stepsFor,
 } from "../fields/tree.ts";
 import { isDroppedZero } from "../kinds/defaults.ts";
-import { isAsDeclared, isBlank, sameScalar, satisfies } from "../kinds/stored-values.ts";
+import { isAsDeclared, isBlank, satisfies } from "../kinds/stored-values.ts";
 import type { DryRunApply, Remedy } from "./diagnosis.ts";
 import { isBookkeeping } from "./leftovers/claims.ts";
 import { isApplied, isServerSide, type LiveObject } from "./live-object.ts";
@@ -155,14 +155,19 @@ export function isLostToTwin(live: LiveObject, path: Path): boolean {
 const MERGE_KEYS = ["port", "containerPort", "mountPath", "name"];
 
 /**
- * Whether a value that the applier holds may have come from another program that writes under its name. That needs a
- * complete record to show, and a write after the creation, at which admission may have rewritten it.
+ * Whether a value that the applier holds may not be its own. Another program may write under its name, and a patch merges
+ * into a map, such as a selector, that is owned whole. That takes a complete record to show, and a write after the
+ * creation, at which admission may have rewritten it. Anything larger may have been filled in by the server.
  */
 export function mayBeOverwritten({ object, applier, owners, source }: LiveObject, path: Path): boolean {
   const hasRecord =
     source === "record" && (applier?.record !== undefined || applier?.profile.record?.isComplete === true);
   const writtenAt = timeOf(...holdersOf(owners, path).map(({ entry }) => entry));
-  return hasRecord && writtenAt > Date.parse(object.metadata.creationTimestamp ?? "");
+  const value = valueAt(object, path);
+  const isSimple = (isJsonObject(value) ? Object.values(value) : [value]).every(
+    (part) => part !== undefined && typeof part !== "object",
+  );
+  return hasRecord && isSimple && writtenAt > Date.parse(object.metadata.creationTimestamp ?? "");
 }
 
 function hasLanded(live: LiveObject, { path, value }: FieldNode, declared: Json): boolean {
@@ -174,10 +179,7 @@ function hasLanded(live: LiveObject, { path, value }: FieldNode, declared: Json)
   // Whoever changes a value takes it, so one that the applier holds is as it sent it, or as admission rewrote it.
   if (!isSecretData(live.object, path) && isApplied(live, path) && (live.source === "record" || isServerSide(live)))
     return (
-      typeof value === "object" ||
-      String(value) === String(declared) ||
-      sameScalar(value, declared, nameOf(path.at(-1))) ||
-      !mayBeOverwritten(live, path)
+      !mayBeOverwritten(live, path) || value === String(declared) || isAsDeclared(value, declared, nameOf(path.at(-1)))
     );
   // What the applier holds may have defaults that no table knows.
   const agrees = isOnlyApplied && isApplied(live, path) ? satisfies : isAsDeclared;

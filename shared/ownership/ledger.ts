@@ -59,23 +59,17 @@ export function unaccounted(live: LiveObject, facts: Facts, found: Diagnosis[]):
       managers: namesOf(holders),
       differences: [difference],
       message:
-        "The running version declares another value than the object has, and its owners do not show who changed it. Deploy again, or give the manifest the live value.",
+        "The running version declares another value than the object has, and its owners do not show who changed it. Give the manifest the live value, or set the declared one by hand.",
     }));
 }
 
-function isExplained(live: LiveObject, { path, before, after, holders }: Drift): boolean {
-  const { object, applier, upgradeTo, source } = live;
+function isExplained(live: LiveObject, { path, before, holders }: Drift): boolean {
+  const { object, applier, upgradeTo } = live;
   // The upgrade may have reached this object already.
   if (upgradeTo && before === undefined && !declares(upgradeTo, path)) return true;
   if (ofClass(holders, "controller").length > 0) return applier?.profile.keeps?.(object, path, true) ?? false;
   if (!isApplied(live, path)) return false;
-  // Files lack what their deployer adds. And a list or map that the applier holds may have been filled in at creation.
-  return (
-    source === "files" ||
-    typeof (before ?? null) === "object" ||
-    typeof after === "object" ||
-    !mayBeOverwritten(live, path)
-  );
+  return !mayBeOverwritten(live, path);
 }
 
 /** A definition that already stores its coming version cannot be compared with the running one, and need not be. */

@@ -73,6 +73,16 @@ test("a value that was written under the applier's own name is not taken for the
   ]);
 });
 
+test("a key that a client-side patch has left in a map that the applier owns whole is found", async ({ scene }) => {
+  await scene.create(workload({ pod: { nodeSelector: { pool: "a", hotfix: "on" } } }), "kubectl-create");
+  await scene.nextSecond();
+  await install(scene, [workload({ pod: { nodeSelector: { pool: "b" } } })], {
+    flags: ["--server-side=false", "--take-ownership"],
+  });
+  const { findings } = await scene.scan(unaided());
+  expect(findings).toContainEqual(expect.objectContaining({ paths: [".spec.template.spec.nodeSelector"] }));
+});
+
 test("an unknown manager's value is taken back only by the id that the scan gives", async ({ scene }) => {
   await install(scene, [workload()]);
   const { image } = mainOf(await scene.get(workload()));
@@ -126,7 +136,7 @@ test("each listed object and each declared value is counted once", async ({ scen
     end: fc.constantFrom("stays", "stays", "stays", "deleted", "opted out"),
     values: fc.tuple(fate, fate, fate),
   });
-  const histories = fc.sample(history, { seed: 20, numRuns: 30 });
+  const histories = await fc.sample(history, { seed: 20, numRuns: 30 });
   const declared = Object.fromEntries(KEYS.map((key) => [key, "declared"]));
   await install(
     scene,

@@ -4,6 +4,7 @@ import type { Applier } from "../../appliers/applier.ts";
 import { describeRelease, type Release } from "../../appliers/release.ts";
 import type { Write } from "../../appliers/upgrade.ts";
 import { groupBy } from "../../basics/collections.ts";
+import { sameJson } from "../../basics/json.ts";
 import { listed } from "../../basics/words.ts";
 import type { Edit } from "../../fields/edit.ts";
 import type { KubeObject } from "../../fields/object.ts";
@@ -38,7 +39,7 @@ export function failuresOf({ conflicts, causes, result }: Prediction, write: Wri
   const stops = [...groupBy(conflicts, ({ holder }) => holder.manager ?? "")].map(([manager, own]) => {
     const paths = own.map(({ path }) => path);
     const deployerAdvice = result && forcing(write, paths, result);
-    const message = `${explainConflict([manager])} Give the manifest the live value, or leave the field out.`;
+    const message = `${explainConflict([manager])} If that no longer deploys the object, give \`fieldwarden fix\` this upgrade. Otherwise give the manifest the live value, or leave the field out.`;
     return blocker(paths.map(formatPath), message, { reason: "other-owner", managers: [manager], deployerAdvice });
   });
   return [...refusals, ...stops];
@@ -51,7 +52,7 @@ function forcing({ deployer, live, manifest }: Write, paths: Path[], result: Kub
     const [before, after] = [live, result]
       .map((object) => valueAt(object, path))
       .map((value) => (value === undefined ? "unset" : showValue(manifest, path, value)));
-    return `#   ${formatPath(path)}: ${before} becomes ${after}`;
+    return `#   ${formatPath(path)}: ${sameJson(valueAt(live, path), valueAt(result, path)) ? "only its owner" : `${before} becomes ${after}`}`;
   });
   return setting && [`# To force it, use ${setting}. That overwrites:`, ...changes].join("\n");
 }
