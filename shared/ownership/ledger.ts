@@ -1,11 +1,13 @@
 // Clean means that every declared value was accounted for. Each is counted once, and what no rule has explained or
 // reported is reported here.
+
 import type { Json } from "../basics/json.ts";
 import { asStored, declares } from "../fields/manifest.ts";
 import { overlaps, type Path } from "../fields/path.ts";
 import { isDefinition } from "../kinds/custom-resource-definition.ts";
 import type { Diagnosis, Facts } from "./diagnosis.ts";
 import { type Drift, driftFrom, mayBeOverwritten, unlanded } from "./drift.ts";
+import { isBookkeeping } from "./leftovers/claims.ts";
 import { isApplied, type LiveObject } from "./live-object.ts";
 import { namesOf, ofClass } from "./owners.ts";
 
@@ -76,8 +78,13 @@ function isExplained(live: LiveObject, { path, before, holders }: Drift): boolea
 const isComparable = ({ object, upgradeTo }: LiveObject, { running, isEstimated }: Facts): boolean =>
   (running !== undefined && !isEstimated) || (upgradeTo !== undefined && isDefinition(object));
 
-const isCovered = (path: Path, diagnoses: Diagnosis[]): boolean =>
-  diagnoses.some(({ paths, silent }) => !silent && paths.some((each) => each.length > 0 && overlaps(each, path)));
+/** A finding about who owns a value says nothing of the value. */
+function isCovered(path: Path, diagnoses: Diagnosis[]): boolean {
+  return diagnoses.some(({ paths, silent, remedy }) => {
+    const isOfValues = !remedy || remedy.edits?.some((edit) => !isBookkeeping(edit.path));
+    return !silent && isOfValues && paths.some((each) => each.length > 0 && overlaps(each, path));
+  });
+}
 
 function countValues(value: Json | undefined): number {
   if (typeof value !== "object") return value === undefined ? 0 : 1;
