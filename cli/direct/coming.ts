@@ -18,6 +18,8 @@ export interface ComingVersion {
 
 export async function readComing(options: DirectOptions, reading: ManifestOptions): Promise<ComingVersion | undefined> {
   if (options.command) return ofSteps(options.command.steps, options);
+  if (options.kustomization)
+    return (await import("./flux/kustomization.ts")).readKustomization(options, options.kustomization);
   const isGiven = options.upgradeTo ?? options.values ?? options.set ?? options.reuseValues;
   return isGiven ? (await import("./upgrade-to.ts")).readUpgradeTo(options, reading) : undefined;
 }

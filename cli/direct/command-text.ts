@@ -23,6 +23,8 @@ export function evidenceArguments(options: DirectOptions): string[] {
     "upgrade-to": options.upgradeTo,
     "helm-release": nameOf(options.helmRelease),
     "from-release": nameOf(options.fromRelease),
+    kustomization: nameOf(options.kustomization),
+    argocd: options.argocd,
     "server-side": options.serverSide,
     "no-server-side": options.serverSide === false,
     values: options.values,
@@ -87,7 +89,7 @@ function evidenceFor({ rule, release, fatal }: Finding, options: DirectOptions):
   const { kubeconfig, policy, output, upgradeTo, helmRelease } = options;
   if (rule === "stuck-release") return { kubeconfig, policy, output };
   // A preflight finds out whose upgrade it is, and `fix` has to be told.
-  const isFound = upgradeTo && fatal && !helmRelease && release?.deployer === helm.deployer;
+  const isFound = upgradeTo && fatal && !options.kustomization && !helmRelease && release?.deployer === helm.deployer;
   return isFound ? { ...options, helmRelease: { namespace: release.namespace ?? "", name: release.name } } : options;
 }
 

@@ -2,6 +2,7 @@
 
 import { setImmediate } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import { helmRelease } from "../input/helm-release.ts";
 import type { RoleOptions } from "./dry-run-role.ts";
 import type { DirectOptions, Format } from "./options.ts";
@@ -24,7 +25,17 @@ export function spreadValues(args: string[]): string[] {
 type Words = string[] | undefined;
 
 /** What a deployer's command says for itself. */
-const SAID_BY_COMMAND = ["upgradeTo", "helmRelease", "serverSide", "values", "set", "reuseValues", "allNamespaces"];
+const SAID_BY_COMMAND = [
+  "upgradeTo",
+  "kustomization",
+  "argocd",
+  "helmRelease",
+  "serverSide",
+  "values",
+  "set",
+  "reuseValues",
+  "allNamespaces",
+];
 
 function withWords(options: DirectOptions, words: Words): DirectOptions {
   const twice = SAID_BY_COMMAND.find((key) => words && key in options);
@@ -40,6 +51,12 @@ function nonEmpty(value: string): string {
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, nonEmpty(value)];
+
+function namespaced(text: string): ReleaseName {
+  const [, namespace, name] = /^([a-z0-9-]+)\/([a-z0-9.-]+)$/.exec(text) ?? [];
+  if (!namespace || !name) throw new InvalidArgumentError("Expected NAMESPACE/NAME.");
+  return { namespace, name };
+}
 
 function positive(text: string): number {
   if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Expected a whole number above 0.");
@@ -60,6 +77,11 @@ function withUpgrade(command: Command): Command {
     .option("-n, --namespace <name>", "the namespace (default: the context's)", nonEmpty)
     .option("--upgrade-to <path>", "the coming version: a file, a folder, a chart or - (repeatable)", collect)
     .option("--helm-release <namespace/name>", "the Helm release to check, or to install or upgrade", helmRelease)
+    .option(
+      "--kustomization <namespace/name>",
+      "the Flux Kustomization that will build and apply --upgrade-to",
+      namespaced,
+    )
     .option("--server-side", "the upgrade will be made with helm upgrade --server-side=true")
     .option("--no-server-side", "it will be made with Helm 3, or with --server-side=false")
     .option("--values <file>", "values for the chart of --upgrade-to, as for helm upgrade (repeatable)", collect)
@@ -95,6 +117,7 @@ function withScope(command: Command): Command {
     .argument("[objects...]", "KIND/NAME, as for kubectl (default: the manifests' objects, or else the namespace)")
     .option("-l, --selector <labels>", "only objects with these labels", nonEmpty)
     .option("--from-release <namespace/name>", "the Helm release that gives objects up to --helm-release", helmRelease)
+    .option("--argocd", "also ask Argo CD, through your login, for its Applications and their manifests")
     .option("--verbose", "show every finding in full");
 }
 
@@ -140,6 +163,8 @@ function addPreflight(program: Command, words: Words): void {
     "preflight -- helm upgrade --install web bitnami/nginx --version 18.1.0 -n shop -f values.yaml",
     "preflight -o markdown -- helmfile -e prod apply",
     "preflight -- kubectl apply --server-side -k overlays/prod",
+    "preflight -- argocd app sync web --revision 3f2c1ab --prune",
+    "preflight --kustomization flux-system/apps --upgrade-to ./apps/prod",
     "preflight --namespace shop --upgrade-to manifests/ -o markdown",
     "preflight -A --server-side   # which Helm releases are ready for server-side apply",
   ];

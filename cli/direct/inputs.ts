@@ -36,6 +36,8 @@ export async function readInputs(
   if (options.fromRelease && !options.command && !(helmRelease && upgradeTo.length > 0)) {
     throw new Error("--from-release needs the release that takes the objects: --helm-release, and its --upgrade-to");
   }
+  if (options.argocd && upgradeTo.length > 0)
+    throw new Error("for a coming version, --argocd gives way to the command: -- argocd app sync NAME");
   const paths = [...filename, ...previous, ...upgradeTo, ...values, auditLog, policy, options.baseline];
   if (paths.filter((path) => path === "-").length > 1) {
     throw new Error("standard input (-) can be given only once");

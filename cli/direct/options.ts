@@ -1,4 +1,5 @@
 import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import type { DeployCommand } from "./programs/program.ts";
 
 export type Format = "table" | "json" | "html" | "markdown" | "junit";
@@ -20,6 +21,8 @@ export interface DirectOptions {
   upgradeTo?: string[];
   helmRelease?: HelmRelease;
   fromRelease?: HelmRelease;
+  kustomization?: ReleaseName;
+  argocd?: boolean;
   baseline?: string;
   verbose?: boolean;
   serverSide?: boolean;

@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { helm } from "../../shared/appliers/helm/helm.ts";
 import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
-import { EXIT_STATUS, type PreflightResult } from "../../shared/engine/preflight/result.ts";
+import { EXIT_STATUS, type PreflightResult, verdictOf } from "../../shared/engine/preflight/result.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
 import type { Policy } from "../../shared/ownership/policy/policy.ts";
@@ -79,7 +79,7 @@ async function ask(
     api.catalogue(),
   ]);
   const dryRuns = dryRunsOn(api);
-  const tryOne = async ({ notes = [], isSkipped, ...upgrade }: Upgrade): Promise<PreflightResult> => {
+  const tryOne = async ({ notes = [], doubts = [], isSkipped, ...upgrade }: Upgrade): Promise<PreflightResult> => {
     if (isSkipped && upgrade.helmRelease) return skipped(upgrade.helmRelease);
     const result = await runPreflight({
       ...{ api, dryRuns, policy, helmRelease, allNamespaces, serverSide, concurrency, onProgress },
@@ -88,7 +88,12 @@ async function ask(
       showsChanges: coming && (options.output === "markdown" || options.output === "json"),
       ...upgrade,
     });
-    return { ...result, unchecked: [...result.unchecked, ...notes.map((message) => ({ message, unavoidable: true }))] };
+    const said = [
+      ...doubts.map((message) => ({ message })),
+      ...notes.map((message) => ({ message, unavoidable: true })),
+    ];
+    const unchecked = [...result.unchecked, ...said];
+    return { ...result, unchecked, verdict: doubts.length > 0 ? verdictOf({ ...result, unchecked }) : result.verdict };
   };
   const result = together(await pMap(upgrades, tryOne, { concurrency: 1 }));
   // Only now is it known whose values the chart is to be rendered with.

@@ -96,8 +96,13 @@ export async function runOnClusters(
   const runOn = async (cluster: Cluster): Promise<ClusterResult> => {
     const found: Finding[] = [];
     const passOver = async (api: KubeClient, scope: Scope, upgrade: Upgrade): Promise<ClusterResult> => {
+      const asked = requestFor(job, cluster, api, scope, upgrade);
+      const { warnings = [], ...seen } = options.argocd
+        ? await (await import("./argocd/running.ts")).withRunning(asked)
+        : {};
       const request: PassRequest = {
-        ...requestFor(job, cluster, api, scope, upgrade),
+        ...asked,
+        ...seen,
         ...writing,
         onFinding: (finding) => found.push(finding),
         onProgress(count) {
@@ -110,6 +115,7 @@ export async function runOnClusters(
         await requireNamespace(api, scope.namespace);
       if (result.settled.length === 0 && scope.of === "release" && result.failures.length === 0)
         throw new Error(`${describeRelease(scope.release)} does not exist, or its record cannot be read`);
+      result.warnings.push(...warnings);
       const expectsUpgrade = job.isRepairing || inputs.coming !== undefined;
       return { ...resultOf(cluster.name, scope, result, inputs.targets.length > 0), expectsUpgrade };
     };

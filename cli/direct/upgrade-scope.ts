@@ -22,7 +22,10 @@ export function passesOver(scope: Scope, upgrades: Upgrade[]): Passes {
   const hopeless = refusals.find(({ isStuck }) => !isStuck);
   if (hopeless) throw new Error(hopeless.refused);
   const stuck = refusals.map(({ refused }) => `the coming version was not looked at. ${refused}`);
-  return { passes, warnings: [...stuck, ...passes.flatMap(({ upgrade }) => upgrade.notes ?? [])] };
+  return {
+    passes,
+    warnings: [...stuck, ...passes.flatMap(({ upgrade }) => [...(upgrade.doubts ?? []), ...(upgrade.notes ?? [])])],
+  };
 }
 
 function scopeOf({ isStuck, helmRelease }: Upgrade, whole: Scope): Scope {

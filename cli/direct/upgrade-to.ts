@@ -1,4 +1,5 @@
 // `--upgrade-to` and its flags. A chart goes through the same code as the `helm upgrade` that they stand for.
+
 import { resolve } from "node:path";
 import { isPending } from "../../shared/appliers/helm/history.ts";
 import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
@@ -7,6 +8,7 @@ import { stringifyJson, textsIn } from "../../shared/basics/json.ts";
 import type { ManifestOptions } from "../../shared/formats/manifests.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { isChart, needsName, UNNAMED } from "../input/chart.ts";
+import { hasKustomization } from "../input/kustomization.ts";
 import { readManifests } from "../input/manifest-files.ts";
 import { rereadable, scratchFile } from "../input/scratch.ts";
 import { flagsOf } from "../terminal/shell.ts";
@@ -37,6 +39,8 @@ export async function readUpgradeTo(given: DirectOptions, reading: ManifestOptio
   };
   const plain = files.length > 0 ? await readManifests(files, { ...reading, onLeftOut }) : [];
   const options = { ...given, values: values && (await Promise.all(values.map(rereadable))) };
+  const isBuilt = charts.length > 0 || (await Promise.all(files.map(hasKustomization))).includes(true);
+  const origin: Upgrade["origin"] = isBuilt ? "built" : "files";
   const rendered = new Map<string, Promise<Upgrade[]>>();
   return {
     needsRelease: charts.length > 0 && !given.helmRelease,
@@ -50,7 +54,7 @@ export async function readUpgradeTo(given: DirectOptions, reading: ManifestOptio
         // The Helm on the PATH need not be the one that deploys, so it does not say which method is used.
         return [
           {
-            ...{ helmRelease, serverSide, notes: all("notes") },
+            ...{ helmRelease, serverSide, origin, notes: all("notes") },
             upgradeTo: [...plain, ...all("upgradeTo")],
             leftOut: [...leftOut, ...all("leftOut")],
             installedFirst: parts.some((part) => part.installedFirst) ? all("installedFirst") : undefined,

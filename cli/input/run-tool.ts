@@ -13,6 +13,8 @@ export interface ToolRun {
   folder?: string | undefined;
   /** Added to our own environment. */
   env?: Record<string, string>;
+  /** Its error, out of all that it has printed, if it has a form of its own for that. */
+  wordsIn?(printed: string): string;
 }
 
 /** The tool ran, and refused. */
@@ -27,7 +29,7 @@ export class ToolError extends InputError {
 
 /** Runs one of the user's own tools, with no shell, and returns what it prints. */
 export function runTool(run: ToolRun): Promise<Buffer> {
-  const { tool, args, source, folder: cwd, env } = run;
+  const { tool, args, source, folder: cwd, env, wordsIn = String } = run;
   const how = { encoding: "buffer", maxBuffer: LIMITS.manifestBytes, cwd, env: { ...process.env, ...env } } as const;
   return new Promise((resolve, reject) => {
     const child = execFile(tool, args, how, (error, stdout, stderr) => {
@@ -35,7 +37,7 @@ export function runTool(run: ToolRun): Promise<Buffer> {
       if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
         return reject(tooLarge(`${source}, once rendered,`, LIMITS.manifestBytes));
       if (typeof error.code === "number")
-        return reject(new ToolError(run, errorIn(String(stderr)) || `status ${error.code}`));
+        return reject(new ToolError(run, errorIn(wordsIn(String(stderr))) || `status ${error.code}`));
       const cause = error.code === "ENOENT" ? "is not on the PATH" : `ended with ${error.signal ?? error.code}`;
       reject(new InputError("refused", `${source} is rendered with ${tool}, which ${cause}`));
     });

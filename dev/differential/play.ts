@@ -17,16 +17,20 @@ export async function play(actors: Actors, past: Step[]): Promise<void> {
         ...(step.flags ?? []),
       ]);
       if (error && step === past[0]) throw new Error(`the install failed: ${error}`);
-    } else {
-      await meddle(actors, step).catch((error: Error) => {
-        // An edit that the server refuses is simply not part of the history.
-        if (!/^\w+ \S+: (400|404|409|422|500) /.test(error.message)) throw error;
-      });
-    }
+    } else await meddle(actors, step);
   }
 }
 
-async function meddle(actors: Actors, step: Exclude<Step, { action: "deploy" }>): Promise<unknown> {
+type Meddling = Exclude<Step, { action: "deploy" }>;
+
+export async function meddle(actors: Actors, step: Meddling): Promise<void> {
+  await send(actors, step).catch((error: Error) => {
+    // An edit that the server refuses is simply not part of the history.
+    if (!/^\w+ \S+: (400|404|409|422|500) /.test(error.message)) throw error;
+  });
+}
+
+async function send(actors: Actors, step: Meddling): Promise<unknown> {
   const { object } = step;
   switch (step.action) {
     case "edit": {

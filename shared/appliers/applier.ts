@@ -5,7 +5,7 @@ import type { Path } from "../fields/path.ts";
 import type { DeployedRelease, Release, ReleaseRecord, WayOut } from "./release.ts";
 import type { ClusterView, Listed, Releases } from "./releases.ts";
 import type { Requests } from "./requests/requests.ts";
-import type { Located, Question, Upgrade } from "./upgrade.ts";
+import type { Draft, Located, Question, Upgrade } from "./upgrade.ts";
 import type { UpgradeOptions } from "./upgrade-options.ts";
 
 /** `three-way` patches an object by its last manifest; `replace` sends the whole object. */
@@ -35,6 +35,10 @@ export interface Applier {
   open?(view: ClusterView): Releases;
   /** The objects that its command deletes because the coming version lacks them. */
   prunes?(view: ClusterView, question: Question, coming: Located[]): Promise<Pick<Upgrade, "dropped" | "unchecked">>;
+  /** What it will do to upgrade one release, where that is more than to write each object. */
+  upgrade?(draft: Draft): Promise<Upgrade>;
+  /** The method by which it will write `manifest`, if it can be told another than the `usual` one. */
+  methodFor?(told: Told, manifest: KubeObject, usual: Method): Method;
   /** The method that a manager's name stands for, if it has a name for each. */
   methodOf?(manager: string): Method;
   /** Set if it keeps each release's manifest in a record. Only that record then shows that it deploys an object. */
@@ -64,6 +68,10 @@ export interface Applier {
   ignoredByFiles?(documents: JsonObject[], object: KubeObject): Path[];
   /** What it adds to a manifest before applying it, as far as the live object shows. */
   additions?(object: KubeObject, manifest: KubeObject): Edit[];
+  /** What it changes in a manifest before it sends it. */
+  adapt?(deployer: Deployer, manifest: KubeObject, live: KubeObject | undefined): KubeObject;
+  /** What it will make of an object that the server has `stored` otherwise than `manifest` says. */
+  remarkOn?(deployer: Deployer, manifest: KubeObject, stored: KubeObject): string | undefined;
   /** Whether it leaves a controller's value at `path` alone without being told to. */
   keeps?(object: KubeObject, path: Path, isDeclared: boolean): boolean;
   /** How it writes `coming`, where that differs from the usual requests of its method. */
@@ -92,12 +100,48 @@ export interface Source {
   /** Set if an object's own marks do not have the name of its release. */
   namesRelease?: boolean;
   optOut?(source: KubeObject): string | undefined;
-  /** The annotations that would tell the deployer of one object what `source` tells it of all. */
-  defaultsIn?(source: KubeObject): Record<string, string>;
-  /** The ConfigMap with settings for all of the deployer's releases, and which of its keys matter. Each is YAML. */
-  sharedSettings?(source: KubeObject): { namespace: string; name: string; keys: RegExp };
+  /** The settings of `source` whose effect on `object`, or on any object, is not modelled. */
+  notModelled?(config: Config, object?: KubeObject): string[];
+  /** What the user can do about files that lack what `source` adds to them, such as values or patches. */
+  howToRender?(source: KubeObject, coming: KubeObject[], isBuilt: boolean): string | undefined;
+  /** The release that is removed if `source` is deleted, or changed to `coming`. */
+  removes?(source: KubeObject, coming: KubeObject | undefined): Removal | undefined;
+  /** What else is amiss, though the last attempt succeeded. `read` gives a listed object with its manifest. */
+  warningsAbout?(config: Config, read: (ref: ObjectRef) => Promise<Compared | undefined>): Promise<string[]>;
+  sharedSettings?(source: KubeObject): SharedSettings;
+  /** How a user can show us a source that is in another cluster. */
+  howToSee?: string;
   /** The fields of `object` that `source` or the shared settings tell the deployer to leave alone. */
-  ignoredIn?(source: KubeObject, object: KubeObject, shared: JsonObject): Path[];
+  ignoredIn?(config: Config, object: KubeObject, declared?: KubeObject): Path[];
+}
+
+/** What a deployer has been told about one release. */
+export interface Config {
+  source: KubeObject;
+  /** Its settings for all releases, unless there is a reason why they cannot be read. */
+  shared?: JsonObject | undefined;
+  whyNotShared?: string | undefined;
+}
+
+/** The ConfigMap with settings for all of a deployer's releases, and which of its keys matter. Each is YAML. */
+export interface SharedSettings {
+  namespace: string;
+  name: string;
+  keys: RegExp;
+  isElsewhere: boolean;
+}
+
+export interface Compared {
+  live: KubeObject;
+  manifest: KubeObject | undefined;
+}
+
+export interface Removal {
+  release: Release;
+  /** Such as "HelmRelease shop/web is deleted". */
+  why: string;
+  /** `isRewritten` says that the upgrade which removes the release writes the object itself. */
+  spares(live: KubeObject, isRewritten: boolean): boolean;
 }
 
 /** A deployer at work on one object. */
@@ -122,10 +166,11 @@ export interface Deployer {
   method: Method;
   /** The running version was applied client-side. */
   wasClientSide: boolean;
-  /** Its source's settings, as annotations. */
-  defaults?: Record<string, string> | undefined;
+  config?: Config | undefined;
   options?: UpgradeOptions | undefined;
 }
+
+export type Told = Pick<Deployer, "config" | "options">;
 
 /** The value of a label or an annotation that a deployer reads from either. */
 export function markIn({ labels, annotations }: Metadata, key: string): string {

@@ -68,7 +68,14 @@ export class Deployers {
   }
 }
 
-export function viewOf(api: KubeApi, rest: Partial<Pick<ClusterView, "sweep" | "now">> = {}): ClusterView {
+export function viewOf(api: KubeApi, rest: Partial<Pick<ClusterView, "sweep" | "now" | "sources">> = {}): ClusterView {
   const resources = new Resources(api);
-  return { api, resources, lists: new KindLists(api, resources), sweep: rest.sweep, now: rest.now ?? Date.now };
+  return {
+    api,
+    resources,
+    lists: new KindLists(api, resources),
+    sources: rest.sources ?? [],
+    sweep: rest.sweep,
+    now: rest.now ?? Date.now,
+  };
 }

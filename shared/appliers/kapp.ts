@@ -6,6 +6,7 @@ import { field, fields, nameOf, type Path, valueAt } from "../fields/path.ts";
 import { childrenOf, type FieldNode, isAtomic, nodeAt, rootOf, shapeOf } from "../fields/tree.ts";
 import { lines, quoted, routesOf } from "./advice-text.ts";
 import { type Applier, markIn } from "./applier.ts";
+import { prunedByKapp } from "./kapp-prune.ts";
 import { usualRequests } from "./requests/deployer.ts";
 import { withoutUpdates } from "./requests/requests.ts";
 
@@ -37,6 +38,7 @@ export const kapp: Applier = {
   clientSide: "replace",
   forces: true,
   marks: MARK,
+  prunes: (view, _question, coming) => prunedByKapp(kapp, view, coming),
   // It is written only when kapp applies the object, so it lacks a change that kapp did not see.
   record: { annotation: `${PREFIX}/original`, isComplete: false },
 
@@ -91,7 +93,7 @@ export const kapp: Applier = {
     const strategy = markIn(coming.metadata, `${PREFIX}/update-strategy`);
     if (strategy === "skip") return withoutUpdates(requests);
     if (strategy === "always-replace") return { ...requests, recreates: "always" };
-    return strategy === "fallback-on-replace" ? { ...requests, recreates: "if-refused" } : requests;
+    return strategy === "fallback-on-replace" ? { ...requests, recreates: "if-invalid" } : requests;
   },
 
   advise: rebaseRules,

@@ -64,7 +64,7 @@ export const kubectl: Applier = {
     const isStrict = !options?.isLenient;
     if (method !== "server-side") {
       const requests = clientSideApplyRequests(typed ?? manager, isStrict);
-      return options?.recreates ? { ...requests, recreates: "if-refused" } : requests;
+      return options?.recreates ? { ...requests, recreates: "if-invalid" } : requests;
     }
     const folding = foldingAfter((entry) => !usesApply(entry) && holds(entry, LAST_APPLIED));
     return serverSideRequests(

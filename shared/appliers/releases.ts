@@ -7,6 +7,7 @@ import type { Resources } from "../engine/resources.ts";
 import type { Edit } from "../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";
+import type { Config } from "./applier.ts";
 import type { DeployedRelease, Release, ReleaseRecord, WayOut } from "./release.ts";
 import type { Question, Upgrade } from "./upgrade.ts";
 
@@ -15,6 +16,8 @@ export interface ClusterView {
   api: Pick<KubeApi, "catalogue" | "get" | "list">;
   resources: Resources;
   lists: KindLists;
+  /** Deployers' resources that the user has brought, as from a hub. They outrank the cluster's own. */
+  sources: KubeObject[];
   /** Every release of this namespace, or of the cluster, will be needed. */
   sweep?: { namespace?: string | undefined } | undefined;
   /** Milliseconds since 1970. */
@@ -30,7 +33,9 @@ export interface Releases {
   /** What its record declares of `object`, of which the metadata is enough. `listers` are the releases that list it. */
   desired?(object: KubeObject, listers: readonly Release[]): Promise<Desired>;
   /** What the deployer has been told about `object`. `files` are its own configuration, if the user has given that. */
-  settings(object: KubeObject, files: JsonObject[] | undefined): Promise<Settings>;
+  settings(object: KubeObject, files: JsonObject[] | undefined, declared?: KubeObject): Promise<Settings>;
+  /** What is amiss with a release whose last attempt succeeded. */
+  warningsAbout?(release: Release, manifestOf: (live: KubeObject) => KubeObject | undefined): Promise<string[]>;
   /** The release of `object`, where its own marks do not have the name. */
   releaseOf?(object: KubeObject): Promise<Release | undefined>;
   /** Whether `object` is the record or the resource of one of its releases. */
@@ -97,6 +102,7 @@ export interface Settings {
   isConfigured: boolean;
   /** Why that cannot be told. */
   problem?: string | undefined;
+  config?: Config | undefined;
   optOut?: string | undefined;
   ignoredPaths: Path[];
   unseen: Unseen[];

@@ -4,10 +4,10 @@ import type { KindList } from "../engine/kind-lists.ts";
 import { ApiError } from "../engine/kube-api.ts";
 import { CONFIG_MAPS } from "../engine/resources.ts";
 import { mainEntriesOf } from "../fields/entries.ts";
-import { groupOf, identityOf, type KubeObject, refOf } from "../fields/object.ts";
+import { groupOf, identityOf, type KubeObject, type ObjectRef, refOf, versionOf } from "../fields/object.ts";
 import { matchesGlob } from "../fields/path-pattern.ts";
 import { InputError } from "../formats/input-error.ts";
-import type { Applier, Source } from "./applier.ts";
+import type { Applier, Compared, Config, Deployer, SharedSettings, Source } from "./applier.ts";
 import { abandonedObject, failedRelease, hasMark, kubectlWordsFor } from "./faults.ts";
 import { recordedManifest } from "./recorded-manifest.ts";
 import { type Release, releaseKey } from "./release.ts";
@@ -22,7 +22,13 @@ import {
   type Unseen,
 } from "./releases.ts";
 import { asSent, nextMethod } from "./requests/deployer.ts";
-import type { Question, Upgrade, Write } from "./upgrade.ts";
+import { type Located, type Question, type Unchecked, type Upgrade, untriedUpgrade, type Write } from "./upgrade.ts";
+
+interface Found {
+  source?: KubeObject | undefined;
+  /** Why it may have been missed. */
+  problem?: string | undefined;
+}
 
 /** The releases of a deployer that keeps no manifest. A resource such as a Kustomization may list their objects. */
 export class SourceReleases implements Releases {
@@ -48,37 +54,54 @@ export class SourceReleases implements Releases {
   }
 
   async find(release: Release): Promise<Account | undefined> {
-    const { objects } = await this.#sources();
-    const isIt = (each: Release): boolean => releaseKey(each) === releaseKey(release);
-    const source = objects.find((each) => this.#profile.source?.releasesIn(each).some(isIt));
-    return source && this.#accountsIn(source).find((account) => isIt(account.release));
+    const { source } = await this.#sourceNamed(release);
+    return source && this.#accountsIn(source).find((account) => releaseKey(account.release) === releaseKey(release));
   }
 
-  async settings(object: KubeObject, files: JsonObject[] | undefined): Promise<Settings> {
+  async settings(object: KubeObject, files: JsonObject[] | undefined, declared?: KubeObject): Promise<Settings> {
     const { source: kind, ignoredByFiles, title } = this.#profile;
     const { source, problem } = await this.#sourceOf(object);
     const known = { ...NO_SETTINGS, isConfigured: source !== undefined, problem };
-    const unseen = (why: string, holds: Unseen["holds"] = "values"): Settings => ({
-      ...known,
-      unseen: [{ message: `Whether ${title} has been told to leave this field alone: ${why}.`, holds }],
-    });
+    const unseen = (why: string, holds: Unseen["holds"] = "values"): Unseen[] => [
+      { message: `Whether ${title} has been told to leave this field alone: ${why}.`, holds },
+    ];
     if (ignoredByFiles) {
       return files
         ? { ...known, ignoredPaths: ignoredByFiles(files, object) }
-        : unseen("its rules are only in the files that it deploys. Give them all with -f", "overwrites");
+        : {
+            ...known,
+            unseen: unseen("its rules are only in the files that it deploys. Give them all with -f", "overwrites"),
+          };
     }
     if (!kind || (!source && !problem && !kind.ignoredIn)) return known;
-    if (!source) return unseen(problem ?? `its ${kind.kind} is not in this cluster, and may be on a hub`);
-    const optOut = kind.optOut?.(source);
-    const place = kind.sharedSettings?.(source);
-    try {
-      const shared = place ? await remember(this.#shared, place.namespace, () => readShared(this.#view, place)) : {};
-      return { ...known, optOut, ignoredPaths: kind.ignoredIn?.(source, object, shared) ?? [] };
-    } catch (error) {
-      if (!(error instanceof ApiError || error instanceof InputError)) throw error;
-      const why = error instanceof ApiError ? `reading ${place?.name} fails with HTTP ${error.status}` : error.message;
-      return { ...unseen(why), optOut, ignoredPaths: kind.ignoredIn?.(source, object, {}) ?? [] };
-    }
+    if (!source) return { ...known, unseen: unseen(problem ?? onHub(kind)) };
+    const config = await this.#configOf(source);
+    const strange = (kind.notModelled?.(config, object) ?? []).map(
+      (setting): Unseen => ({
+        message: `What ${title} does with ${setting}: that is not modelled.`,
+        holds: "any write",
+      }),
+    );
+    return {
+      ...known,
+      config,
+      optOut: kind.optOut?.(source),
+      ignoredPaths: kind.ignoredIn?.(config, object, declared) ?? [],
+      unseen: [...(config.whyNotShared ? unseen(config.whyNotShared) : []), ...strange],
+    };
+  }
+
+  async warningsAbout(release: Release, manifestOf: (live: KubeObject) => KubeObject | undefined): Promise<string[]> {
+    const kind = this.#profile.source;
+    const { source } = kind?.warningsAbout ? await this.#sourceNamed(release) : {};
+    const read = async ({ apiVersion, kind: type, namespace, name }: ObjectRef): Promise<Compared | undefined> => {
+      const resource = await this.#view.resources.find({ type, group: groupOf(apiVersion) }, versionOf(apiVersion));
+      const live = await (resource && this.#view.api.get({ resource, namespace, name }))?.catch((error: unknown) =>
+        error instanceof ApiError ? undefined : Promise.reject(error),
+      );
+      return live && { live, manifest: manifestOf(live) };
+    };
+    return (source && kind?.warningsAbout?.(await this.#configOf(source), read)) ?? [];
   }
 
   async releaseOf(object: KubeObject): Promise<Release | undefined> {
@@ -128,53 +151,93 @@ export class SourceReleases implements Releases {
 
   /** One deployer applies all of a manifest. */
   async upgrade(question: Question): Promise<Upgrade> {
-    const { release, applier: main, options, serverSide } = question;
+    const { release, locate, defaultNamespace, coming: manifests = [] } = question;
     const profile = this.#profile;
-    const coming = await question.locate(question.coming ?? [], question.defaultNamespace);
+    const { source, problem } = profile.upgrade ? await this.#sourceNamed(release) : {};
+    const config = source && (await this.#configOf(source));
     const running = new Map(
-      (await question.locate(question.running ?? [], question.defaultNamespace)).map(({ manifest, live }) => [
+      (await locate(question.running ?? [], defaultNamespace)).map(({ manifest }) => [
         identityOf(refOf(manifest)),
-        asSent(profile, manifest, live),
+        manifest,
       ]),
     );
-    const { objects: sources = [] } = profile.source?.defaultsIn ? await this.#sources() : {};
-    const source = sources.find((each) => coming.some(({ live }) => live && profile.source?.deploys(each, live)));
-    const defaults = source && profile.source?.defaultsIn?.(source);
-    const writes = coming.map((located): Write => {
-      const { live, manifest } = located;
-      const own = live && question.applierOf(live, { manifest });
-      // A deployer may be told to use another method for single objects.
-      const { method = profile.clientSide ?? "server-side", entry } = (own?.profile === profile ? own : main) ?? {};
-      const deployer = {
-        profile,
-        manager: (options ? options.manager : entry?.manager) ?? profile.managers[0],
-        method: nextMethod(profile, method, serverSide),
-        wasClientSide: method !== "server-side",
-        defaults,
-        options,
-      };
-      return {
-        ...located,
-        deployer,
-        manifest: asSent(profile, manifest, live),
-        current: (live && own && recordedManifest(live, own)) ?? running.get(identityOf(refOf(manifest))),
-      };
-    });
+    const writeOf = (located: Located): Write =>
+      this.#writeOf(question, config, located, running.get(identityOf(refOf(located.manifest))));
+    if (profile.upgrade) {
+      const advice =
+        source && question.origin && profile.source?.howToRender?.(source, manifests, question.origin === "built");
+      if (advice) return untriedUpgrade(release, advice);
+      const upgrade = await profile.upgrade({ view: this.#view, question, config, writeOf });
+      return { ...upgrade, unchecked: [...doubtsAbout(profile, config, problem), ...(upgrade.unchecked ?? [])] };
+    }
+    const coming = await locate(manifests, defaultNamespace);
     // A controller applies definitions first and waits for them. A command has one go.
     const kinds = profile.isRunByHand ? "looked-up-first" : "looked-up-in-turn";
     const pruned = question.isPartial ? {} : await profile.prunes?.(this.#view, question, coming);
-    return { release, writes, kinds, isInOrder: profile.isRunByHand, ...pruned };
+    return { release, writes: coming.map(writeOf), kinds, isInOrder: profile.isRunByHand, ...pruned };
+  }
+
+  #writeOf(question: Question, config: Config | undefined, located: Located, running: KubeObject | undefined): Write {
+    const { applier: main, options, serverSide } = question;
+    const profile = this.#profile;
+    const { live, manifest } = located;
+    const own = live && question.applierOf(live, { manifest });
+    // A deployer may be told to use another method for single objects.
+    const { method = profile.clientSide ?? "server-side", entry } = (own?.profile === profile ? own : main) ?? {};
+    const deployer: Deployer = {
+      profile,
+      manager: (options ? options.manager : entry?.manager) ?? profile.managers[0],
+      method: nextMethod(profile, profile.methodFor?.({ config, options }, manifest, method) ?? method, serverSide),
+      wasClientSide: method !== "server-side",
+      config,
+      options,
+    };
+    const current = (live && own && recordedManifest(live, own)) ?? (running && asSent(deployer, running, live));
+    return { ...located, deployer, manifest: asSent(deployer, manifest, live), current };
+  }
+
+  async #configOf(source: KubeObject): Promise<Config> {
+    const place = this.#profile.source?.sharedSettings?.(source);
+    if (!place) return { source };
+    if (place.isElsewhere) return { source, whyNotShared: `${place.name} is on the hub` };
+    try {
+      return { source, shared: await remember(this.#shared, place.namespace, () => readShared(this.#view, place)) };
+    } catch (error) {
+      if (!(error instanceof ApiError || error instanceof InputError)) throw error;
+      return {
+        source,
+        whyNotShared:
+          error instanceof ApiError ? `reading ${place.name} fails with HTTP ${error.status}` : error.message,
+      };
+    }
   }
 
   /** The resource that has the deployer deploy `object`. */
-  async #sourceOf(object: KubeObject): Promise<{ source?: KubeObject | undefined; problem?: string | undefined }> {
+  #sourceOf(object: KubeObject): Promise<Found> {
+    return this.#sourceWith((source) => this.#profile.source?.deploys(source, object));
+  }
+
+  #sourceNamed(release: Release): Promise<Found> {
+    const isIt = (each: Release): boolean => releaseKey(each) === releaseKey(release);
+    return this.#sourceWith((source) => this.#profile.source?.releasesIn(source).some(isIt), release.namespace);
+  }
+
+  /** Rights often end at one namespace, so that is tried too. */
+  async #sourceWith(test: (source: KubeObject) => unknown, namespace?: string): Promise<Found> {
     const { objects, problem } = await this.#sources();
-    return { source: objects.find((source) => this.#profile.source?.deploys(source, object)), problem };
+    const source =
+      objects.find(test) ?? (problem && namespace ? (await this.#sources(namespace)).objects.find(test) : undefined);
+    return source ? { source } : { problem };
   }
 
   async #sources(namespace?: string): Promise<KindList> {
     const { source } = this.#profile;
-    return source ? this.#view.lists.get({ ...source, namespace }) : { objects: [] };
+    if (!source) return { objects: [] };
+    const given = this.#view.sources.filter((each) => this.isAnchor(each));
+    const list = await this.#view.lists.get({ ...source, namespace });
+    if (given.length === 0) return list;
+    const brought = new Set(given.map((each) => identityOf(refOf(each))));
+    return { ...list, objects: [...given, ...list.objects.filter((each) => !brought.has(identityOf(refOf(each))))] };
   }
 
   #accountsIn(source: KubeObject): Account[] {
@@ -182,6 +245,8 @@ export class SourceReleases implements Releases {
     const gistOf = (each: KubeObject | undefined): string =>
       JSON.stringify(each && [kind.releasesIn(each), kind.listedIn?.(each)]);
     const isCurrent = async (): Promise<boolean> => {
+      // It was read for this very run, and cannot be asked for again from here.
+      if (this.#view.sources.includes(source)) return true;
       const resource = await this.#view.resources.findIfServed({ type: kind.kind, group: kind.group });
       const { namespace, name } = source.metadata;
       return gistOf(resource && (await this.#view.api.get({ resource, namespace, name }))) === gistOf(source);
@@ -198,17 +263,34 @@ export class SourceReleases implements Releases {
   }
 }
 
-async function readShared(
-  { api }: ClusterView,
-  { keys, ...place }: { namespace: string; name: string; keys: RegExp },
-): Promise<JsonObject> {
-  const data = (await api.get({ resource: CONFIG_MAPS, ...place }))?.data;
+const onHub = ({ kind }: Source): string => `its ${kind} is not in this cluster, and may be on a hub`;
+
+/** What keeps an upgrade from a `pass`, whatever becomes of its objects. */
+export function doubtsAbout(
+  { source: kind }: Applier,
+  config: Config | undefined,
+  problem: string | undefined,
+): Unchecked[] {
+  if (!kind) return [];
+  if (!config)
+    return [
+      {
+        message: `Its options, and what it prunes, could not be told: ${problem ?? onHub(kind)}.${kind.howToSee ? ` ${kind.howToSee}` : ""}`,
+      },
+    ];
+  return (kind.notModelled?.(config) ?? []).map((setting) => ({
+    message: `Its ${kind.kind} has ${setting}, which is not modelled.`,
+  }));
+}
+
+async function readShared({ api }: ClusterView, { keys, namespace, name }: SharedSettings): Promise<JsonObject> {
+  const data = (await api.get({ resource: CONFIG_MAPS, namespace, name }))?.data;
   const wanted = Object.entries(isJsonObject(data) ? data : {}).filter(([key]) => keys.test(key));
   if (wanted.length === 0) return {};
   const { parseYamlDocuments } = await import("../formats/yaml.ts");
   // A value may itself be YAML in a string.
   const parsed = (text: Json | undefined, key: string): Json | undefined => {
-    const value = typeof text === "string" ? parseYamlDocuments(text, `${key} in ${place.name}`)[0]?.value : text;
+    const value = typeof text === "string" ? parseYamlDocuments(text, `${key} in ${name}`)[0]?.value : text;
     if (!isJsonObject(value)) return value;
     return Object.fromEntries(
       Object.entries(value).map(([name, part]) => [

@@ -1,9 +1,17 @@
 import type { GroupKind } from "../kinds/kind.ts";
+import type { Applier } from "./applier.ts";
+import type { Release } from "./release.ts";
 
 /** What the flags of a deployer's command change about an upgrade. A flag that was not given is left out. */
 export interface UpgradeOptions {
   /** Whose command it is, as in `release.deployer`. */
   deployer: string;
+  /** The release that the command names, unless that is Helm's. */
+  release?: Release | undefined;
+  /** The controller that runs Helm, if it is not a person's command. */
+  runBy?: Applier | undefined;
+  /** Argo CD's, in place of the Application's. */
+  syncOptions?: string[] | undefined;
   /** `--field-manager`. */
   manager?: string | undefined;
   /** `--install`: a release that does not exist is installed. */
@@ -12,7 +20,7 @@ export interface UpgradeOptions {
   forcesConflicts?: boolean | undefined;
   /** Helm's `--force` or `--force-replace`: each object is sent whole. */
   replaces?: boolean | undefined;
-  /** kubectl's `--force`: an object whose patch is refused is deleted and created anew. */
+  /** `--force` of kubectl and Argo CD: an object whose patch is refused is deleted and created anew. */
   recreates?: boolean | undefined;
   takesOwnership?: boolean | undefined;
   skipsHooks?: boolean | undefined;
@@ -20,6 +28,6 @@ export interface UpgradeOptions {
   isLenient?: boolean | undefined;
   /** How many revisions are kept. With 0, all are. */
   historyMax?: number | undefined;
-  /** kubectl's `--prune`. Without `kinds`, it looks at its usual ones. */
+  /** `--prune`. Without `kinds`, kubectl looks at its usual ones. */
   prunes?: { selector?: string | undefined; kinds?: GroupKind[] | undefined } | undefined;
 }

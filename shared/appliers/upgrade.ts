@@ -4,8 +4,9 @@ import type { Address, ApiError } from "../engine/kube-api.ts";
 import type { DryRunApi } from "../engine/preflight/dry-run-api.ts";
 import type { Edit } from "../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../fields/object.ts";
-import type { AppliedBy, Deployer } from "./applier.ts";
+import type { AppliedBy, Config, Deployer } from "./applier.ts";
 import type { Release, ReleaseRecord } from "./release.ts";
+import type { ClusterView } from "./releases.ts";
 import type { UpgradeOptions } from "./upgrade-options.ts";
 
 /** A manifest's object, as the cluster has it. */
@@ -32,6 +33,8 @@ export interface Question {
   running?: KubeObject[] | undefined;
   /** Some of the coming version could not be read, so what it seems to drop may stay. */
   isPartial: boolean;
+  /** Set if `coming` is not the deployer's own rendering: it is the user's files, or was built from those. */
+  origin?: "files" | "built" | undefined;
   defaultNamespace: string;
   options?: UpgradeOptions | undefined;
   serverSide?: boolean | undefined;
@@ -41,6 +44,15 @@ export interface Question {
   /** Each object is read once, however often it is located. */
   locate(manifests: KubeObject[], namespace: string): Promise<Located[]>;
   applierOf(live: KubeObject, clues: { manifest?: KubeObject; record?: ReleaseRecord }): AppliedBy | undefined;
+}
+
+/** What a deployer that is configured in the cluster works its upgrade out from. */
+export interface Draft {
+  view: ClusterView;
+  question: Question;
+  /** Absent if its resource cannot be seen. */
+  config: Config | undefined;
+  writeOf(located: Located): Write;
 }
 
 /** One object that the deployer writes. `manifest` has the marks that the deployer adds. */
@@ -56,9 +68,10 @@ export interface Write extends Located {
   comesFirst?: boolean;
 }
 
-/** A hook is created, never updated. Unless the last one is deleted first, it may still be in the way. */
+/** Unless the last hook is deleted first or is applied over, it may still be in the way of the next. */
 export interface HookRun {
   isDeletedFirst: boolean;
+  isAppliedOver?: boolean;
   /** It runs after the other objects have been written. */
   comesLast: boolean;
 }
@@ -66,6 +79,8 @@ export interface HookRun {
 /** An object that the coming version lacks. */
 export interface Dropped {
   live: KubeObject;
+  /** Set if it is another release's, which the upgrade removes. */
+  release?: Release;
   isDeleted: boolean;
   message: string;
 }

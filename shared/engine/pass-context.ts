@@ -47,7 +47,7 @@ export class PassContext {
     const { api, scope, policy, now = Date.now } = request;
     this.request = { ...request, policy: inForce(policy, now()) };
     const sweep = scope.of === "cluster" && !scope.selector ? scope : undefined;
-    this.deployers = opened ?? new Deployers(viewOf(api, { sweep, now }));
+    this.deployers = opened ?? new Deployers(viewOf(api, { sweep, now, sources: request.sources }));
     this.resources = this.deployers.view.resources;
     this.lists = this.deployers.view.lists;
     this.accounts = new ScopeAccounts(this.deployers, this.request);

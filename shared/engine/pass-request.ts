@@ -75,6 +75,8 @@ export interface PassRequest {
   fromRelease?: ReleaseName | undefined;
   /** The flags of the command that will make the coming upgrade. */
   options?: UpgradeOptions | undefined;
+  /** Deployers' resources that the user has brought, as from a hub. */
+  sources?: KubeObject[] | undefined;
   /** The definitions of a chart's `crds/`, which a first install writes before its other objects. */
   installedFirst?: KubeObject[] | undefined;
   /** What the reader of `upgradeTo` had to leave out, each with its cause. */

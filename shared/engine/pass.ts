@@ -1,9 +1,12 @@
 // One pass over a cluster: walk the objects, try what only a whole upgrade shows, and account for each release.
 
+import pMap from "p-map";
 import { describeRelease, type ReleaseName, releaseNamed } from "../appliers/release.ts";
+import type { Account } from "../appliers/releases.ts";
 import { distinct, groupBy } from "../basics/collections.ts";
-import { identityOf } from "../fields/object.ts";
+import { identityOf, type KubeObject, refOf } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
+import { liveObjectOf } from "../ownership/live-object.ts";
 import { DesiredStates } from "./desired/desired-states.ts";
 import { faultsAtEnd, findingsOf, withoutExplainedFailures } from "./faults.ts";
 import { refAt } from "./kube-api.ts";
@@ -29,6 +32,7 @@ export async function runPass(asked: PassRequest): Promise<PassResult> {
     findings.push(...(await failuresBeyond(context, recording, failed, findings)));
   }
   findings.push(...(await findingsOf(context, await faultsAtEnd(context, met, findings))));
+  for (const warning of await warningsAbout(context, met)) context.warnings.add(warning);
   for (const gap of context.releaseGaps.values()) context.tally.countOnce(gap);
   // Objects are worked on several at a time, and finish in any order.
   const byObject = groupBy(withoutExplainedFailures(findings), ({ object }) => identityOf(object));
@@ -52,4 +56,22 @@ async function giveUp(request: PassRequest, from: ReleaseName): Promise<Finding[
   const { findings, failures } = await walkScope(context);
   if (failures[0]) throw new Error(failures[0]);
   return findings;
+}
+
+/** What deployers report of their releases that is no finding, such as an Application that stays OutOfSync. */
+async function warningsAbout({ deployers, request }: PassContext, met: Account[]): Promise<string[]> {
+  if (!request.attended || request.manifests?.upgradeTo) return [];
+  const manifestOf = (live: KubeObject): KubeObject | undefined =>
+    liveObjectOf(
+      live,
+      {
+        previous: [],
+        current: request.manifests?.current?.find((each) => identityOf(refOf(each)) === identityOf(refOf(live))),
+      },
+      request,
+    ).current;
+  const all = await pMap(met, ({ release }) => deployers.keeping(release).warningsAbout?.(release, manifestOf) ?? [], {
+    concurrency: 4,
+  });
+  return all.flat();
 }

@@ -1,14 +1,12 @@
 import { isJsonObject } from "../basics/json.ts";
+import { pointerToken } from "./edit.ts";
 import type { KubeObject } from "./object.ts";
 import { field, type Path } from "./path.ts";
 import { childrenOf, type FieldNode, isAtomic, nodeAt, rootOf, shapeOf } from "./tree.ts";
 
 /** The field of `object` that a JSON Pointer names or, within a value that is owned whole, that value. */
 export function pathOfPointer(object: KubeObject, pointer: string): Path | undefined {
-  const names = pointer
-    .split("/")
-    .slice(1)
-    .map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const names = namesIn(pointer);
   const root = rootOf(object, shapeOf(object));
   let node: FieldNode = root;
   for (const [depth, name] of names.entries()) {
@@ -21,3 +19,12 @@ export function pathOfPointer(object: KubeObject, pointer: string): Path | undef
   }
   return node.path;
 }
+
+export const pointerOf = (route: readonly (string | number)[]): string =>
+  route.map((step) => `/${pointerToken(String(step))}`).join("");
+
+export const namesIn = (pointer: string): string[] =>
+  pointer
+    .split("/")
+    .slice(1)
+    .map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"));

@@ -1,4 +1,4 @@
-import type { AppliedBy } from "../appliers/applier.ts";
+import type { AppliedBy, Config } from "../appliers/applier.ts";
 import { recordedManifest } from "../appliers/recorded-manifest.ts";
 import type { EarlierRevision, Release, ReleaseRecord } from "../appliers/release.ts";
 import type { Unseen } from "../appliers/releases.ts";
@@ -28,6 +28,8 @@ export interface DesiredState extends Manifests {
   /** Fields that the deployer has been told to leave alone. */
   ignoredPaths?: Path[] | undefined;
   unseen?: Unseen[] | undefined;
+  /** What the deployer has been told. It is read only if there is a coming version. */
+  config?: Config | undefined;
   /** Ends the words "the replicas, which …", if an autoscaler sets them or may do so. */
   autoscaler?: string | undefined;
   /** Where a custom resource keeps its replicas. */

@@ -14,7 +14,7 @@ import { kindOf } from "../kinds/kinds.ts";
 import { isRewrittenByAppliers } from "./drift.ts";
 import { type Claim, claimOn } from "./leftovers/claims.ts";
 import { isApplied, type LiveObject, revertsEdits } from "./live-object.ts";
-import { upgradesServerSide } from "./next-upgrade.ts";
+import { leavesOwnEntry, upgradesServerSide } from "./next-upgrade.ts";
 import { holdersOf, holdersWithin, namesOf, ofClass } from "./owners.ts";
 
 /** The applier's own values stand against the manifest that is `running`, and give way to one that is `coming`. */
@@ -52,7 +52,7 @@ function survives(live: LiveObject, node: FieldNode, role: Role): boolean {
   if (!isApplied(live, node.path)) return true;
   // A dropped list item outlives its applier only if someone holds the item itself.
   const holders = isItem(node.path.at(-1)) ? holdersOf(live.owners, node.path) : holdersWithin(live.owners, node.path);
-  return holders.some((holder) => holder.class !== "applier");
+  return holders.some((holder) => holder.class !== "applier" || (!usesApply(holder.entry) && leavesOwnEntry(live)));
 }
 
 /** Every survivor, with its parts before it. A list item is not taken apart. */

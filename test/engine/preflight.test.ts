@@ -215,7 +215,7 @@ test("what a controller's upgrade brings with it, and what it leaves behind", as
 });
 
 test("what cannot be checked is unknown", async ({ scene }) => {
-  await scene.apply(configMap({ a: "1" }), { manager: "kustomize-controller" });
+  await scene.apply(configMap({ a: "1" }), { manager: "declarative.kyma-project.io/applier" });
   const rbac = (kind, rest) => ({ ...plain(kind, rest), apiVersion: "rbac.authorization.k8s.io/v1" });
   await scene.apply(rbac("Role", { rules: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "patch"] }] }));
   await scene.apply(
@@ -243,7 +243,10 @@ test("kapp's replace drops what others added, and keeps what it rebases", async 
     "kapp.k14s.io/identity": `v1;${scene.namespace}//Service/shop;v1`,
     "kapp.k14s.io/original": JSON.stringify(declared),
   };
-  await scene.create({ ...declared, metadata: { name: "shop", annotations } }, "kapp");
+  await scene.create(
+    { ...declared, metadata: { name: "shop", annotations, labels: { "kapp.k14s.io/app": scene.namespace } } },
+    "kapp",
+  );
   await scene.patch(declared, { spec: { sessionAffinity: "ClientIP" } }, "kubectl-edit");
   const { verdict, sideEffects } = await preflight(scene, [service({ ports: [{ port: 81 }] })]);
   expect([verdict, sideEffects]).toMatchObject([

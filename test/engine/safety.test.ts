@@ -1,5 +1,6 @@
 // The five conditions of a safe write, and the undo. twins.test.ts has the histories that need a deployer's next step.
 import { describe, expect } from "vitest";
+import { application, configure, defineDeployers } from "../../dev/gitops/resources.ts";
 import { eventually } from "../../dev/processes.ts";
 import { undoEntry } from "../../shared/engine/undo.ts";
 import { HELMS, install } from "../support/helm.ts";
@@ -149,21 +150,8 @@ describe.concurrent("4. every check was made", () => {
     const fix = () => scene.fix(unaided({ objects: [to], previous: [from] }));
     expect(messagesOf(await fix())).toContain("may be on a hub");
 
-    const definition = gadgetDefinition(
-      "argoproj.io",
-      { v1alpha1: OPEN },
-      { names: { kind: "Application", plural: "applications" } },
-    );
-    await scene.apply({ ...definition, metadata: { name: "applications.argoproj.io" } });
-    const spec = { destination: { name: "in-cluster" } };
-    await eventually(() =>
-      scene.apply({
-        apiVersion: "argoproj.io/v1alpha1",
-        kind: "Application",
-        metadata: { name: scene.namespace },
-        spec,
-      }),
-    );
+    await defineDeployers(scene.access);
+    await configure(scene, application(scene.namespace));
     await eventually(async () => {
       const { resources } = await scene.client().catalogue({ refresh: true });
       expect(resources.map(({ kind }) => kind)).toContain("Application");

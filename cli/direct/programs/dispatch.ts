@@ -7,6 +7,7 @@ import { CommandLine } from "./flags.ts";
 import type { Program } from "./program.ts";
 
 const PROGRAMS: Record<string, () => Promise<Program>> = {
+  argocd: async () => (await import("../argocd/sync.ts")).argocd,
   helm: async () => (await import("./helm.ts")).helm,
   helmfile: async () => (await import("./helmfile.ts")).helmfile,
   kubectl: async () => (await import("./kubectl.ts")).kubectl,

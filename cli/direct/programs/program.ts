@@ -7,9 +7,12 @@ import type { CommandLine, FlagTable } from "./flags.ts";
 type OfOneRelease = "upgradeTo" | "helmRelease" | "serverSide" | "options" | "refused" | "leftOut" | "installedFirst";
 
 /** What a command would do to one release. */
-export interface Upgrade extends Partial<Pick<PreflightRequest, OfOneRelease | "defaultNamespace">> {
+export interface Upgrade
+  extends Partial<Pick<PreflightRequest, OfOneRelease | "defaultNamespace" | "sources" | "origin">> {
   /** What a reader should know of how it was rendered. The verdict ignores them. */
   notes?: string[] | undefined;
+  /** What could not be followed. Any makes the verdict `unknown`. */
+  doubts?: string[] | undefined;
   /** The command stops at the release's record, which `fix` may be able to mend. */
   isStuck?: boolean | undefined;
   /** The command finds nothing to do for this release. */

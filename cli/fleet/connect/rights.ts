@@ -72,7 +72,7 @@ const POD_DRY_RUN: CheckRights = {
 const DEPLOYERS: CheckRights = {
   purpose: "read versions and opt-outs from Flux, Argo CD and Kyma",
   rules: [
-    rule("argoproj.io", ["applications"], ["get", "list"]),
+    rule("argoproj.io", ["applications", "appprojects"], ["get", "list"]),
     rule("helm.toolkit.fluxcd.io", ["helmreleases"], ["get", "list"]),
     rule("kustomize.toolkit.fluxcd.io", ["kustomizations"], ["get", "list"]),
     rule("operator.kyma-project.io", ["kymas"], ["get", "list"]),

@@ -40,7 +40,7 @@ export async function helmUpgrade(helm: Applier, records: ReleaseRecords, questi
 
   const deployer = deployerOf(helm, records, question, stored, coming);
   const writes = [
-    ...(stored ? [] : await definitionsFirst(question, deployer)),
+    ...(stored && !options?.runBy ? [] : await definitionsFirst(question, deployer)),
     ...writesOf(name, stored, coming, deployer),
   ];
   const next = await checkNextRecord(
@@ -53,7 +53,11 @@ export async function helmUpgrade(helm: Applier, records: ReleaseRecords, questi
   return {
     release: base ? releaseAt(base) : release,
     writes,
-    kinds: stored || question.installedFirst || options ? "looked-up-first" : "may-be-installed",
+    // A controller creates the new definitions of `crds/` on an upgrade too.
+    kinds:
+      options || (!deployer.profile.helpsItself && (stored || question.installedFirst))
+        ? "looked-up-first"
+        : "may-be-installed",
     refusesTwins: deployer.method !== "server-side",
     createsNamespace: !stored && (options?.createsNamespace ?? !options) ? name.namespace : undefined,
     record: next.record,
@@ -89,12 +93,13 @@ function deployerOf(
   stored: LiveRelease | undefined,
   coming: Located[],
 ): Deployer {
-  // A command that was typed is Helm's own.
+  // A command that was typed is Helm's own, unless it is that of a controller.
   const appliers = (options ? [] : coming).flatMap(({ live }) => {
     const record = stored && live && records.recordOf(stored, live);
     return (live && record && applierOf(live, { record })) || [];
   });
-  const { profile = helm, entry } = appliers.find(({ record, entries }) => record && entries.length > 0) ?? {};
+  const { profile = options?.runBy ?? helm, entry } =
+    appliers.find(({ record, entries }) => record && entries.length > 0) ?? {};
   const usual = stored?.newest.isServerSide === false ? "three-way" : "server-side";
   return {
     profile,
@@ -108,7 +113,7 @@ function deployerOf(
 /** An install creates the definitions of `crds/`. Server-side, it also applies them over those that exist. */
 async function definitionsFirst({ installedFirst = [], locate }: Question, deployer: Deployer): Promise<Write[]> {
   return (await locate(installedFirst, ""))
-    .filter(({ live }) => !live || deployer.method === "server-side")
+    .filter(({ live }) => !live || deployer.method === "server-side" || deployer.profile.helpsItself)
     .map((located) => ({ ...located, deployer: { ...deployer, wasClientSide: false }, comesFirst: true }));
 }
 
@@ -125,7 +130,7 @@ function writesOf(name: HelmRelease, stored: LiveRelease | undefined, coming: Lo
     // An object that changes its API version counts as new to the release.
     const isChecked = current?.apiVersion !== manifest.apiVersion && !profile.helpsItself && !options?.takesOwnership;
     const failed = stored?.newest === base ? undefined : stored?.newest.manifestOf(manifest);
-    const marked = applyEdits(asSent(profile, manifest, live), helmMarks(name)).edited;
+    const marked = applyEdits(asSent(deployer, manifest, live), helmMarks(name)).edited;
     return [
       {
         ...located,

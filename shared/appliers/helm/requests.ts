@@ -1,12 +1,12 @@
-import { groupOf, type KubeObject } from "../../fields/object.ts";
 import { twoWayMergePatch } from "../../fields/patches/merge-patch.ts";
+import { isCompiledIn } from "../../fields/patches/patch-schema.ts";
 import { threeWayStrategicPatch } from "../../fields/patches/strategic-merge-patch.ts";
 import { createRequest, type Folding, type Requests } from "../requests/requests.ts";
 
 /** Helm 3, and Helm 4 for a release that is still client-side. */
 export function helmClientSideRequests(manager: string, replaces = false): Requests {
   return {
-    usesPatchSchema: (coming) => !replaces && isCompiledIntoHelm(coming),
+    usesPatchSchema: (coming) => !replaces && isCompiledIn(coming),
     create: (coming) => createRequest(manager, coming),
     // An object that is new to the release is compared with itself, so nothing is removed from it.
     update({ live, coming, current = coming, schema }) {
@@ -31,10 +31,4 @@ export function helmFolding(manager: string): Folding {
         (entry) => entry.manager === manager && entry.operation === "Update" && !entry.subresource,
       ),
   };
-}
-
-/** Helm takes patch strategies from the types that it is built with, which leave out APIServices and their APIs. */
-function isCompiledIntoHelm({ apiVersion }: KubeObject): boolean {
-  const group = groupOf(apiVersion);
-  return !group.includes(".") || (group.endsWith(".k8s.io") && group !== "apiregistration.k8s.io");
 }

@@ -24,8 +24,10 @@ export function usualRequests({ profile, manager, method }: Deployer): Requests 
   return method === "three-way" ? clientSideApplyRequests(manager) : replacingRequests(profile, manager);
 }
 
-/** The manifest with the labels and annotations that the deployer adds, as far as the live object shows them. */
-export function asSent(profile: Applier, manifest: KubeObject, live: KubeObject | undefined): KubeObject {
+/** The manifest as the deployer sends it, with the labels and annotations that the deployer adds, as far as the live object shows them. */
+export function asSent(deployer: Deployer, declared: KubeObject, live: KubeObject | undefined): KubeObject {
+  const { profile } = deployer;
+  const manifest = profile.adapt?.(deployer, declared, live) ?? declared;
   if (!live) return manifest;
   const marks = (["labels", "annotations"] as const).flatMap((map) =>
     Object.entries(live.metadata[map] ?? {})

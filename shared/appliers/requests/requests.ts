@@ -19,7 +19,8 @@ export interface Update {
 
 /** Before or after its apply, a deployer may fold other entries into its own, and so prune what they held. */
 export interface Folding {
-  when: "before" | "after";
+  /** `between`: after a dry run, which has to pass too, and before the real apply. */
+  when: "before" | "between" | "after";
   entriesOf(live: KubeObject): ManagedFieldsEntry[];
 }
 
@@ -30,8 +31,14 @@ export interface Requests {
   update(update: Update): WriteRequest | undefined;
   usesPatchSchema?(coming: KubeObject): boolean;
   folding?: Folding | undefined;
-  /** Whether it deletes the object and creates it anew: on every change, or when the server refuses the update. */
-  recreates?: "always" | "if-refused";
+  /** Whether it deletes the object and creates it anew: on every change, or when the server calls the update invalid. */
+  recreates?: "always" | "if-invalid" | undefined;
+  /** Why it stops at this object without asking the server. */
+  refusal?: string | undefined;
+  /** It leaves out the fields that a built-in kind does not have. */
+  dropsUnknownFields?: boolean;
+  /** What it really applies, once a dry run of `coming` has passed. */
+  afterDryRun?(coming: KubeObject, live: KubeObject): KubeObject;
 }
 
 export function serverSideRequests(manager: string, force: boolean, folding?: Folding): Requests {

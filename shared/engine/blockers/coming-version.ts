@@ -55,7 +55,7 @@ async function tryUpgrade(
   const isPredictable = deployer?.method !== "three-way" || live.source === "record";
   if (!dryRuns || !deployer || !isPredictable) return dryRunApply(api, address, live, manifest, "coming");
 
-  const sent = (each: KubeObject): KubeObject => asSent(deployer.profile, withApplierLabels(live, each), object);
+  const sent = (each: KubeObject): KubeObject => asSent(deployer, withApplierLabels(live, each), object);
   const coming = sent(manifest);
   const attempt = { dryRuns, address, requests: requestsOf(deployer, coming, object), coming };
   // A record has what the deployer added to the running version, and files do not.

@@ -1,5 +1,6 @@
 // What a pass's files, release records and audit events say of each object.
 
+import { NO_SETTINGS } from "../../appliers/releases.ts";
 import { remember } from "../../basics/collections.ts";
 import { asDeclared } from "../../fields/manifest.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
@@ -72,7 +73,11 @@ export class DesiredStates {
     const isKnown = record || unreadableRecord || listers?.length;
     const live = liveObjectOf(object, isKnown ? { ...files, record, unreadableRecord, listedBy } : files, request);
     const otherReleases = listedBy?.length ? releasesBeside(live, listedBy) : [];
-    return otherReleases.length > 0 ? live.with({ desired: { ...live.desired, otherReleases } }) : live;
+    const profile = files.upgradeTo && live.applier?.profile;
+    const { config } = profile?.upgrade ? await deployers.of(profile).settings(object, undefined) : NO_SETTINGS;
+    return otherReleases.length > 0 || config
+      ? live.with({ desired: { ...live.desired, otherReleases, config } })
+      : live;
   }
 
   /** Adds the release's earlier revisions, if they could be evidence against one of the object's fields. */

@@ -29,7 +29,7 @@ export interface Surroundings {
 export async function surroundingsOf(context: PassContext, address: Address, live: LiveObject): Promise<Surroundings> {
   const { object } = live;
   const { optOut, ignoredPaths, ...settings } = live.applier
-    ? await settingsOf(context, live.applier, object)
+    ? await settingsOf(context, live.applier, object, live.current)
     : NO_SETTINGS;
   const unseen = [...settings.unseen];
   const skip = (await context.skipOf(object)) ?? (optOut ? { reason: "opted-out", detail: optOut } : undefined);
@@ -57,8 +57,9 @@ function settingsOf(
   { deployers, request }: PassContext,
   { profile }: AppliedBy,
   object: KubeObject,
+  declared?: KubeObject,
 ): Promise<Settings> {
-  return deployers.of(profile).settings(object, request.deployerConfig);
+  return deployers.of(profile).settings(object, request.deployerConfig, declared);
 }
 
 /** Ends the words "the replicas, which …". */

@@ -48,7 +48,7 @@ export async function checkWrite(request: PreflightRequest, upgrade: Upgrade, wr
     const checked = await (live
       ? checkExisting(upgrade, attempt, write, live)
       : checkNew(request, upgrade, attempt, write));
-    if (!write.hook || !kindOf(manifest).runsToCompletion) return checked;
+    if (!write.hook || !kindOf(manifest).runsToCompletion) return withRemark(write, checked);
     return { ...checked, ...untried(write, "This hook was not run, and the upgrade fails if it does.") };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
@@ -60,24 +60,37 @@ export async function checkWrite(request: PreflightRequest, upgrade: Upgrade, wr
   }
 }
 
+function withRemark({ deployer, manifest, live }: Write, checked: Checked): Checked {
+  const { result, sideEffects = [] } = checked;
+  const message = result && deployer.profile.remarkOn?.(deployer, manifest, result);
+  return message
+    ? { ...checked, sideEffects: [...sideEffects, { type: "not-applied", live: live ?? manifest, path: ".", message }] }
+    : checked;
+}
+
 const NEEDS_DEFINITION = "The upgrade brings its definition, so it cannot be tried beforehand.";
 const NEEDS_SIBLING = "It cannot be tried until another object that the upgrade brings exists.";
 
 async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, live: KubeObject): Promise<Checked> {
   const { manifest, current, failed, hook, deployer, requiredMarks = [] } = write;
-  if (hook?.isDeletedFirst) return judged(upgrade, { ...write, live: undefined }, await predictRecreate(attempt));
-  if (hook && attempt.requests.create(manifest).method === "create") return { failures: [hookInTheWay()] };
+  const recreation: Effect[] = [
+    { type: "deleted", live, path: ".", message: "The deployer deletes this object and creates it anew." },
+  ];
+  if (hook?.isDeletedFirst) {
+    const checked = judged(upgrade, { ...write, live: undefined }, await predictRecreate(attempt));
+    return { ...checked, sideEffects: kindOf(live).dataIn?.(live) ? recreation : [] };
+  }
+  if (hook && !hook.isAppliedOver && attempt.requests.create(manifest).method === "create")
+    return { failures: [hookInTheWay()] };
 
   const prediction = await predictUpdate(attempt, live, current);
   const { failures = [], unchecked } = judged(upgrade, write, prediction);
   const lacking = requiredMarks.filter(({ path, value }) => valueAt(live, path) !== value);
   if (lacking.length > 0)
     return { failures: [notAdopted(live, lacking, upgrade.release, deployer.profile), ...failures], unchecked };
+  // The deletion comes first, so it happens also if the creation then fails.
+  if (prediction.isRecreated) return { failures, unchecked, isRecreated: true, sideEffects: recreation };
   if (failures.length > 0) return { failures, unchecked };
-  if (prediction.isRecreated) {
-    const message = "The deployer deletes this object and creates it anew.";
-    return { unchecked, isRecreated: true, sideEffects: [{ type: "deleted", live, path: ".", message }] };
-  }
   const { result } = prediction;
   if (result?.metadata.deletionTimestamp && listAt(result, "metadata", "finalizers").length === 0) {
     const message = "This object is being deleted, and the upgrade takes off its last finalizer.";

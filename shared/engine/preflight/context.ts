@@ -3,14 +3,15 @@ import type { AppliedBy } from "../../appliers/applier.ts";
 import { Deployers, viewOf } from "../../appliers/deployers.ts";
 import { recognise } from "../../appliers/recognise.ts";
 import type { Release, ReleaseRecord } from "../../appliers/release.ts";
-import { UnreadableRecordError } from "../../appliers/releases.ts";
-import { SourceReleases } from "../../appliers/source-releases.ts";
+import { NO_SETTINGS, UnreadableRecordError } from "../../appliers/releases.ts";
+import { doubtsAbout, SourceReleases } from "../../appliers/source-releases.ts";
 import { type Question, type Upgrade, untriedUpgrade } from "../../appliers/upgrade.ts";
 import { remember } from "../../basics/collections.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { InputError } from "../../formats/input-error.ts";
 import { type KubeApi, refAt } from "../kube-api.ts";
 import { locate } from "./locate.ts";
+import { withRemovals } from "./removals.ts";
 import type { PreflightRequest } from "./request.ts";
 
 export const OBJECTS_AT_ONCE = 8;
@@ -20,7 +21,7 @@ export class PreflightContext {
   readonly request: PreflightRequest;
   readonly deployers: Deployers;
 
-  constructor(request: PreflightRequest, opened = new Deployers(viewOf(request.api))) {
+  constructor(request: PreflightRequest, opened = new Deployers(viewOf(request.api, request))) {
     this.request = request;
     this.deployers = opened;
   }
@@ -57,10 +58,24 @@ export class PreflightContext {
       applier && !applier.record
         ? new SourceReleases(applier.profile, this.deployers.view)
         : this.deployers.keeping(release);
-    return orUntried(
-      release,
-      releases.upgrade({ ...request, coming, isPartial: leftOut.length > 0, locate, applierOf, ...about }),
-    );
+    const question = { ...request, coming, isPartial: leftOut.length > 0, locate, applierOf, ...about };
+    const whole = async (): Promise<Upgrade> =>
+      withRemovals(this.deployers, await this.#withController(await releases.upgrade(question), question), locate);
+    return orUntried(release, whole());
+  }
+
+  /** A controller that runs Helm has settings which the release's record does not show. */
+  async #withController(upgrade: Upgrade, { origin, coming = [] }: Question): Promise<Upgrade> {
+    const { live, deployer } = upgrade.writes.find((write) => write.live && write.deployer.profile.isRecord) ?? {};
+    const { config } =
+      live && deployer ? await this.deployers.of(deployer.profile).settings(live, undefined) : NO_SETTINGS;
+    if (!config || !deployer) return upgrade;
+    const advice = origin === "built" && deployer.profile.source?.howToRender?.(config.source, coming, true);
+    if (advice) return untriedUpgrade(upgrade.release, advice);
+    return {
+      ...upgrade,
+      unchecked: [...doubtsAbout(deployer.profile, config, undefined), ...(upgrade.unchecked ?? [])],
+    };
   }
 }
 

@@ -25,7 +25,8 @@ export const blocker = (paths: string[], message: string, rest: Partial<Failure>
   ...rest,
 });
 
-export function failuresOf({ conflicts, causes, result }: Prediction, write: Write): Failure[] {
+export function failuresOf({ conflicts, causes, result, refusal }: Prediction, write: Write): Failure[] {
+  if (refusal) return [blocker(["."], refusal)];
   const { live, current, manifest: coming } = write;
   const refusals = causes.map((cause) =>
     blocker(

@@ -25,7 +25,7 @@ interface Member {
 export async function findUpgrades(context: PreflightContext): Promise<PendingUpgrade[]> {
   const { request, deployers } = context;
   const { upgradeTo, helmRelease, refused, serverSide, allNamespaces, defaultNamespace } = request;
-  const named = helmRelease && releaseNamed(helmRelease);
+  const named = helmRelease ? releaseNamed(helmRelease) : request.options?.release;
   if (refused) return [() => refusal(context, named, refused)];
   if (named) return [() => context.upgradeOf({ release: named })];
   if (upgradeTo) return [() => givenUpgrade(context, upgradeTo)];

@@ -27,10 +27,11 @@ export async function assessed(
 ): Promise<SideEffect[]> {
   const listers = effects.some(({ type }) => type === "deleted") ? await listersFor(context, effects) : [];
   return pMap(effects, async ({ live, ...effect }) => {
-    const loss = effect.type === "deleted" ? await lossIn(context, live, release, listers) : undefined;
+    const loss =
+      effect.type === "deleted" ? await lossIn(context, live, effect.release ?? release, listers) : undefined;
     // A Secret's values are withheld, so its last write stands in for them.
     const state = isSecret(live) ? timeOf(...(live.metadata.managedFields ?? [])) : [effect.before, effect.after];
-    const id = digestOf([live.metadata.uid, effect.type, effect.path, state]).slice(0, 8);
+    const id = digestOf([live.metadata.uid ?? refOf(live), effect.type, effect.path, state]).slice(0, 8);
     return {
       id,
       release,

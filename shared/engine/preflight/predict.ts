@@ -7,11 +7,12 @@ import { type FieldSet, isEmpty } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
 import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
 import { twoWayMergePatch } from "../../fields/patches/merge-patch.ts";
-import { patchSchemaOf } from "../../fields/patches/patch-schema.ts";
+import { isCompiledIn, patchSchemaOf, withKnownFields } from "../../fields/patches/patch-schema.ts";
 import { UnpatchableError } from "../../fields/patches/strategic-merge-patch.ts";
 import type { WriteRequest } from "../../fields/patches/write-request.ts";
 import { fields, samePath, valueAt } from "../../fields/path.ts";
 import { childrenOf, descendantsOf, type FieldNode, rootOf, shapeOf } from "../../fields/tree.ts";
+import { isDefinition } from "../../kinds/custom-resource-definition.ts";
 import { isCustom } from "../../kinds/kinds.ts";
 import type { Conflict, StatusCause } from "../../ownership/diagnosis.ts";
 import { UNPATCHABLE } from "../../ownership/refused-upgrade.ts";
@@ -21,7 +22,7 @@ import { isRefusal, isUnreadableManifest } from "../refusal.ts";
 import { conflictsIn, placedIn } from "./conflicts.ts";
 import type { DryRunApi } from "./dry-run-api.ts";
 
-/** The write goes through if there is neither a conflict nor a cause. */
+/** The write goes through if there is no conflict, cause or refusal. */
 export interface Prediction {
   /** What the server would store, were the conflicts forced. There is none while there are causes. */
   result?: KubeObject | undefined;
@@ -29,6 +30,10 @@ export interface Prediction {
   causes: StatusCause[];
   /** The request is refused for what it is, whatever the live object holds. */
   isUnreadable?: boolean;
+  /** The server answers Invalid or Conflict, which is what makes a deployer that forces delete the object. */
+  isInvalid?: boolean;
+  /** Why the deployer stops without asking the server. */
+  refusal?: string;
   /** The deployer deletes the object and creates it anew. */
   isRecreated?: boolean;
 }
@@ -45,11 +50,15 @@ const NOT_ABOUT_THE_OBJECT = /does not support dry run|attempting to grant RBAC 
 
 /** Throws if the server's answer is no verdict on the object, as when a right is missing or a webhook is down. */
 export function predictCreate(attempt: Attempt): Promise<Prediction> {
-  return send(attempt, attempt.requests.create(attempt.coming));
+  return asDeployerDoes(attempt, (each) => send(each, each.requests.create(each.coming)));
 }
 
 /** As `predictCreate`, for an object that is in the way now and will be gone by then. */
-export async function predictRecreate(attempt: Attempt): Promise<Prediction> {
+export function predictRecreate(attempt: Attempt): Promise<Prediction> {
+  return asDeployerDoes(attempt, createAnew);
+}
+
+async function createAnew(attempt: Attempt): Promise<Prediction> {
   const request = attempt.requests.create(attempt.coming);
   // An apply is stricter than a creation, about repeated list keys for one.
   const applied = request.method === "apply" ? await send(attempt, { ...request, force: true }) : undefined;
@@ -65,9 +74,28 @@ export async function predictRecreate(attempt: Attempt): Promise<Prediction> {
 
 export async function predictUpdate(attempt: Attempt, live: KubeObject, current?: KubeObject): Promise<Prediction> {
   const { recreates } = attempt.requests;
-  const updated = recreates === "always" ? undefined : await predictWrite(attempt, live, current);
-  if (updated && !(recreates && updated.causes.length > 0)) return updated;
+  const updated =
+    recreates === "always" ? undefined : await asDeployerDoes(attempt, (each) => predictWrite(each, live, current));
+  if (updated && !(recreates && updated.isInvalid)) return updated;
   return { ...(await predictRecreate(attempt)), isRecreated: true };
+}
+
+/** A deployer may stop before it asks the server, or send less than the manifest has. */
+async function asDeployerDoes(
+  attempt: Attempt,
+  predict: (attempt: Attempt) => Promise<Prediction>,
+): Promise<Prediction> {
+  const {
+    dryRuns,
+    coming,
+    requests: { refusal, dropsUnknownFields },
+  } = attempt;
+  if (refusal) return { conflicts: [], causes: [], isUnreadable: true, refusal };
+  const prediction = await predict(attempt);
+  if (!prediction.isUnreadable || !dropsUnknownFields || !isCompiledIn(coming) || isDefinition(coming))
+    return prediction;
+  const schema = patchSchemaOf(await openApiOf(dryRuns, coming.apiVersion), coming.kind);
+  return schema ? predict({ ...attempt, coming: withKnownFields(coming, schema) as KubeObject }) : prediction;
 }
 
 const isAlreadyThere = (error: unknown): boolean =>
@@ -93,7 +121,12 @@ async function predictWrite(attempt: Attempt, live: KubeObject, current?: KubeOb
     };
   }
   if (!request) return { result: live, conflicts: [], causes: [] };
-  return request.method === "apply" ? predictApply(attempt, request, live) : send(attempt, request);
+  if (request.method !== "apply") return send(attempt, request);
+  const tried = await predictApply(attempt, request, live);
+  const body = tried.result && requests.afterDryRun?.(coming, live);
+  return body && !sameJson(body, coming)
+    ? predictApply({ ...attempt, coming: body }, { ...request, body }, live)
+    : tried;
 }
 
 async function predictApply(attempt: Attempt, apply: WriteRequest, live: KubeObject): Promise<Prediction> {
@@ -115,7 +148,8 @@ async function predictApply(attempt: Attempt, apply: WriteRequest, live: KubeObj
   }
   if (!plain.result || folded.length === 0) return plain;
   const pruned = await afterFolding(attempt, apply, live, folded);
-  return pruned.result ? pruned : plain;
+  // Only the dry run's refusal makes a deployer delete the object.
+  return pruned.result || folding?.when === "between" ? { ...pruned, isInvalid: false } : plain;
 }
 
 /** Tries a patch with the effect that `apply` has once the `folded` entries are its manager's own. */
@@ -168,7 +202,12 @@ async function send(
     if (!(error instanceof ApiError) || NOT_ABOUT_THE_OBJECT.test(error.message)) throw error;
     const isUnreadable = isRefusedUnread(error, coming);
     if (!isUnreadable && !isRefusal(error)) throw error;
-    return { conflicts: [], causes: statusCausesOf(error, coming), isUnreadable };
+    return {
+      conflicts: [],
+      causes: statusCausesOf(error, coming),
+      isUnreadable,
+      isInvalid: error.status === 422 || error.status === 409,
+    };
   }
 }
 

@@ -77,12 +77,7 @@ async function check(context: PreflightContext, upgrade: Upgrade, explain: Expla
   ].map((each) => ({ release, ...each }));
   const sideEffects = await assessed(context, release, [
     ...dropped.map(
-      ({ live, isDeleted, message }): Effect => ({
-        type: isDeleted ? "deleted" : "left-behind",
-        live,
-        path: ".",
-        message,
-      }),
+      ({ isDeleted, ...rest }): Effect => ({ type: isDeleted ? "deleted" : "left-behind", path: ".", ...rest }),
     ),
     ...tried.flatMap((each) => each.sideEffects ?? []),
   ]);

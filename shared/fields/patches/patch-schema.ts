@@ -1,5 +1,7 @@
 // How each field of a kind is patched, as the server's OpenAPI v3 document tells it.
+
 import { dig, isJsonObject, type Json } from "../../basics/json.ts";
+import { groupOf, type KubeObject } from "../object.ts";
 
 export interface PatchSchema {
   /** `merge` for a list that is patched item by item, `replace` for a map that is sent whole, and `retainKeys`. */
@@ -44,4 +46,20 @@ export function patchSchemaOf(document: Json, kind: string): PatchSchema | undef
 
 function valuesOf(collection: Json | undefined): (Json | undefined)[] {
   return isJsonObject(collection) || Array.isArray(collection) ? Object.values(collection) : [];
+}
+
+/** Whether Go programs are built with its type. That leaves out APIServices and their APIs. */
+export function isCompiledIn({ apiVersion }: KubeObject): boolean {
+  const group = groupOf(apiVersion);
+  return !group.includes(".") || (group.endsWith(".k8s.io") && group !== "apiregistration.k8s.io");
+}
+
+export function withKnownFields(value: Json, schema: PatchSchema): Json {
+  if (Array.isArray(value)) return value.map((item) => withKnownFields(item, schema));
+  if (!isJsonObject(value)) return value;
+  const known = Object.entries(value).flatMap(([name, part = null]) => {
+    const field = schema.field(name);
+    return field ? [[name, withKnownFields(part, field)]] : [];
+  });
+  return Object.fromEntries(known);
 }

@@ -1,4 +1,6 @@
+import { mainEntriesOf, usesApply } from "../../fields/entries.ts";
 import { setOf } from "../../fields/field-set.ts";
+import type { KubeObject, ManagedFieldsEntry } from "../../fields/object.ts";
 import type { Path } from "../../fields/path.ts";
 import { fieldsOf, nodeAt } from "../../fields/tree.ts";
 import { conflicts, idleHolds } from "../conflicting-holds.ts";
@@ -6,7 +8,7 @@ import type { Blocker, Diagnosis, Rule } from "../diagnosis.ts";
 import type { Reason } from "../finding.ts";
 import { releaseWithin } from "../leftovers/removal.ts";
 import { accepts, isApplied, type LiveObject, revertsEdits } from "../live-object.ts";
-import { comingManifestOf, upgradesServerSide } from "../next-upgrade.ts";
+import { comingManifestOf, leavesOwnEntry, upgradesServerSide } from "../next-upgrade.ts";
 import { holdersWithin, namesOf, type Owner, ofClass } from "../owners.ts";
 import { explainRefusal } from "../refused-upgrade.ts";
 
@@ -73,8 +75,10 @@ function clearing(live: LiveObject, { path, kept, cause, coupled = [] }: Blocker
     return { ...found, ...unsure, ...waiting, message, remedy: { edits: [{ path }, ...coupled], grant } };
   }
   // The smallest change is to no value at all: what the applier alone holds and no longer declares, its apply removes.
-  const release = releaseWithin(others, [path]);
-  const grant = isApplied(live, path) ? undefined : { to: applier.entry, fields: fieldsOf(node) };
+  const isMoving = leavesOwnEntry(live);
+  const release = releaseWithin(isMoving ? holdersWithin(live.owners, path) : others, [path]);
+  const to = isMoving ? applyEntryOf(live.object, applier.profile.managers[0]) : applier.entry;
+  const grant = isApplied(live, path) && !isMoving ? undefined : { to, fields: fieldsOf(node) };
   return {
     ...found,
     ...waiting,
@@ -97,4 +101,9 @@ function reasonToStay(live: LiveObject, path: Path, others: Owner[]): Reason {
   if (ofClass(others, "controller").length > 0) return "other-owner";
   if (live.guardOf(path)) return "protected";
   return ofClass(others, "manual").length > 0 && !revertsEdits(live.options) ? "needs-revert-edits" : "needs-deployer";
+}
+
+function applyEntryOf(object: KubeObject, manager: string): ManagedFieldsEntry {
+  const existing = mainEntriesOf(object).find((entry) => usesApply(entry) && entry.manager === manager);
+  return existing ?? { manager, operation: "Apply", apiVersion: object.apiVersion };
 }

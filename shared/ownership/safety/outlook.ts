@@ -72,7 +72,7 @@ function endsConflict(live: LiveObject, { remedy }: Diagnosis, manifest: KubeObj
 function applied(live: LiveObject, object: KubeObject, raw: KubeObject): KubeObject {
   const deployer = nextDeployerOf(live);
   const root = rootOf(object, live.root.shape);
-  const coming = deployer ? asSent(deployer.profile, withApplierLabels(live, raw), object) : raw;
+  const coming = deployer ? asSent(deployer, withApplierLabels(live, raw), object) : raw;
   if (deployer?.method !== "server-side")
     return layOver(root, coming, { survives: ({ path }) => !declares(live.current, path) });
   const requests = requestsOf(deployer, coming, object);

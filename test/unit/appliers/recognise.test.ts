@@ -153,7 +153,7 @@ test.each([
         { group: "apps", kind: "*", jqPathExpressions: ['.spec.containers[]? | select(.name == "proxy") | .image'] },
       ],
     },
-    [imageOf("main"), imageOf("proxy")],
+    [imageOf("proxy")],
   ],
   [
     "argocd-controller",
@@ -166,7 +166,7 @@ test.each([
     [REPLICAS, imageOf("main"), imageOf("proxy")],
   ],
 ])("%s is told to ignore fields by %j", (manager, spec, paths) => {
-  expect(profileOf(manager).source.ignoredIn({ metadata: {}, spec }, deployment, {})).toEqual(paths);
+  expect(profileOf(manager).source.ignoredIn({ source: { metadata: {}, spec } }, deployment)).toEqual(paths);
 });
 
 test.each([

@@ -1,0 +1,22 @@
+import { remember } from "../../shared/basics/collections.ts";
+import type { KubeApi } from "../../shared/engine/kube-api.ts";
+import { Resources } from "../../shared/engine/resources.ts";
+import { groupOf, identityOf, type KubeObject, type ObjectRef, versionOf } from "../../shared/fields/object.ts";
+
+export interface LiveObjects {
+  /** Nothing if it does not exist, or its kind is not served. It is read in the version given, if that is served. */
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+}
+
+/** Reads each object once. */
+export function liveObjectsOf(api: KubeApi): LiveObjects {
+  const resources = new Resources(api);
+  const read = new Map<string, Promise<KubeObject | undefined>>();
+  return {
+    get: ({ apiVersion, kind, namespace, name }) =>
+      remember(read, identityOf({ apiVersion, kind, namespace, name }), async () => {
+        const resource = await resources.find({ type: kind, group: groupOf(apiVersion) }, versionOf(apiVersion));
+        return resource && api.get({ resource, namespace: resource.namespaced ? namespace : undefined, name });
+      }),
+  };
+}

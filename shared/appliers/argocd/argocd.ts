@@ -1,0 +1,136 @@
+import { dig, type Json, listAt, textAt } from "../../basics/json.ts";
+import { describeRef, groupOf, type KubeObject, refOf } from "../../fields/object.ts";
+import { type Applier, markIn, type Removal } from "../applier.ts";
+import { isKept } from "../helm/marks.ts";
+import { LAST_APPLIED_ANNOTATION } from "../last-applied.ts";
+import { ownValuesInSource } from "../own-values.ts";
+import {
+  APPLICATIONS,
+  applicationOf,
+  controlNamespaceOf,
+  isForThisCluster,
+  isOnHub,
+  PREFIX,
+  qualifiedName,
+  refIn,
+  resourcesOf,
+  revisionIn,
+  trackedName,
+} from "./application.ts";
+import { ignoreDifferences, ignoredPaths, strangeExpressions } from "./ignored.ts";
+import { optionsOn, SYNC_OPTIONS, strangeInApplication, strangeOnObject, syncOptionsOf } from "./options.ts";
+import { remarkOn, warningsAboutSync } from "./out-of-sync.ts";
+import { adapt, MANAGER, methodFor, PROGRAM, requests } from "./requests.ts";
+
+export const argoCd: Applier = {
+  deployer: "argocd",
+  title: "Argo CD",
+  // The other names are its program's, and come from `Replace=true` and from its reconciling of RBAC.
+  managers: [MANAGER, PROGRAM, "argocd"],
+  clientSide: "three-way",
+  forces: true,
+  keepMark: { key: SYNC_OPTIONS, value: "Prune=false" },
+  // Its plugins fill these in, as the one for Vault does.
+  placeholder: /<path:[^<>]+>|\$\{?ARGOCD_/,
+  marks: /^(argocd\.argoproj\.io\/(tracking-id|installation-id|instance)|app\.kubernetes\.io\/instance)$/,
+  record: { annotation: LAST_APPLIED_ANNOTATION, isComplete: true },
+  hasMarked: (object) => applicationOf(object) !== undefined,
+  // Definitions get no marks.
+  releaseOf: (object) => ({ deployer: "argocd", name: applicationOf(object) ?? "unnamed" }),
+
+  optOut(metadata) {
+    return markIn(metadata, `${PREFIX}/hook`) ? "it is an Argo CD hook, which is not kept in sync" : undefined;
+  },
+
+  source: {
+    ...APPLICATIONS,
+    deploys(source, object) {
+      const tracked = applicationOf(object);
+      // Definitions get no marks.
+      const isListed = (each: Json): boolean =>
+        dig(each, "kind") === object.kind && dig(each, "name") === object.metadata.name && !dig(each, "namespace");
+      return (
+        isForThisCluster(source) && (tracked ? trackedName(source) === tracked : resourcesOf(source).some(isListed))
+      );
+    },
+    sharedSettings: (source) => ({
+      namespace: controlNamespaceOf(source),
+      isElsewhere: isOnHub(source),
+      name: "argocd-cm",
+      keys: /^resource\.customizations($|\.ignoreDifferences\.)/,
+    }),
+    optOut: ({ metadata }) =>
+      markIn(metadata, `${PREFIX}/skip-reconcile`) === "true" ? "its Application is not reconciled" : undefined,
+    ignoredIn: ignoredPaths,
+    notModelled: (config, object) => [
+      ...strangeInApplication(config.source),
+      ...(object ? [...strangeOnObject(object, syncOptionsOf({ config })), ...strangeExpressions(config, object)] : []),
+    ],
+    howToSee: "Your login to Argo CD shows it: fieldwarden preflight -- argocd app sync NAME --revision REVISION",
+    howToRender,
+    removes,
+    warningsAbout: warningsAboutSync,
+    listedIn(source) {
+      if (!Array.isArray(dig(source, "status", "resources"))) return undefined;
+      return resourcesOf(source)
+        .filter((each) => !dig(each, "requiresPruning"))
+        .map((each) => ({ ...refIn(each), isOptional: dig(each, "hook") === true }));
+    },
+    homeOf: (source) => textAt(source, "spec", "destination", "namespace"),
+    failureIn(source) {
+      const operation = dig(source, "status", "operationState");
+      const error = listAt(source, "status", "conditions").find((each) => textAt(each, "type")?.endsWith("Error"));
+      const hasFailed = ["Failed", "Error"].includes(textAt(operation, "phase") ?? "");
+      return hasFailed ? (textAt(operation, "message") ?? "") : textAt(error, "message");
+    },
+
+    recreate: (source, { apiVersion, kind, namespace, name }) => ({
+      purpose: "Syncs this object alone, which creates it.",
+      commands: [
+        [
+          ...["argocd", "app", "sync", `${source.metadata.namespace}/${source.metadata.name}`],
+          ...["--resource", `${groupOf(apiVersion)}:${kind}:${namespace ? `${namespace}/` : ""}${name}`],
+        ],
+      ],
+    }),
+    releasesIn(source) {
+      if (!isForThisCluster(source)) return [];
+      const operation = dig(source, "status", "operationState");
+      const phase = textAt(operation, "phase") ?? "Succeeded";
+      const state = phase === "Failed" || phase === "Error" ? "failed" : "pending";
+      const upgrade =
+        phase === "Succeeded" ? undefined : ({ state, version: revisionIn(dig(operation, "syncResult")) } as const);
+      const version = revisionIn(listAt(source, "status", "history").at(-1));
+      return [{ deployer: "argocd", name: trackedName(source), version, upgrade }];
+    },
+  },
+
+  upgrade: async (draft) => (await import("./sync.ts")).argoCdUpgrade(draft),
+  methodFor,
+  adapt,
+  requests,
+  remarkOn,
+  advise: ignoreDifferences,
+};
+
+/** Files that Argo CD would render with settings of its own are not what it will apply. */
+function howToRender(source: KubeObject, _coming: KubeObject[], isBuilt: boolean): string | undefined {
+  if (!isBuilt || Object.keys(ownValuesInSource(source)).length === 0) return undefined;
+  return `The Application has values or overrides that these files lack. Have Argo CD render them: fieldwarden preflight -- argocd app sync ${qualifiedName(source)} --revision REVISION`;
+}
+
+function removes(source: KubeObject, coming: KubeObject | undefined): Removal | undefined {
+  const cascades = listAt(source, "metadata", "finalizers").some((each) =>
+    String(each).startsWith(`resources-finalizer.${PREFIX}`),
+  );
+  if (coming || !cascades || !isForThisCluster(source)) return undefined;
+  const keeps = (live: KubeObject): boolean =>
+    [...optionsOn(live), ...syncOptionsOf({ config: { source } })].find((option) => option.startsWith("Delete=")) ===
+    "Delete=false";
+  return {
+    release: { deployer: argoCd.deployer, name: trackedName(source) },
+    why: `${describeRef(refOf(source))} is deleted`,
+    spares: (live, isRewritten) =>
+      isRewritten || applicationOf(live) !== trackedName(source) || keeps(live) || isKept(live),
+  };
+}
