@@ -90,7 +90,7 @@ export interface ReportRollout {
 export interface ReportCause {
   id: string;
   /** `planned`: nobody has decided on it, and no cluster has been ready for it. */
-  state: CauseState | "planned" | "unproven";
+  state: CauseState | "planned";
   note?: string | undefined;
   /** Its first cluster has given no answer for a long time. */
   stalled?: boolean | undefined;

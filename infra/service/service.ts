@@ -14,7 +14,7 @@ import { ServiceFunction } from "./service-function.ts";
 import { Webhook } from "./webhook.ts";
 
 /** Twice what the sweeps of 5,000 large clusters take. It reserves nothing, and idle workers cost nothing. */
-const DEFAULT_CONCURRENCY = 200;
+export const DEFAULT_CONCURRENCY = 200;
 const DEFAULT_WEBHOOK_RATE = 1000;
 /** A burst of notifications should not become a burst of pulls from one registry. */
 const NOTIFY_CONCURRENCY = 10;

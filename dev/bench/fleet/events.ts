@@ -1,6 +1,7 @@
 // What one event, and one cluster's pre-flight, cost at the usual size and at ten times that.
 import { join } from "node:path";
 import pMap from "p-map";
+import { DEFAULT_CONCURRENCY } from "../../../infra/service/service.ts";
 import type { JsonObject } from "../../../shared/basics/json.ts";
 import { Actors } from "../../actors.ts";
 import { copyRelease, installSamples, REVISIONS, type Sample } from "../engine/helm-releases.ts";
@@ -17,6 +18,8 @@ const SAMPLES = 7;
 const RELEASES_PER_NAMESPACE = 10;
 const PATIENCE_SECONDS = 900;
 const MOST_GROWTH = 1.2;
+const SWEEP = "A clean sweep";
+const FLEET_SIZE = 5000;
 
 const FIGURES = ["requests", "kilobytes", "tableCalls", "processorMs", "megabytes", "lambdaSeconds"] as const;
 type Cost = Record<(typeof FIGURES)[number], number>;
@@ -88,7 +91,7 @@ function onReleases(sizes: number[]): Promise<Costs[]> {
         if (status !== 0) throw new Error(`the pre-flight did not pass:\n${stdout}`);
       };
       costs.push({
-        "A clean sweep": await typicalCost(testbed, sweep, 1),
+        [SWEEP]: await typicalCost(testbed, sweep, 1),
         "An event on a Helm record": await typicalCost(testbed, (sample) =>
           post({ resource: "secrets", apiVersion: "v1", name: `sh.helm.release.v1.app${sample}.v${REVISIONS}` }),
         ),
@@ -142,6 +145,14 @@ function described({ requests, kilobytes, tableCalls, processorMs, megabytes, la
   ].join(", ");
 }
 
+function keptUpWith({ lambdaSeconds }: Cost): Pick<Row, "target" | "met"> {
+  const workers = Math.ceil((FLEET_SIZE * lambdaSeconds) / SWEEP_SECONDS);
+  return {
+    target: `the ${workers} workers that ${whole(FLEET_SIZE)} such clusters need fit the default of ${DEFAULT_CONCURRENCY}`,
+    met: workers <= DEFAULT_CONCURRENCY,
+  };
+}
+
 function compared([usual = {}, large = {}]: Costs[], [few, many]: number[], unit: string): Row[] {
   return Object.entries(large).map(([work, cost]) => {
     const baseline = usual[work] as Cost;
@@ -151,7 +162,7 @@ function compared([usual = {}, large = {}]: Costs[], [few, many]: number[], unit
       measured: described(cost),
       baseline: `at ${few}: ${described(baseline)}`,
       ratio,
-      ...(work !== "A clean sweep" && { target: "reads no more", met: ratio <= MOST_GROWTH }),
+      ...(work === SWEEP ? keptUpWith(cost) : { target: "reads no more", met: ratio <= MOST_GROWTH }),
     };
   });
 }

@@ -9,10 +9,10 @@ import { eventAbout, eventList, repairTimes, sampleEvents, withoutBodies } from 
 import { hasVolume, MODULE, orphanVolume, versionOne, versionTwo } from "./sample-module.ts";
 import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
 
-// Each repair needs an object of its own, and each visit compares the whole module. So more samples would slow each one.
-const WARM_UP = 10;
-const SAMPLES = 40;
-const TURN = 20;
+// Each repair needs an object of its own.
+const WARM_UP = 40;
+const SAMPLES = 200;
+const TURN = 50;
 /** The most that an API server's webhook sends: batches of 400, ten a second. */
 const FLOOD = { events: 400, everyMs: 100, mostBatches: 3000 };
 

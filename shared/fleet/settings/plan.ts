@@ -79,12 +79,16 @@ function planClusters(file: SettingsFile, { clusters }: Present): { changed: Pla
 
 function planDecisions(
   file: SettingsFile,
-  { settings, causes }: Present,
+  { settings: { decisions = {} }, causes, findings }: Present,
 ): { changed: Plan["decisions"]; notes: string[] } {
   const changed: Plan["decisions"] = [];
   const notes: string[] = [];
-  for (const [cause, { verdict }] of Object.entries(file.decisions ?? {})) {
-    const standing = settings.decisions?.[cause]?.verdict;
+  for (const [named, { verdict }] of Object.entries(file.decisions ?? {})) {
+    // The id of any of its changes names a cause, and which of them is shown may have changed since the file was written.
+    const cause = findings.find(({ changeIds }) => changeIds.includes(named))?.cause ?? named;
+    const standing = Object.entries(decisions).find(
+      ([id, { changes = [] }]) => id === named || changes.some((change) => change.id === named),
+    )?.[1].verdict;
     if (standing === verdict) continue;
     const view = causes.find(({ id }) => id === cause);
     const state = standing ?? view?.state;

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { openFindingsCounter } from "../../../shared/fleet/operate/open-findings.ts";
 import { settingsFileJsonSchema } from "../../../shared/fleet/settings/file.ts";
 import { DISCOVERING, helmCluster, helmClusters, reached, theCause, untilFirstRepair } from "./releases.ts";
-import { cluster, file, fleet, HOUR, keyDropped, MINUTE, useSimulation } from "./scene.ts";
+import { cluster, config, file, fleet, HOUR, keyDropped, MINUTE, useSimulation } from "./scene.ts";
 
 useSimulation();
 
@@ -93,6 +93,18 @@ describe("a settings file", () => {
     expect(reached()).toHaveLength(1);
     await fleet.run("apply", "-f", saying("denied"));
     expect((await exported()).decisions[id].verdict).toBe("denied");
+  });
+
+  test("denies a cause by the id of any of its changes, and only once", async () => {
+    await fleet.setPolicy({ mode: "observe" });
+    const scene = await cluster("prod", { 1: [config("a", { b: "1", c: "2", d: "3" })], 2: [config("a", { d: "3" })] });
+    await scene.leaveOrphans();
+    await scene.notify();
+    const { findings } = await fleet.json("findings");
+    const { cause, changeIds } = findings.find(({ rule }) => rule === "orphaned-field");
+    const path = file({ decisions: { [changeIds.find((id) => id !== cause)]: { verdict: "denied" } } });
+    await fleet.run("apply", "-f", path);
+    expect([(await exported()).decisions[cause].verdict, await statusOf("plan", "-f", path)]).toEqual(["denied", 0]);
   });
 
   test("with a label that YAML does not read as text is refused, with the place", async () => {
