@@ -131,7 +131,8 @@ function onModule(size: number): Promise<Costs> {
     const post = (sample: number): Promise<void> => cluster.postAudit(eventList([eventAbout(`app-${sample}`, edit)]));
     const repair = await typicalCost(testbed, post);
     for (const name of faulty) if (await hasVolume(actors, name)) throw new Error(`${name} was not repaired`);
-    return { "An event that leads to a repair": repair };
+    const look = await typicalCost(testbed, (sample) => post(faulty.length + sample));
+    return { "An event on a sound object": look, "An event that leads to a repair": repair };
   });
 }
 
