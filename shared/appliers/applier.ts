@@ -30,7 +30,7 @@ export interface Applier {
   /** The setting with which it adopts an object that lacks its marks, and what follows from that. */
   howToAdopt?: string;
   /** The annotation with which an object stays when its release drops it. */
-  keepMark?: { key: string; value: string };
+  keepMark?: KeepMark;
   /** Its releases in one cluster. Without this, they are those that its `source` tells of. */
   open?(view: ClusterView): Releases;
   /** The objects that its command deletes because the coming version lacks them. */
@@ -142,6 +142,11 @@ export interface Removal {
   why: string;
   /** `isRewritten` says that the upgrade which removes the release writes the object itself. */
   spares(live: KubeObject, isRewritten: boolean): boolean;
+}
+
+export interface KeepMark {
+  key: string;
+  value: string;
 }
 
 /** A deployer at work on one object. */

@@ -3,8 +3,7 @@
 import { harmlessPartOf } from "../basics/harmless-words.ts";
 import { shorten } from "../basics/words.ts";
 import { groupOf, type KubeObject, type ObjectRef, refOf } from "../fields/object.ts";
-import { kindOf } from "../kinds/kinds.ts";
-import { markIn } from "./applier.ts";
+import { type KeepMark, markIn } from "./applier.ts";
 import type { Release } from "./release.ts";
 import type { Fault } from "./releases.ts";
 
@@ -24,25 +23,24 @@ export function failedRelease(release: Release, anchor: ObjectRef, words: string
   };
 }
 
-/** `why` says how the object came to be left. Only an object that is known to be unwanted is offered for deletion. */
-export function abandonedObject(
-  release: Release,
-  live: KubeObject,
-  { why, isUnwanted, keepMark }: { why: string; isUnwanted: boolean; keepMark: { key: string; value: string } },
-): Fault {
+/** `why` says how the object came to be left. No command deletes it: nothing here shows that it is not in use. */
+export function abandonedObject(release: Release, live: KubeObject, why: string, { key, value }: KeepMark): Fault {
   const object = refOf(live);
-  const words = kubectlWordsFor(object);
-  const earlier = live.metadata.annotations?.[keepMark.key];
-  const mark = `${keepMark.key}=${earlier ? `${earlier},` : ""}${keepMark.value}`;
-  const wayOut =
-    isUnwanted && kindOf(live).isDisposable
-      ? { purpose: "Deletes it. First make sure that nothing uses it.", commands: [["kubectl", "delete", ...words]] }
-      : { purpose: "Marks it as kept on purpose.", commands: [["kubectl", "annotate", "--overwrite", ...words, mark]] };
-  const message = `${why} Nothing updates or deletes it. Delete it if it is not needed, or keep it with the annotation ${mark}.`;
-  return { rule: "abandoned-object", release, object, message, wayOut };
+  const earlier = live.metadata.annotations?.[key];
+  const mark = `${key}=${earlier ? `${earlier},` : ""}${value}`;
+  return {
+    rule: "abandoned-object",
+    release,
+    object,
+    message: `${why} No deployment will update it. If nothing uses it, delete it.`,
+    wayOut: {
+      purpose: "Marks it as kept on purpose.",
+      commands: [["kubectl", "annotate", "--overwrite", ...kubectlWordsFor(object), mark]],
+    },
+  };
 }
 
-export function hasMark({ metadata }: KubeObject, { key, value }: { key: string; value: string }): boolean {
+export function hasMark({ metadata }: KubeObject, { key, value }: KeepMark): boolean {
   return markIn(metadata, key)
     .split(/\s*,\s*/)
     .includes(value.toLowerCase());

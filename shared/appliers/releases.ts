@@ -44,8 +44,8 @@ export interface Releases {
   status(anchor: KubeObject): Promise<Fault[]>;
   /** For an object that no release lists: whether it was one of this deployer's, and is not kept on purpose. */
   abandoned(object: KubeObject): Promise<Fault | undefined>;
-  /** Why `adopter` must not adopt `object`, if another of its releases is the reason. */
-  rivalOf?(adopter: Release, object: KubeObject): Promise<string | undefined>;
+  /** Why `adopter` must not adopt `object`, if another of its releases is the reason. `giver` will let it go. */
+  rivalOf?(adopter: Release, object: KubeObject, giver?: Release): Promise<string | undefined>;
   /** The change to a release's record by which it gives `objects` up, if it lists any of them. */
   giveUp?(anchor: KubeObject, objects: ObjectRef[]): Promise<Fault[]>;
   /** What it will do to upgrade one release. */
@@ -73,6 +73,10 @@ export interface Account {
   recreate(object: ObjectRef): Promise<WayOut | undefined>;
   /** What it has listed before, and may have left behind. */
   formerly?(): Promise<ObjectRef[]>;
+}
+
+export function concerns({ home, anchors, objects = [] }: Account, namespace: string): boolean {
+  return home === namespace || [...anchors, ...objects].some((each) => each.namespace === namespace);
 }
 
 /** The namespace counts only if the kind has namespaces. */

@@ -15,6 +15,7 @@ import {
   type Account,
   type Accounts,
   type ClusterView,
+  concerns,
   type Fault,
   NO_SETTINGS,
   type Releases,
@@ -45,12 +46,13 @@ export class SourceReleases implements Releases {
     const { objects, problem } = await this.#sources();
     // Rights often end at one namespace.
     const sources = problem && namespace ? (await this.#sources(namespace)).objects : objects;
-    const isHere = ({ home, anchors, objects = [] }: Account): boolean =>
-      home === namespace || [...anchors, ...objects].some((each) => each.namespace === namespace);
     const accounts = sources
       .flatMap((source) => this.#accountsIn(source))
       .filter(({ release }) => (name ?? release.name) === release.name);
-    return { accounts: namespace ? accounts.filter(isHere) : accounts, problems: problem ? [problem] : [] };
+    return {
+      accounts: namespace ? accounts.filter((account) => concerns(account, namespace)) : accounts,
+      problems: problem ? [problem] : [],
+    };
   }
 
   async find(release: Release): Promise<Account | undefined> {
@@ -146,7 +148,7 @@ export class SourceReleases implements Releases {
     if (!account?.objects || account.release.upgrade || !(await account.isCurrent())) return undefined;
     const { deployer, namespace, name } = account.release;
     const why = `${this.#profile.title} has applied this, and its ${kind?.kind} no longer lists it.`;
-    return abandonedObject({ deployer, namespace, name }, object, { why, isUnwanted: true, keepMark });
+    return abandonedObject({ deployer, namespace, name }, object, why, keepMark);
   }
 
   /** One deployer applies all of a manifest. */

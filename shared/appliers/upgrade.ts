@@ -64,6 +64,8 @@ export interface Write extends Located {
   /** The deployer refuses an existing object that lacks these. */
   requiredMarks?: Edit[] | undefined;
   hook?: HookRun | undefined;
+  /** The object is another release's, or nobody's, so even what is held under the deployer's own name is not its own. */
+  takesOver?: boolean | undefined;
   /** It is a definition that is served before the deployer looks the other kinds up. */
   comesFirst?: boolean;
 }

@@ -72,7 +72,7 @@ async function askServer(context: PassContext, address: Address, live: LiveObjec
   if (adopter && chart && (awaitsAdoption(live) || awaitsInstall(live))) {
     const release = releaseNamed(adopter);
     const helmObjection = awaitsAdoption(live)
-      ? await context.deployers.keeping(release).rivalOf?.(release, object)
+      ? await context.deployers.keeping(release).rivalOf?.(release, object, context.giver)
       : undefined;
     return { helmObjection, coming: helmObjection ? undefined : await dryRunComing(context, address, live, chart) };
   }

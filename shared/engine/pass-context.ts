@@ -1,5 +1,6 @@
 import { Deployers, viewOf } from "../appliers/deployers.ts";
 import { hasOptedOut, IGNORE_ANNOTATION } from "../appliers/ignore.ts";
+import type { Release } from "../appliers/release.ts";
 import type { Fault } from "../appliers/releases.ts";
 import { remember } from "../basics/collections.ts";
 import { groupOf, type KubeObject, type Metadata, type ObjectRef, versionOf } from "../fields/object.ts";
@@ -37,6 +38,8 @@ export class PassContext {
   readonly statuses = new Map<string, Promise<Fault[]>>();
   /** The objects that the records in scope are to give up. */
   givenUp: ObjectRef[] = [];
+  /** A release that is taken to have given its objects up already. */
+  giver: Release | undefined;
   /** Why a namespace or a definition could not be read, by its name. */
   readonly unread = new Map<string, string>();
   readonly #namespaces = new Map<string, Promise<Metadata>>();

@@ -1,7 +1,7 @@
 // One pass over a cluster: walk the objects, try what only a whole upgrade shows, and account for each release.
 
 import pMap from "p-map";
-import { describeRelease, type ReleaseName, releaseNamed } from "../appliers/release.ts";
+import { describeRelease, type ReleaseName, releaseKey, releaseNamed } from "../appliers/release.ts";
 import type { Account } from "../appliers/releases.ts";
 import { distinct, groupBy } from "../basics/collections.ts";
 import { identityOf, type KubeObject, refOf } from "../fields/object.ts";
@@ -12,6 +12,7 @@ import { faultsAtEnd, findingsOf, withoutExplainedFailures } from "./faults.ts";
 import { refAt } from "./kube-api.ts";
 import { PassContext } from "./pass-context.ts";
 import { isOutside, type PassRequest, type PassResult, type Scope, targetOf } from "./pass-request.ts";
+import { NO_WRITES } from "./ports.ts";
 import { RecordedDryRuns } from "./preflight/dry-run-api.ts";
 import { walkScope } from "./walk.ts";
 
@@ -47,12 +48,29 @@ export async function runPass(asked: PassRequest): Promise<PassResult> {
 /** Takes the coming version's objects out of another release's records. Until then, none of them can be adopted. */
 async function giveUp(request: PassRequest, from: ReleaseName): Promise<Finding[]> {
   const release = releaseNamed(from);
-  const reading = new PassContext(request);
+  if (request.helmRelease && releaseKey(releaseNamed(request.helmRelease)) === releaseKey(release))
+    throw new Error(`${describeRelease(release)} cannot move objects to itself`);
+  const asScan = {
+    ...request,
+    ...NO_WRITES,
+    scope: { of: "manifests" },
+    onProgress: undefined,
+    onFinding: undefined,
+  } as const;
+  const reading = new PassContext({ ...asScan, accepts: undefined, selects: undefined });
+  reading.giver = release;
   const account = await reading.deployers.keeping(release).find(release);
   if (!account) throw new Error(`${describeRelease(release)} does not exist`);
   const scope: Scope = { of: "objects", targets: account.anchors.map(targetOf) };
   const context = new PassContext({ ...request, scope, manifests: {}, onProgress: undefined }, reading.deployers);
-  context.givenUp = (await DesiredStates.of(reading)).declared.map(refAt);
+  // An object that cannot be adopted stays where it is.
+  const refused = (await walkScope(reading)).findings
+    .filter(({ outcome }) => outcome === "blocked" || outcome === "failed")
+    .map(({ object }) => identityOf(object));
+  context.givenUp = (await DesiredStates.of(reading)).declared
+    .map(refAt)
+    .filter((each) => !refused.includes(identityOf(each)));
+  if (context.givenUp.length === 0) return [];
   const { findings, failures } = await walkScope(context);
   if (failures[0]) throw new Error(failures[0]);
   return findings;

@@ -17,7 +17,6 @@ const common: Omit<Kind, "kind"> = {
 export const configMap: Kind = {
   ...common,
   kind: "ConfigMap",
-  isDisposable: true,
   usageOf: () => ({ configmaps: 1 }),
   plainFieldAt: (path) => (isData(path) && path.length === 2 ? path : undefined),
 };

@@ -149,11 +149,10 @@ export function hasRoomFor(schema: Json | undefined, old: Json | undefined): boo
   );
 }
 
-/** What `other` offers and `live` does not. Nothing if `live` has more of its own, and so is likely the later one. */
-export function newerThan(live: KubeObject, other: KubeObject): string[] {
-  const [have, offered] = [offersOf(live), offersOf(other)];
-  const lacking = [...offered].filter((each) => !have.has(each));
-  return lacking.length >= [...have].filter((each) => !offered.has(each)).length ? lacking : [];
+/** The versions, fields and allowed values that `one` has and `other` lacks. */
+export function offeredOnlyBy(one: KubeObject, other: KubeObject): string[] {
+  const others = offersOf(other);
+  return [...offersOf(one)].filter((each) => !others.has(each));
 }
 
 /** Its versions, their fields, and the values that those allow. */

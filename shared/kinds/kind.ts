@@ -42,10 +42,10 @@ export interface Kind extends GroupKind {
   health?(object: KubeObject): Health;
   /** Its objects end by themselves, and are then often cleaned up. */
   runsToCompletion?: boolean;
-  /** It holds nothing that its manifest could not bring back. */
-  isDisposable?: boolean;
   /** What is lost for good when the object is deleted, if anything is. */
   dataIn?(object: KubeObject): string | undefined;
+  /** What a change of one of its fields deletes for good. */
+  lostByUpdate?(before: KubeObject, after: KubeObject): Precious[];
   /** What the object takes that no other in the cluster can have. */
   allocationsOf?(object: KubeObject): Allocation[];
   /** What it counts towards a quota, besides `count/…`. */

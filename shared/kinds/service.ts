@@ -15,7 +15,6 @@ export const service: Kind = {
     [fields("spec", "selector"), fields("spec", "externalName")],
     [fields("spec", "ports"), fields("spec", "externalName")],
   ],
-  isDisposable: true,
   allocationsOf(object) {
     const ports = listAt(object, "spec", "ports").map((port) => [
       ...fields("spec", "ports"),

@@ -1,4 +1,5 @@
 import { dig, listAt, sameJson } from "../basics/json.ts";
+import { counted } from "../basics/words.ts";
 import type { Difference } from "../fields/diff.ts";
 import type { KubeObject } from "../fields/object.ts";
 import { fields, nameOf, valueAt } from "../fields/path.ts";
@@ -23,7 +24,6 @@ function workload(group: string, kind: string, ...harmless: string[]): Kind {
     kind,
     ...makingPods(TEMPLATE),
     health: replicasHealth,
-    isDisposable: true,
     essentials: [[fields("spec", "selector")], [CONTAINERS]],
     restartsPods: unless("revisionHistoryLimit", "minReadySeconds", ...harmless),
   };
@@ -32,7 +32,6 @@ function workload(group: string, kind: string, ...harmless: string[]): Kind {
 const job: Kind = {
   group: "batch",
   kind: "Job",
-  isDisposable: true,
   runsToCompletion: true,
   ...makingPods(TEMPLATE),
   health: jobHealth,
@@ -49,7 +48,6 @@ const job: Kind = {
 const cronJob: Kind = {
   group: "batch",
   kind: "CronJob",
-  isDisposable: true,
   ...makingPods(fields("spec", "jobTemplate", "spec", "template")),
   health: cronJobHealth,
   essentials: [[fields("spec", "schedule")], [fields("spec", "jobTemplate")]],
@@ -82,11 +80,17 @@ const statefulSet: Kind = {
       ? [{ path: fields("spec", "replicas"), what: "the replicas, whose claims are deleted with them" }]
       : []),
   ],
-  isDisposable: false,
   dataIn: (object) =>
     dig(object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete"
       ? "Its claims are deleted with it."
       : undefined,
+  lostByUpdate(before, after) {
+    const [from = 1, to = 1] = [before, after].map((each) => Number(dig(each, "spec", "replicas") ?? 1));
+    const deletesClaims = dig(after, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") === "Delete";
+    return deletesClaims && to < from
+      ? [{ path: fields("spec", "replicas"), what: `the claims of ${counted(from - to, "replica")}` }]
+      : [];
+  },
 };
 
 /** Init containers are left out. They seldom ask for more than the others together. */

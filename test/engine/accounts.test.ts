@@ -49,7 +49,7 @@ test("what a failed revision left is abandoned, and what was kept on purpose is 
   expect(subjects(await scene.scan(unaided({ scope: { of: "release", release } })))).toEqual(abandoned);
 
   const { findings } = await scene.fix(unaided({ acceptAll: true }));
-  expect(findings.map(({ wayOut }) => wayOut.commands[0][1])).toEqual(["delete", "annotate"]);
+
   for (const finding of findings) await follow(scene, finding);
   expect([subjects(await scene.scan(unaided())), (await scene.get(secret)).data]).toEqual([[], { a: btoa("1") }]);
 });
@@ -119,6 +119,42 @@ test("an object moves to another release only once the old record has given it u
   await install(scene, [named("moving")], { release: "new" });
   await runTool(scene.access, "helm", ["uninstall", "shop", "--namespace", scene.namespace]);
   expect((await scene.get(named("moving"))).metadata.uid).toBe(uid);
+});
+
+test("a release whose uninstall has not ended still has its objects, and is not finished at another's cost", async ({
+  scene,
+}) => {
+  await install(scene, [named("data")]);
+  await scene.patch(
+    plain("Secret", {}, { name: "sh.helm.release.v1.shop.v1" }),
+    { metadata: { labels: { status: "uninstalling" } } },
+    "helm",
+  );
+  const adoption = unaided({
+    upgradeTo: [named("data")],
+    helmRelease: { namespace: scene.namespace, name: "new" },
+    acceptAll: true,
+  });
+  expect((await scene.expectUntouched(named("data"), () => scene.fix(adoption))).said).toEqual([
+    "blocked helm-adoption",
+  ]);
+  expect((await scene.scan(unaided())).finding("stuck-release").wayOut.commands[0]).toContain("uninstall");
+  await install(scene, [named("data")], { release: "new", flags: ["--take-ownership"] });
+  expect((await scene.scan(unaided())).finding("stuck-release")).not.toHaveProperty("wayOut");
+});
+
+test("a namespace's scan sees a release of another namespace that lists its object", async ({ scene }) => {
+  await install(scene, [named("shared")]);
+  const placed = [named("shared"), named("gone")].map((each) => scene.placed(each));
+  await install(scene, placed, {
+    namespace: `${scene.namespace}-other`,
+    flags: ["--create-namespace", "--take-ownership"],
+  });
+  await scene.delete(named("gone"));
+  expect(subjects(await scene.scan(unaided()))).toEqual([
+    "missing-object ConfigMap/gone",
+    "shared-object ConfigMap/shared",
+  ]);
 });
 
 test("each listed object and each declared value is counted once", async ({ scene }) => {

@@ -4,21 +4,22 @@ import { runPreflight } from "../../shared/engine/preflight/preflight.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
 import { DEFAULT_POLICY } from "../../shared/ownership/policy/policy.ts";
 import { install } from "../support/helm.ts";
-import { configMap, plain, workload } from "../support/objects.ts";
+import { configMap, gadget, gadgetDefinition, OPEN, plain, workload } from "../support/objects.ts";
 import { test } from "../support/scene.ts";
 
 const clientSide = { flags: ["--server-side=false"] };
 const exposed = (name, spec) => plain("Service", { spec: { ports: [{ port: 80 }], ...spec } }, { name });
 const onPort = (name, nodePort) => exposed(name, { type: "NodePort", ports: [{ port: 80, nodePort }] });
 
-async function foretold(scene, objects, options = {}) {
+async function foretold(scene, objects, how = {}, options = undefined) {
   const api = scene.client();
   const result = await runPreflight({
     ...{ cluster: "test", api, dryRuns: dryRunsOn(api), policy: DEFAULT_POLICY, defaultNamespace: scene.namespace },
     helmRelease: { namespace: scene.namespace, name: "shop" },
+    options,
     upgradeTo: JSON.parse(JSON.stringify(objects)),
   });
-  const outcome = await install(scene, objects, options).then(
+  const outcome = await install(scene, objects, how).then(
     () => "pass",
     () => "fail",
   );
@@ -70,4 +71,41 @@ test("a UDP port that a client-side patch takes for its TCP twin is said to be l
   const { sideEffects } = await foretold(scene, [exposed("dns", { ports: [web, udp] })], clientSide);
   const stored = (await scene.get(exposed("dns"))).spec.ports?.map(({ protocol }) => protocol) ?? [];
   expect([stored.includes("UDP"), sideEffects]).toMatchObject([false, [{ type: "not-applied" }]]);
+});
+
+test("data is lost with a hook, a takeover, an operator's resource and a scale-down", async ({ scene }) => {
+  await scene.define(gadgetDefinition(scene.group, { v1: OPEN }));
+  const secret = (name, value, annotations) => plain("Secret", { data: { key: btoa(value) } }, { name, annotations });
+  const hooks = ["rotated", "untouched"].map((name) =>
+    secret(name, "first", { "helm.sh/hook": "pre-install,pre-upgrade" }),
+  );
+  const database = (replicas) =>
+    workload({
+      kind: "StatefulSet",
+      spec: { replicas, persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } },
+    });
+  const operated = gadget(`${scene.group}/v1`, {});
+  await install(scene, [secret("taken", "theirs")], { release: "other" });
+  await install(scene, [...hooks, database(3), operated], clientSide);
+  await scene.patch(hooks[0], { data: { key: btoa("second") } }, "kubectl-client-side-apply");
+  const {
+    apiVersion,
+    kind,
+    metadata: { name, uid },
+  } = await scene.get(operated);
+  const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  await scene.create(
+    plain("PersistentVolumeClaim", { spec }, { ownerReferences: [{ apiVersion, kind, name, uid }] }),
+    "operator",
+  );
+
+  const coming = [...hooks, database(1), secret("taken", "ours")];
+  const { sideEffects } = await foretold(
+    scene,
+    coming,
+    { flags: ["--take-ownership"] },
+    { deployer: "helm", takesOwnership: true },
+  );
+  const losses = sideEffects.filter(({ losesData }) => losesData).map(({ object }) => `${object.kind}/${object.name}`);
+  expect(losses).toEqual([`Gadget/${name}`, "Secret/rotated", "StatefulSet/shop", "Secret/taken"]);
 });

@@ -63,7 +63,11 @@ export class Scene extends Actors {
     };
     return {
       catalogue: (options) => client.catalogue(options),
-      get: (address) => noted("get", () => client.get(address)),
+      // Other tests' releases change while a sweep reads them.
+      get: (address) =>
+        noted((address.namespace ?? this.namespace) === this.namespace ? "get" : "get elsewhere", () =>
+          client.get(address),
+        ),
       list: (resource, options) => {
         const isOfSources = PROFILES.some(
           ({ source }) => source?.kind === resource.kind && source.labelSelector === options.labelSelector,

@@ -1,12 +1,12 @@
 // Helm installs a chart's `crds/` once, and no upgrade touches them. So they fall behind the chart.
+import pMap from "p-map";
 import { type JsonObject, textAt } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";
 import { DEFINITIONS } from "../../engine/resources.ts";
 import { type KubeObject, refOf } from "../../fields/object.ts";
-import { isDefinition, newerThan } from "../../kinds/custom-resource-definition.ts";
+import { isDefinition, offeredOnlyBy } from "../../kinds/custom-resource-definition.ts";
 import type { ClusterView, Fault } from "../releases.ts";
 import { bundledFilesIn, type LiveRelease, releaseAt } from "./history.ts";
-import type { RecordHead } from "./record.ts";
 import type { ReleaseRecords } from "./records.ts";
 import { applyingFile } from "./ways-out.ts";
 
@@ -21,29 +21,40 @@ export async function staleDefinitions(
   { api }: ClusterView,
 ): Promise<Fault[]> {
   if (!deployed?.bundlesDefinitions) return [];
-  const faults: Fault[] = [];
-  const [oldest] = history.earlier;
-  for (const { file, definition } of await bundledIn(await records.whole(deployed.head))) {
+  const bundled = await pMap(
+    await bundledIn(await records.whole(deployed.head)),
+    async ({ file, definition }) => {
+      const live = await api.get({ resource: DEFINITIONS, name: definition.metadata.name });
+      const [lacking, extra] = live ? [offeredOnlyBy(definition, live), offeredOnlyBy(live, definition)] : [[], []];
+      return { file, definition, live, lacking, extra };
+    },
+    { concurrency: 4 },
+  );
+  // A definition that the first install left out was skipped on purpose.
+  const [oldest] = bundled.some(({ live }) => !live) ? history.earlier : [];
+  const atFirst =
+    oldest && (await bundledIn(await records.whole(oldest))).map(({ definition }) => definition.metadata.name);
+
+  return bundled.flatMap(({ file, definition, live, lacking, extra }): Fault[] => {
     const { name } = definition.metadata;
-    const live = await api.get({ resource: DEFINITIONS, name });
-    // One that the first install left out was skipped on purpose.
-    const isNew = async (head: RecordHead): Promise<boolean> =>
-      (await bundledIn(await records.whole(head))).every((each) => each.definition.metadata.name !== name);
-    const lacking = live ? newerThan(live, definition) : [];
-    if (live ? lacking.length === 0 : !oldest || !(await isNew(oldest))) continue;
+    // One that has more of its own than it lacks is most likely of a later version.
+    if (live ? lacking.length === 0 || lacking.length < extra.length : (atFirst?.includes(name) ?? true)) return [];
     const state = live
-      ? `is older than the chart's ${file}: it lacks ${firstFew(lacking, 3)}`
+      ? `lacks ${firstFew(lacking, 3)} of the chart's ${file}`
       : `is new in the chart's ${file}, and does not exist`;
-    faults.push({
-      rule: "missed-change",
-      release: releaseAt(deployed),
-      object: refOf({ ...definition, metadata: { name } }),
-      paths: [live ? ".spec.versions" : "."],
-      message: `This definition ${state}. Helm does not upgrade crds/.`,
-      wayOut: applyingFile(deployed, file),
-    });
-  }
-  return faults;
+    const lost = bundled.flatMap((each) => (each.file === file ? each.extra : []));
+    const caution = ` To apply that file would remove ${firstFew(lost, 3)}, so first make sure that it is the later version, and check it with preflight -- kubectl apply.`;
+    return [
+      {
+        rule: "missed-change",
+        release: releaseAt(deployed),
+        object: refOf({ ...definition, metadata: { name } }),
+        paths: [live ? ".spec.versions" : "."],
+        message: `This definition ${state}. Helm does not upgrade crds/.${lost.length > 0 ? caution : ""}`,
+        wayOut: lost.length > 0 ? undefined : applyingFile(deployed, file),
+      },
+    ];
+  });
 }
 
 async function bundledIn(record: JsonObject): Promise<Bundled[]> {

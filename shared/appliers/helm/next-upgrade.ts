@@ -1,6 +1,8 @@
 // What `helm upgrade` will do to one release.
+
 import { applyEdits } from "../../fields/edit.ts";
 import { identityOf, type KubeObject, refOf } from "../../fields/object.ts";
+import { valueAt } from "../../fields/path.ts";
 import type { Applier, Deployer } from "../applier.ts";
 import { asSent, nextMethod } from "../requests/deployer.ts";
 import {
@@ -138,6 +140,7 @@ function writesOf(name: HelmRelease, stored: LiveRelease | undefined, coming: Lo
         current,
         failed,
         deployer,
+        takesOver: live && !current && helmMarks(name).some(({ path, value }) => valueAt(live, path) !== value),
         requiredMarks: isChecked ? helmMarks(name) : undefined,
       },
     ];

@@ -60,7 +60,7 @@ export class ReleaseRecords {
   readonly #revisions = new Map<string, Promise<Revision>>();
   #prefetched: Promise<void> | undefined;
 
-  /** With `sweep`, every release of that namespace or of the cluster will be needed, so they are fetched in pages. */
+  /** With `sweep`, every release will be needed, or every one of its namespace if the rights end there. They come in pages. */
   constructor(api: ClusterView["api"], sweep?: { namespace?: string | undefined }) {
     this.#api = api;
     this.#sweep = sweep;
@@ -74,7 +74,7 @@ export class ReleaseRecords {
         this.#readListing(namespace, `${RECORD_SELECTOR},name=${name}`),
       );
     return remember(this.#listings, namespace, async () => {
-      const all = namespace && this.#sweep && !this.#sweep.namespace ? await this.list() : undefined;
+      const all = namespace && this.#sweep ? await this.list() : undefined;
       if (!all || all.unreadable) return this.#readListing(namespace, RECORD_SELECTOR);
       return {
         histories: all.histories.filter(({ newest }) => newest.namespace === namespace),
@@ -234,11 +234,9 @@ export class ReleaseRecords {
 
   async #prefetch(): Promise<void> {
     if (!this.#sweep) return;
-    const { namespace } = this.#sweep;
-    const heads = (await this.list(namespace)).histories.flatMap(({ deployed, newest }) => [
-      deployed ?? newest,
-      newest,
-    ]);
+    const namespace = (await this.list()).unreadable ? this.#sweep.namespace : undefined;
+    const { histories, uninstalling } = await this.list(namespace);
+    const heads = [...histories.flatMap(({ deployed, newest }) => [deployed ?? newest, newest]), ...uninstalling];
     const wanted = new Set(heads.map(keyOf));
     for (const store of [SECRETS, CONFIG_MAPS].filter(({ kind }) => heads.some((head) => head.kind === kind))) {
       const options = { namespace, labelSelector: LIVE_RECORD_SELECTOR, limit: RECORDS_IN_A_PAGE };

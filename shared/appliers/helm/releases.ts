@@ -1,6 +1,14 @@
 import { listed } from "../../basics/words.ts";
 import type { Edit } from "../../fields/edit.ts";
-import { controllerOf, describeRef, identityOf, type KubeObject, type ObjectRef, refOf } from "../../fields/object.ts";
+import {
+  controllerOf,
+  describeRef,
+  groupOf,
+  identityOf,
+  type KubeObject,
+  type ObjectRef,
+  refOf,
+} from "../../fields/object.ts";
 import type { Applier } from "../applier.ts";
 import { abandonedObject } from "../faults.ts";
 import { hasOptedOut } from "../ignore.ts";
@@ -9,6 +17,7 @@ import {
   type Account,
   type Accounts,
   type ClusterView,
+  concerns,
   type Desired,
   type Fault,
   type Listed,
@@ -19,18 +28,10 @@ import {
 } from "../releases.ts";
 import type { Question, Upgrade } from "../upgrade.ts";
 import { declaredIn, deployedReleaseOf, type LiveRelease, type Revision, releaseAt } from "./history.ts";
-import {
-  helmEntriesOf,
-  holdsOnlyHelmMarks,
-  isHook,
-  isKept,
-  isRunByController,
-  KEEP_MARK,
-  markedRelease,
-} from "./marks.ts";
+import { helmEntriesOf, isHook, isKept, isRunByController, KEEP_MARK, markedRelease } from "./marks.ts";
 import { headOf, refOfRecord } from "./record.ts";
 import { ReleaseRecords } from "./records.ts";
-import { statusAt } from "./status.ts";
+import { statusAt, uninstallThatNeverEnded } from "./status.ts";
 import { withObjects } from "./stuck.ts";
 import { recreation } from "./ways-out.ts";
 
@@ -46,10 +47,14 @@ export class HelmReleases implements Releases {
     this.#records = new ReleaseRecords(view.api, view.sweep);
   }
 
+  /** A record may lie in any namespace and list objects in any, so a sweep reads them all if it may. */
   async list(namespace?: string, name?: string): Promise<Accounts> {
-    const { releases, damaged, unreadable } = await this.#records.readAll(namespace, name);
+    const isWide = namespace && this.#view.sweep && !(await this.#records.list()).unreadable;
+    const { releases, damaged, unreadable } = await this.#records.readAll(isWide ? undefined : namespace, name);
+    const leaving = await this.#uninstalling(isWide ? undefined : namespace, name);
+    const accounts = [...releases, ...leaving].map((release) => this.#accountOf(release));
     return {
-      accounts: releases.map((release) => this.#accountOf(release)),
+      accounts: isWide ? accounts.filter((account) => concerns(account, namespace)) : accounts,
       problems: [
         ...(unreadable ? [`release records cannot be read: ${unreadable}`] : []),
         ...damaged.map(({ problem }) => problem),
@@ -58,19 +63,8 @@ export class HelmReleases implements Releases {
   }
 
   async find({ namespace = "", name }: Release): Promise<Account | undefined> {
-    const release = await this.#records.find({ namespace, name });
-    if (release) return this.#accountOf(release);
-    const head = (await this.#records.list(namespace, name)).uninstalling.find((each) => each.release === name);
-    return (
-      head && {
-        release: { deployer: this.#profile.deployer, namespace, name },
-        anchors: [refOfRecord(head)],
-        home: namespace,
-        objects: [],
-        isCurrent: async () => false,
-        recreate: async () => undefined,
-      }
-    );
+    const release = (await this.#records.find({ namespace, name })) ?? (await this.#uninstalling(namespace, name))[0];
+    return release && this.#accountOf(release);
   }
 
   /** An object's marks say where to look first. Only a record shows whether they are true. */
@@ -102,7 +96,19 @@ export class HelmReleases implements Releases {
 
   async status(anchor: KubeObject): Promise<Fault[]> {
     const head = headOf(anchor);
-    return head ? statusAt(head, this.#records, this.#view) : [];
+    if (head?.status !== "uninstalling") return head ? statusAt(head, this.#records, this.#view) : [];
+    const [own] = await this.#uninstalling(head.namespace, head.release);
+    if (own?.newest.head.name !== head.name) return [];
+    const { accounts } = await this.list((await this.#records.list()).unreadable ? head.namespace : undefined);
+    const others = accounts.filter(({ release }) => releaseKey(release) !== releaseKey(releaseAt(own.newest)));
+    const shared: ObjectRef[] = [];
+    for (const { apiVersion, kind, name, namespace } of others.flatMap(({ objects = [] }) => objects)) {
+      if (!own.newest.manifestOf({ apiVersion, kind, metadata: { name } })) continue;
+      const resource = await this.#view.resources.findIfServed({ type: kind, group: groupOf(apiVersion) });
+      const object = { apiVersion, kind, metadata: { name, namespace: resource?.namespaced ? namespace : undefined } };
+      if (own.newest.manifestOf(object)) shared.push(refOf(object));
+    }
+    return [uninstallThatNeverEnded(own.newest, shared)];
   }
 
   async abandoned(object: KubeObject): Promise<Fault | undefined> {
@@ -112,29 +118,23 @@ export class HelmReleases implements Releases {
     if (stored && (stored.newest !== stored.deployed || declaredIn(stored, object))) return undefined;
     if (!(await (stored ? this.#records.isStillNewest(stored.newest.head) : this.#records.isGone(marked))))
       return undefined;
-    const wasApplied = !helmEntriesOf(object).every(holdsOnlyHelmMarks);
-    const why = !wasApplied
-      ? "This is marked for the release, which has not taken it up. If it is being adopted, run the install or upgrade."
-      : stored
-        ? "Helm has made this, and the running revision does not list it. An upgrade that failed leaves such objects."
-        : "Helm has made this, and the cluster has no record of its release.";
-    const release = { deployer: this.#profile.deployer, ...marked };
-    return abandonedObject(release, object, {
-      why,
-      isUnwanted: wasApplied && stored !== undefined,
-      keepMark: KEEP_MARK,
-    });
+    const why = stored
+      ? "This is marked for the release, whose running revision does not list it. An upgrade that failed leaves such objects."
+      : "This is marked for a release of which the cluster has no record.";
+    const adopting = "If it is being adopted, run the install or upgrade.";
+    return abandonedObject({ deployer: this.#profile.deployer, ...marked }, object, `${why} ${adopting}`, KEEP_MARK);
   }
 
   /** An uninstall deletes all that a release lists, whatever the object's marks say. */
-  async rivalOf(adopter: Release, object: KubeObject): Promise<string | undefined> {
+  async rivalOf(adopter: Release, object: KubeObject, giver?: Release): Promise<string | undefined> {
     const isConfined = (await this.#records.list()).unreadable !== undefined;
     const marked = markedRelease(object);
     if (isConfined && marked && marked.namespace !== adopter.namespace)
       return `it is marked as part of release ${marked.namespace}/${marked.name}, whose record cannot be read`;
     const { releases, unreadable, damaged } = await this.#records.readAll(isConfined ? adopter.namespace : undefined);
-    const rival = releases.find(
-      (each) => declaredIn(each, object) && releaseKey(releaseAt(each.newest)) !== releaseKey(adopter),
+    const excused = [adopter, giver ?? adopter].map(releaseKey);
+    const rival = [...releases, ...(await this.#uninstalling(isConfined ? adopter.namespace : undefined))].find(
+      (each) => declaredIn(each, object) && !excused.includes(releaseKey(releaseAt(each.newest))),
     )?.newest;
     if (rival)
       return `the live release ${rival.namespace}/${rival.name} lists it, and would delete it on its next upgrade or uninstall. To move it, pass --from-release ${rival.namespace}/${rival.name}, and accept the change to that release's record`;
@@ -173,6 +173,19 @@ export class HelmReleases implements Releases {
     return helmUpgrade(this.#profile, this.#records, question);
   }
 
+  /** Whoever finishes such an uninstall deletes all that it lists. */
+  async #uninstalling(namespace: string | undefined, name?: string): Promise<LiveRelease[]> {
+    const heads = (await this.#records.list(namespace, name)).uninstalling.filter(
+      ({ release }) => (name ?? release) === release,
+    );
+    const { revisions } = await this.#records.revisions(heads);
+    return revisions.map((newest) => ({
+      newest,
+      deployed: newest,
+      history: { name: newest.name, newest: newest.head, deployed: newest.head, earlier: [] },
+    }));
+  }
+
   /** For an object that Helm has written, and whose marks have been taken off. */
   async #amongAll(object: KubeObject): Promise<Desired> {
     const { namespace } = object.metadata;
@@ -185,7 +198,12 @@ export class HelmReleases implements Releases {
   #accountOf(release: LiveRelease): Account {
     const { history, deployed, newest } = release;
     const listedIn = ({ objects, namespace }: Revision, isComing: boolean): Listed[] =>
-      objects.map((object) => ({ namespace, ...refOf(object), isComing, isOptional: hasOptedOut(object.metadata) }));
+      objects.map((object) => ({
+        namespace,
+        ...refOf(object),
+        isComing,
+        isOptional: hasOptedOut(object.metadata) || newest.head.status === "uninstalling",
+      }));
     const base = deployed ?? newest;
     return {
       release: deployedReleaseOf(release),

@@ -1,15 +1,16 @@
 // What keeps a release from being upgraded, and what else its records say is wrong with it.
 
 import { groupBy } from "../../basics/collections.ts";
-import { listed } from "../../basics/words.ts";
+import { firstFew, listed } from "../../basics/words.ts";
 import type { Resources } from "../../engine/resources.ts";
 import type { Edit } from "../../fields/edit.ts";
-import { groupOf, type KubeObject, versionOf } from "../../fields/object.ts";
-import { isCustom } from "../../kinds/kinds.ts";
+import { describeRef, groupOf, type KubeObject, type ObjectRef, refOf, versionOf } from "../../fields/object.ts";
+import { isCustom, kindOf } from "../../kinds/kinds.ts";
 import { failedRelease } from "../faults.ts";
 import type { ClusterView, Fault } from "../releases.ts";
 import { staleDefinitions } from "./bundled-definitions.ts";
 import { type Revision, releaseAt } from "./history.ts";
+import { isKept } from "./marks.ts";
 import { type RecordHead, refOfRecord } from "./record.ts";
 import type { ReleaseRecords } from "./records.ts";
 import { type GoneVersion, inServedVersion, isAbandoned, markedAsFailed, withObjects } from "./stuck.ts";
@@ -17,10 +18,10 @@ import { whileUninstalling } from "./upgrade.ts";
 
 /** For the newest and the deployed record of a release. The others tell of nothing. */
 export async function statusAt(head: RecordHead, records: ReleaseRecords, view: ClusterView): Promise<Fault[]> {
-  const { histories, uninstalling } = await records.list(head.namespace, head.release);
+  const { histories } = await records.list(head.namespace, head.release);
   const isThis = (each: RecordHead | undefined): boolean =>
     each?.name === head.name && each.kind === head.kind && each.status === head.status;
-  if (uninstalling.some(isThis)) return [uninstallThatNeverEnded(head)];
+
   const history = histories.find(({ deployed, newest }) => isThis(deployed) || isThis(newest));
   if (!history) return [];
   const release = await records.read(history);
@@ -33,18 +34,23 @@ export async function statusAt(head: RecordHead, records: ReleaseRecords, view: 
   ];
 }
 
-function uninstallThatNeverEnded(head: RecordHead): Fault {
-  const { namespace, release: name, revision } = head;
+/** `shared` are those of its objects that another release lists. */
+export function uninstallThatNeverEnded(revision: Revision, shared: ObjectRef[]): Fault {
+  const { head, objects } = revision;
+  const fault = { rule: "stuck-release", release: releaseAt(revision), object: refOfRecord(head) } as const;
+  if (shared.length > 0) {
+    const message = `An uninstall has not finished. Do not run it again: it would delete ${firstFew(shared.map(describeRef), 3)}, which another release lists. First move that with fix --from-release ${revision.namespace}/${revision.name}.`;
+    return { ...fault, message };
+  }
+  const data = objects
+    .filter((object) => kindOf(object).dataIn?.(object) && !isKept(object))
+    .map((object) => describeRef(refOf(object)));
+  const loss = data.length > 0 ? `, and the data of ${firstFew(data, 3)}` : "";
+  const purpose = `Finishes the uninstall, which deletes the rest of the release's objects${loss}. First make sure that it is not still running.`;
   return {
-    rule: "stuck-release",
-    release: { deployer: "helm", namespace, name, revision: String(revision) },
-    object: refOfRecord(head),
+    ...fault,
     message: whileUninstalling(head),
-    wayOut: {
-      purpose:
-        "Finishes the uninstall, which deletes the rest of the release's objects. First make sure that it is not still running.",
-      commands: [["helm", "uninstall", name, "--namespace", namespace]],
-    },
+    wayOut: { purpose, commands: [["helm", "uninstall", head.release, "--namespace", head.namespace]] },
   };
 }
 

@@ -70,13 +70,21 @@ export class ScopeAccounts {
         ...new Map(all.map((each) => [`${releaseKey(each.account.release)} ${each.entry.isComing}`, each])).values(),
       ];
     }
-    if (scope.of === "release" || (scope.of === "cluster" && !scope.selector)) return this.#inScopeListing(ref);
+    if (scope.of === "release") return this.#inScopeListing(ref);
+    if (scope.of === "cluster" && !scope.selector)
+      return this.#lookUp("(sweep)", ref, () => this.#aroundSweep(scope.namespace));
     return attended && scope.of === "objects" ? this.listersFrom(ref.namespace, ref) : undefined;
   }
 
   /** Among the releases of `namespace`, or of the cluster, whatever the scope. */
   listersFrom(namespace: string | undefined, ref: ObjectRef): Promise<Lister[]> {
     return this.#lookUp(namespace ?? WHOLE_CLUSTER, ref, async () => (await this.#deployers.list(namespace)).accounts);
+  }
+
+  /** A cluster-scoped object of a namespace's release may be listed by a release that has nothing in that namespace. */
+  async #aroundSweep(namespace: string | undefined): Promise<Account[]> {
+    const accounts = [...(await this.inScope()), ...(namespace ? (await this.#deployers.list()).accounts : [])];
+    return [...new Map(accounts.map((account) => [releaseKey(account.release), account])).values()];
   }
 
   #inScopeListing(ref: ObjectRef): Promise<Lister[]> {

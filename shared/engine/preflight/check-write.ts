@@ -78,7 +78,7 @@ async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, l
   ];
   if (hook?.isDeletedFirst) {
     const checked = judged(upgrade, { ...write, live: undefined }, await predictRecreate(attempt));
-    return { ...checked, sideEffects: kindOf(live).dataIn?.(live) ? recreation : [] };
+    return { ...checked, sideEffects: recreation.map((effect) => ({ ...effect, isRoutine: true })) };
   }
   if (hook && !hook.isAppliedOver && attempt.requests.create(manifest).method === "create")
     return { failures: [hookInTheWay()] };
@@ -100,7 +100,15 @@ async function checkExisting(upgrade: Upgrade, attempt: Attempt, write: Write, l
     unchecked,
     result,
     sideEffects:
-      result && sideEffectsOf({ live, result, current, failed, coming: manifest, manager: deployer.manager }),
+      result &&
+      sideEffectsOf({
+        live,
+        result,
+        current,
+        failed,
+        coming: manifest,
+        manager: write.takesOver ? "" : deployer.manager,
+      }),
   };
 }
 

@@ -3,20 +3,19 @@
 import pMap from "p-map";
 import { profileOf } from "../../appliers/profiles.ts";
 import { describeRelease, type Release, releaseKey } from "../../appliers/release.ts";
-import type { Account, Listed } from "../../appliers/releases.ts";
+import type { Listed } from "../../appliers/releases.ts";
 import { unknownApplier } from "../../appliers/unknown.ts";
-import { distinct } from "../../basics/collections.ts";
-import { textAt } from "../../basics/json.ts";
-import { listed } from "../../basics/words.ts";
+import { dig, listAt, textAt } from "../../basics/json.ts";
+import { firstFew, listed } from "../../basics/words.ts";
 import { heldBy, timeOf } from "../../fields/entries.ts";
 import { leavesOf } from "../../fields/field-set.ts";
 import { isSecretData } from "../../fields/manifest.ts";
-import { identityOf, isSecret, type KubeObject, refOf } from "../../fields/object.ts";
+import { describeRef, identityOf, isSecret, type KubeObject, refOf } from "../../fields/object.ts";
 import { isDefinition } from "../../kinds/custom-resource-definition.ts";
-import { kindOf } from "../../kinds/kinds.ts";
+import { isCustom, kindOf } from "../../kinds/kinds.ts";
 import { digestOf } from "../findings.ts";
 import { ApiError } from "../kube-api.ts";
-import type { PreflightContext } from "./context.ts";
+import { OBJECTS_AT_ONCE, type PreflightContext } from "./context.ts";
 import type { Effect, SideEffect } from "./result.ts";
 
 /** Gives each effect its id, and says of each deletion what goes with it. */
@@ -25,50 +24,73 @@ export async function assessed(
   release: Release | undefined,
   effects: Effect[],
 ): Promise<SideEffect[]> {
-  const listers = effects.some(({ type }) => type === "deleted") ? await listersFor(context, effects) : [];
-  return pMap(effects, async ({ live, ...effect }) => {
-    const loss =
-      effect.type === "deleted" ? await lossIn(context, live, effect.release ?? release, listers) : undefined;
-    // A Secret's values are withheld, so its last write stands in for them.
-    const state = isSecret(live) ? timeOf(...(live.metadata.managedFields ?? [])) : [effect.before, effect.after];
-    const id = digestOf([live.metadata.uid ?? refOf(live), effect.type, effect.path, state]).slice(0, 8);
-    return {
-      id,
-      release,
-      object: refOf(live),
-      ...effect,
-      ...(loss ? { losesData: true, message: `${effect.message} ${loss}` } : {}),
-    };
-  });
+  const all = await pMap(
+    effects,
+    async ({ live, isRoutine, ...effect }): Promise<SideEffect[]> => {
+      const owner = effect.release ?? release;
+      const isWhole = effect.type === "deleted" && effect.path === ".";
+      const losses = isWhole
+        ? [...(isRoutine ? [] : await otherListers(context, live, owner)), ...(await lossesIn(context, live, owner))]
+        : [];
+      if (isRoutine && losses.length === 0) return [];
+      // A Secret's values are withheld, so its last write stands in for them.
+      const state = isSecret(live) ? timeOf(...(live.metadata.managedFields ?? [])) : [effect.before, effect.after];
+      const id = digestOf([live.metadata.uid ?? refOf(live), effect.type, effect.path, state]).slice(0, 8);
+      const loss = losses.length > 0 ? { losesData: true, message: [effect.message, ...losses].join(" ") } : {};
+      return [{ id, release, object: refOf(live), ...effect, ...loss }];
+    },
+    { concurrency: OBJECTS_AT_ONCE },
+  );
+  return all.flat();
 }
 
-/** All releases, or where the rights end at a namespace, those of the namespaces concerned. */
-async function listersFor({ deployers }: PreflightContext, effects: Effect[]): Promise<Account[]> {
-  const { accounts, problems } = await deployers.list();
-  const namespaces = problems.length > 0 ? distinct(effects.flatMap(({ live }) => live.metadata.namespace ?? [])) : [];
-  const nearby = await Promise.all(namespaces.map((namespace) => deployers.list(namespace)));
-  return [...accounts, ...nearby.flatMap((list) => list.accounts)];
-}
-
-async function lossIn(
-  context: PreflightContext,
+/** Among all releases, or where the rights end at a namespace, among that namespace's. */
+async function otherListers(
+  { deployers }: PreflightContext,
   live: KubeObject,
   release: Release | undefined,
-  accounts: Account[],
-): Promise<string | undefined> {
+): Promise<string[]> {
+  const { namespace } = live.metadata;
+  const { accounts, problems } = await deployers.list();
+  const nearby = problems.length > 0 && namespace ? (await deployers.list(namespace)).accounts : [];
   const identity = identityOf(refOf(live));
   const isIt = (entry: Listed): boolean =>
-    identityOf({ ...entry, namespace: live.metadata.namespace && entry.namespace }) === identity;
-  const other = accounts.find(
+    identityOf({ ...entry, namespace: namespace && entry.namespace }) === identity;
+  const other = [...accounts, ...nearby].find(
     (each) => (!release || releaseKey(each.release) !== releaseKey(release)) && each.objects?.some(isIt),
   );
+  if (other) return [`The live ${describeRelease(other.release)} lists it too.`];
+  return problems[0] && !namespace ? [`Whether another release lists it could not be told: ${problems[0]}.`] : [];
+}
+
+async function lossesIn(context: PreflightContext, live: KubeObject, release: Release | undefined): Promise<string[]> {
   const losses = [
-    other && `The live ${describeRelease(other.release)} lists it too.`,
     kindOf(live).dataIn?.(live),
     isDefinition(live) && (await objectsLostWith(context, live)),
-    isSecret(live) && valuesOfOthers(context, live),
+    isCustom(live) && (await claimsOwnedBy(context, live)),
+    isSecret(live) && valuesOfOthers(context, live, release),
   ];
-  return losses.filter(Boolean).join(" ") || undefined;
+  return losses.filter((loss) => typeof loss === "string");
+}
+
+/** An operator makes its resource the owner of a database's claims, or of their StatefulSet. */
+async function claimsOwnedBy(
+  { deployers }: PreflightContext,
+  { metadata: { namespace, uid } }: KubeObject,
+): Promise<string | undefined> {
+  const kinds = [
+    { group: "", kind: "PersistentVolumeClaim" },
+    { group: "apps", kind: "StatefulSet" },
+  ];
+  const lists = await Promise.all(kinds.map((kind) => deployers.view.lists.get({ ...kind, namespace })));
+  const isOwned = (each: KubeObject): boolean =>
+    listAt(each, "metadata", "ownerReferences").some((owner) => dig(owner, "uid") === uid);
+  const owned = lists
+    .flatMap(({ objects }) => objects)
+    .flatMap((each) => (isOwned(each) && kindOf(each).dataIn?.(each) ? [describeRef(refOf(each))] : []));
+  if (owned.length > 0) return `It owns ${firstFew(owned, 3)}, whose data is deleted with it.`;
+  const { problem } = lists.find((list) => list.problem) ?? {};
+  return problem && `Whether it owns a claim could not be told: ${problem}.`;
 }
 
 async function objectsLostWith(
@@ -86,9 +108,14 @@ async function objectsLostWith(
   return `Any ${type} in the cluster are deleted with it, and they cannot be listed.`;
 }
 
-function valuesOfOthers(context: PreflightContext, secret: KubeObject): string | undefined {
+function valuesOfOthers(
+  { request }: PreflightContext,
+  secret: KubeObject,
+  release: Release | undefined,
+): string | undefined {
   const isDeployer = (manager: string): boolean =>
-    profileOf(manager) !== unknownApplier || context.request.policy.appliers.includes(manager);
+    request.policy.appliers.includes(manager) ||
+    (profileOf(manager) !== unknownApplier && profileOf(manager).deployer === release?.deployer);
   const others = (secret.metadata.managedFields ?? []).filter(
     (entry) => !isDeployer(entry.manager ?? "") && leavesOf(heldBy(entry)).some((path) => isSecretData(secret, path)),
   );

@@ -33,7 +33,11 @@ export interface SideEffect {
 }
 
 /** A side effect as it is found, with the object that suffers it. */
-export type Effect = Omit<SideEffect, "id" | "object"> & { live: KubeObject };
+export type Effect = Omit<SideEffect, "id" | "object"> & {
+  live: KubeObject;
+  /** It is worth a word only if it loses data. */
+  isRoutine?: boolean;
+};
 
 /** What the server's dry run makes of one object. */
 export interface ObjectChange {

@@ -1,4 +1,5 @@
 // What an upgrade does to an object that the difference between its two manifests does not show.
+
 import { dig, isJsonObject, type Json, listAt, sameJson, stringifyJson } from "../../basics/json.ts";
 import { listed } from "../../basics/words.ts";
 import { type Difference, diff, itemised } from "../../fields/diff.ts";
@@ -16,6 +17,7 @@ import {
   shapeOf,
 } from "../../fields/tree.ts";
 import { isUsualDefault } from "../../kinds/defaults.ts";
+import { kindOf } from "../../kinds/kinds.ts";
 import { isBookkeeping } from "../../ownership/leftovers/claims.ts";
 import { showValue } from "../../ownership/redaction.ts";
 import type { Effect } from "./result.ts";
@@ -32,7 +34,20 @@ export interface Outcome {
 }
 
 export function sideEffectsOf(outcome: Outcome): Effect[] {
-  return [...overwritten(outcome), ...leftBehind(outcome), ...notApplied(outcome), ...lostItems(outcome)];
+  return [
+    ...overwritten(outcome),
+    ...leftBehind(outcome),
+    ...notApplied(outcome),
+    ...lostItems(outcome),
+    ...lostData(outcome),
+  ];
+}
+
+function lostData({ live, result }: Outcome): Effect[] {
+  return (kindOf(live).lostByUpdate?.(live, result) ?? []).map(({ path, what }) => {
+    const change = { path, before: valueAt(live, path), after: valueAt(result, path) };
+    return { ...effect("deleted", live, change, `The upgrade deletes ${what}.`), losesData: true };
+  });
 }
 
 function overwritten(outcome: Outcome): Effect[] {
