@@ -5,7 +5,7 @@ import { modeOf } from "../policy/policy.ts";
 import { contestedField } from "./contested-field.ts";
 import { crdVersion } from "./crd-version.ts";
 import { helmAdoption } from "./helm-adoption.ts";
-import { manualEdit } from "./manual-edit.ts";
+import { givenUpEdits, manualEdit } from "./manual-edit.ts";
 import { missedChange, versionMismatch } from "./missed-change.ts";
 import { orphanedField } from "./orphaned-field.ts";
 import { recordEdit } from "./record-edit.ts";
@@ -36,7 +36,7 @@ export function diagnose(live: LiveObject, facts: Facts): Diagnosis[] {
   const first = FIRST_RULES.map((rule) => rule(live, facts)).find((found) => found.length > 0);
   // Until a failed upgrade goes through, the object is neither version, so only what stops the upgrade is looked for.
   // An applier that has lost every field has no entry left, and only the audit stream knows of it.
-  const others = live.isUpgrading ? [unfinishedUpgrade] : live.applier ? APPLIED_RULES : [contestedField];
+  const others = live.isUpgrading ? [unfinishedUpgrade, givenUpEdits] : live.applier ? APPLIED_RULES : [contestedField];
   const byRules = first ?? others.flatMap((rule) => rule(live, facts));
   const found = [...byRules, ...(first ? [] : [...unaccounted(live, facts, byRules), ...sharedObject(live, facts)])];
   return withholding(found, ({ rule }) => {

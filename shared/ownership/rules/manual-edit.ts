@@ -2,14 +2,15 @@ import { LAST_APPLIED } from "../../appliers/last-applied.ts";
 import { listed } from "../../basics/words.ts";
 import { isEmpty, touches } from "../../fields/field-set.ts";
 import { isSecretData } from "../../fields/manifest.ts";
+import { valueAt } from "../../fields/path.ts";
 import type { Diagnosis, Facts, Rule } from "../diagnosis.ts";
-import { driftFrom, mustNotBeSet, restoreDeclared } from "../drift.ts";
+import { driftFrom, mustNotBeSet, restoreDeclared, unlanded } from "../drift.ts";
 import { ONLY_ON_REQUEST, PAST_A_GUARD } from "../leftovers/claims.ts";
 import { type Leftover, surveyLeftovers } from "../leftovers/leftovers.ts";
 import { releaseWithin, removalOf } from "../leftovers/removal.ts";
-import { type LiveObject, revertsEdits, usesLastApplied } from "../live-object.ts";
+import { hasDeclaredValue, type LiveObject, revertsEdits, usesLastApplied } from "../live-object.ts";
 import { stopsAtConflicts } from "../next-upgrade.ts";
-import { namesOf, type Owner, ofClass } from "../owners.ts";
+import { holdersWithin, namesOf, type Owner, ofClass } from "../owners.ts";
 import { releasable, summarise } from "../releasable.ts";
 
 /** What a person added, changed or took a share in. */
@@ -34,6 +35,19 @@ export const manualEdit: Rule = (live, facts) => {
   });
   return [...added, ...changed, ...shared];
 };
+
+/** Edits that were given up for an upgrade which has yet to go through. No owner shows them any more. */
+export function givenUpEdits(live: LiveObject): Diagnosis[] {
+  const { object, owners, current, upgradeTo } = live;
+  if (!current || !upgradeTo || owners.length === 0) return [];
+  const coming = live.with({ current: upgradeTo });
+  const paths = unlanded(live, current)
+    .map(({ path }) => path)
+    .filter((path) => valueAt(object, path) !== undefined && holdersWithin(owners, path).length === 0)
+    .filter((path) => !isSecretData(object, path) && !hasDeclaredValue(coming, path));
+  const message = "Neither version declares this value. It stays until the upgrade or a rollback goes through.";
+  return paths.length > 0 ? [{ rule: "manual-edit", paths, managers: [], message, reason: "awaits-upgrade" }] : [];
+}
 
 function share(editors: Owner[]): Pick<Diagnosis, "rule" | "managers" | "message"> {
   const managers = namesOf(editors);
