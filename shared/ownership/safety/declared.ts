@@ -17,7 +17,7 @@ import { isApplied, isServerSide, type LiveObject, otherDeployersOf, revertsEdit
 import { holdersOf, holdersWithin, ofClass } from "../owners.ts";
 import { unlessKnownWhole, whyPartial } from "./partial-applier.ts";
 import { isPaperwork, isRecord } from "./refusal.ts";
-import { asHoldersOwn, asHotfix } from "./timeline.ts";
+import { asHoldersOwn, asHotfix, asStillApplying } from "./timeline.ts";
 import { type Change, isDefault, isOfOwners, type Trial } from "./trial.ts";
 
 const RISKS = {
@@ -75,6 +75,8 @@ function releaseRisk({ diagnosis }: Change, trial: Trial): Risk | undefined {
   const { live, defaults } = trial;
   if (diagnosis?.rule !== "stale-owner") return undefined;
   const owners = live.owners.filter(({ entry }) => diagnosis.remedy?.release?.from.includes(entry));
+  const rival = asStillApplying(live, owners);
+  if (rival) return rival;
   const doubt = (live.source === "record" ? undefined : unlessKnownWhole(live)) ?? asHotfix(live, owners);
   const isOwnContent = (path: Path): boolean => holdersWithin(owners, path).length > 0 && !isDefault(trial, path);
   const hasOwnContent = ({ claim, paths }: Leftover): boolean => claim === "stale" && paths.some(isOwnContent);
@@ -140,11 +142,13 @@ function riskOfPart(node: FieldNode, trial: Trial): Risk | undefined {
     const isAdded = live.current || (isItem(path.at(-1)) && !isApplied(live, path));
     return isAdded || isDroppedBesideEdit(live, node) ? undefined : risk("unknown-declared-value");
   }
+  const stale = ofClass(holders, "stale");
+  const rival = asStillApplying(live, stale);
+  if (rival) return rival;
   if (earlierValuesAt(live, path).length > 0) {
     const isUnchanged = hadThisValue(live, node) || isRemnant(node, trial);
     return asHoldersOwn(live, path, holders) ?? (isUnchanged ? undefined : risk("changed-value"));
   }
-  const stale = ofClass(holders, "stale");
   if (whyPartial(live)) return unlessKnownWhole(live);
   if (live.hasEarlier) return risk("never-declared");
   if (stale.length === 0 || !isPlain(path, trial)) return risk("weak-evidence");

@@ -1,7 +1,7 @@
 // Who wrote when. A field that the module has no use for may still be its holder's own, and only the order tells.
 
 import { LAST_APPLIED } from "../../appliers/last-applied.ts";
-import { timeOf } from "../../fields/entries.ts";
+import { timeOf, usesApply } from "../../fields/entries.ts";
 import { has, membersOf } from "../../fields/field-set.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { nameOf, type Path, samePath, valueAt } from "../../fields/path.ts";
@@ -11,11 +11,20 @@ import { kindOf } from "../../kinds/kinds.ts";
 import type { Risk } from "../finding.ts";
 import { earlierValuesAt, hasWrittenSinceDrop, revisionsDeclaring } from "../leftovers/claims.ts";
 import type { LiveObject } from "../live-object.ts";
-import { type Owner, ofClass } from "../owners.ts";
+import { isStaleName, type Owner, ofClass } from "../owners.ts";
 
 /** Entries have their times in whole seconds. */
 const SECOND = 1000;
 const INSTALLATION_MS = 10 * SECOND;
+
+/** An apply that changes no value gets no time. It cannot have installed the object, and may have come at any time since. */
+export function asStillApplying({ applier, options }: LiveObject, holders: Owner[]): Risk | undefined {
+  const timeless = holders
+    .filter(({ manager }) => manager !== applier?.manager && !isStaleName(options.policy, manager))
+    .find(({ entry }) => usesApply(entry) && timeOf(entry) === 0);
+  const message = `${timeless?.manager} has applied values that were there already, and nothing shows that it has stopped. If it has, name it with --stale.`;
+  return timeless && { code: "two-appliers", message };
+}
 
 /** For a field that an earlier version declared. */
 export function asHoldersOwn(live: LiveObject, path: Path, holders: Owner[]): Risk | undefined {
