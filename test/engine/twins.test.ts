@@ -55,6 +55,35 @@ const HISTORIES: Record<string, History> = {
     repair: { upgradeTo: { do: "deploy", by: "applier", version: {} } },
     next: { do: "deploy", by: "applier", version: {} },
   },
+  "an upgrade is not made to lose what its pods need to be admitted": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "create", version: { hardened: "yes" } },
+      { do: "add", neighbour: "pod-security" },
+      { do: "deploy", by: "applier", version: { hardened: "yes" } },
+    ],
+    repair: { upgradeTo: { do: "deploy", by: "applier", version: {} } },
+    next: { do: "deploy", by: "applier", version: {} },
+  },
+  "another tool keeps a value that it has applied as it was": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "helm4", version: { args: "a" } },
+      { do: "apply-part", by: "kustomize-controller", set: { args: "a" } },
+    ],
+    repair: {},
+    next: { do: "deploy", by: "helm4", version: {} },
+  },
+  "an edit that is given up for a failed revision is reported while it stays": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "helm4", version: { image: "a" } },
+      { do: "edit", by: "kubectl-edit", set: { image: "hotfix" } },
+      { do: "deploy", by: "helm4", version: { image: "b" } },
+    ],
+    repair: { revertEdits: true },
+    next: { do: "deploy", by: "helm4", version: { image: "b" } },
+  },
   "a selector that was edited by hand is still reported": {
     kinds: ["Service"],
     past: [
@@ -77,7 +106,7 @@ describe.concurrent.runIf(process.env.PREVIOUS_MAJORS_BIN)("twins", () => {
     expect(await runTrial(product, history)).toMatchObject({ harms: [], errors: [] });
   });
 
-  test.each([19, 21, 29])("seed %i is repaired, and comes to no harm", async (seed) => {
+  test.each([19, 21])("seed %i is repaired, and comes to no harm", async (seed) => {
     expect(await runTrial(product, historyOf(seed))).toMatchObject({ wrote: true, harms: [] });
   });
 

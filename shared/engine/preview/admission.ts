@@ -15,7 +15,6 @@ import { type Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { lacksRights } from "../refusal.ts";
 import { PODS } from "../resources.ts";
-import { refusedSteps } from "./next-steps.ts";
 
 const DRY_RUN_NAME = "fieldwarden-dry-run";
 const NO_RIGHT = "no right to create pods, which a dry run needs. In a fleet, fleet doctor says how to add it.";
@@ -24,10 +23,9 @@ type Admission = Pick<Checks, "admission" | "podUntried">;
 
 export async function admissionOf(context: PassContext, address: Address, trial: Trial): Promise<Admission> {
   const warned = await newWarnings(context, address, trial);
-  const { admission, podUntried } = await admissionOfPod(context, trial);
+  const { admission, podUntried } = await admissionOfPod(context, trial.live.object, [trial.after, trial.next]);
   const risks = warned.map((text): Risk => ({ code: "server-warning", message: shorten(`The server warns: ${text}`) }));
-  const refused = await refusedSteps(context.request.api, address, trial);
-  return { admission: [...risks, ...admission, ...refused], podUntried };
+  return { admission: [...risks, ...admission], podUntried };
 }
 
 async function newWarnings(
@@ -43,10 +41,15 @@ async function newWarnings(
   return saidAnew(warnings, baseline.refusal ? [] : baseline.warnings);
 }
 
-async function admissionOfPod(context: PassContext, { live: { object }, after, next }: Trial): Promise<Admission> {
+/** Tries the first of `results` whose pods are not those of `object`. */
+export async function admissionOfPod(
+  context: PassContext,
+  object: KubeObject,
+  results: KubeObject[],
+): Promise<Admission> {
   const { podTemplate = [] } = kindOf(object);
   const { namespace = "" } = object.metadata;
-  const result = [after, next].find(
+  const result = results.find(
     (each) => podTemplate.length > 0 && !sameJson(valueAt(each, podTemplate), valueAt(object, podTemplate)),
   );
   if (!result) return { admission: [] };

@@ -12,6 +12,7 @@ import { admissionOf } from "./admission.ts";
 import { type Attempt, type Bisection, bisect } from "./bisect.ts";
 import { dryRunPlan, type Previewing } from "./dry-run-plan.ts";
 import { impactOf } from "./impact.ts";
+import { refusedSteps } from "./next-steps.ts";
 
 /** A dry run, with all that the judge needs to know of it. */
 export interface Examined {
@@ -28,7 +29,9 @@ export interface Sorted {
 }
 
 export async function examine(context: PassContext, address: Address, trial: Trial): Promise<Examined> {
-  return { trial, checks: { ...(await impactOf(context, trial)), ...(await admissionOf(context, address, trial)) } };
+  const checks = { ...(await impactOf(context, trial)), ...(await admissionOf(context, address, trial)) };
+  checks.admission.push(...(await refusedSteps(context, address, trial)));
+  return { trial, checks };
 }
 
 /** The largest part of `items` that has no risks but those which they carry already, and why each other item has more. */

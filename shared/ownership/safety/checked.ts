@@ -19,6 +19,8 @@ export interface Checks extends Impact {
 
 const NOT_CHECKED = "Not checked: ";
 
+export const notChecked = (text: string): Risk => ({ code: "not-checked", message: NOT_CHECKED + text });
+
 export function passedEveryCheck(change: Change, trial: Trial, checks: Checks): Risk[] {
   const isOfValue = !isOfOwners(change) && !isPaperwork(change, trial);
   const { unseen = [], unreadableRecord } = trial.live.desired;
@@ -29,10 +31,7 @@ export function passedEveryCheck(change: Change, trial: Trial, checks: Checks): 
     ...(unreadableRecord && isOfOwners(change) ? [`What its release declares: ${unreadableRecord}.`] : []),
     ...(isOfValue ? unmadeChecks(change, trial, checks) : []),
   ];
-  return [
-    ...unchecked.map((text): Risk => ({ code: "not-checked", message: NOT_CHECKED + text })),
-    ...(isOfValue ? impactRisks(change, trial, checks) : []),
-  ];
+  return [...unchecked.map(notChecked), ...(isOfValue ? impactRisks(change, trial, checks) : [])];
 }
 
 function unmadeChecks(change: Change, trial: Trial, { unlisted, unread, podUntried }: Checks): string[] {
