@@ -33,7 +33,11 @@ test("each cluster gives its own verdict, which the real upgrade bears out, and 
     upgrade(planes[1], chartOf(reselected)),
   ]);
   await fleet.setPolicy();
-  await fleet.register("tuned", { labels: { ring: "1" } });
+  // With the role that users are given, which may create no Secret.
+  await runTool(planes[0], "kubectl", ["apply", "-f", "-"], await fleet.run("connect", "--only", "rbac"));
+  const token = await runTool(planes[0], "kubectl", ["create", "token", "fieldwarden", "-n", "fieldwarden-system"]);
+  const place = { server: planes[0].server, "certificate-authority-data": btoa(planes[0].certificate) };
+  await fleet.register("tuned", { labels: { ring: "1" }, kubeconfig: kubeconfigText(place, { token: token.trim() }) });
   await fleet.register("odd", { server: planes[1], labels: { ring: "1" } });
   await fleet.register("lost", {
     kubeconfig: kubeconfigText({ server: `https://${LOOPBACK}:${(await freePorts(1))[0]}` }, { token: "none" }),

@@ -81,7 +81,8 @@ const DEPLOYERS: CheckRights = {
 
 const HELM_RECORDS: CheckRights = {
   purpose: "read Helm's release records",
-  rules: [rule("", ["configmaps", "secrets"], ["get", "list"])],
+  // A pre-flight asks whether a quota has room for the next one.
+  rules: [rule("", ["configmaps", "resourcequotas", "secrets"], ["get", "list"])],
 };
 
 /** The whole role. */

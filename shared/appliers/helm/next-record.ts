@@ -1,6 +1,7 @@
 // Helm stores the record of a revision before it writes any object, and that can fail too.
 
-import { stringifyJson } from "../../basics/json.ts";
+import { dig, stringifyJson } from "../../basics/json.ts";
+import type { KindLists } from "../../engine/kind-lists.ts";
 import { ApiError } from "../../engine/kube-api.ts";
 import { type KubeObject, refOf } from "../../fields/object.ts";
 import { createRequest } from "../requests/requests.ts";
@@ -15,6 +16,7 @@ const SHRINK_IT = "Move large files, such as dashboards or definitions, out of t
 
 export async function checkNextRecord(
   { dryRuns, options, release }: Question,
+  lists: KindLists,
   stored: LiveRelease | undefined,
   coming: KubeObject[],
 ): Promise<Pick<Upgrade, "record" | "obstacles" | "unchecked">> {
@@ -50,9 +52,20 @@ export async function checkNextRecord(
     }
     if (error.message.includes("exceeded quota"))
       return fails(`Helm cannot store the next revision: ${error.message}. Raise the quota, or lower --history-max.`);
+    // Without Helm's own command we may be another user than Helm, as a fleet is, and our rights say nothing of its.
+    const isNotOurs = !options && error.message.includes("cannot create resource");
+    if (isNotOurs && (await isUnlimited(lists, record))) return { record, unchecked };
     // A release that was uninstalled may have kept its history, and then goes on with a later number.
     if (error.status !== 409)
       unchecked.push({ message: `Whether Helm can store the next revision could not be tried: ${error.message}.` });
   }
   return { record, unchecked };
+}
+
+/** Whether it is known that no quota counts objects of the record's kind. */
+async function isUnlimited(lists: KindLists, { kind, metadata: { namespace } }: KubeObject): Promise<boolean> {
+  const { objects, problem } = await lists.get({ group: "", kind: "ResourceQuota", namespace });
+  const plural = `${kind.toLowerCase()}s`;
+  const limits = objects.flatMap((quota) => [plural, `count/${plural}`].map((key) => dig(quota, "spec", "hard", key)));
+  return !problem && limits.every((limit) => limit === undefined);
 }

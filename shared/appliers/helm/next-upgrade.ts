@@ -1,5 +1,6 @@
 // What `helm upgrade` will do to one release.
 
+import type { KindLists } from "../../engine/kind-lists.ts";
 import { applyEdits } from "../../fields/edit.ts";
 import { identityOf, type KubeObject, refOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
@@ -24,7 +25,12 @@ import { type RecordHead, refOfRecord } from "./record.ts";
 import type { ReleaseRecords } from "./records.ts";
 import { AS_FIRST_INSTALL, hookManifestsIn, runOf, whileNaming, whilePending, whileUninstalling } from "./upgrade.ts";
 
-export async function helmUpgrade(helm: Applier, records: ReleaseRecords, question: Question): Promise<Upgrade> {
+export async function helmUpgrade(
+  helm: Applier,
+  records: ReleaseRecords,
+  question: Question,
+  lists: KindLists,
+): Promise<Upgrade> {
   const { release, options, locate } = question;
   const name = { namespace: release.namespace ?? "", name: release.name };
   const [stored, given] = await Promise.all([
@@ -47,6 +53,7 @@ export async function helmUpgrade(helm: Applier, records: ReleaseRecords, questi
   ];
   const next = await checkNextRecord(
     question,
+    lists,
     stored,
     coming.map(({ manifest }) => manifest),
   );

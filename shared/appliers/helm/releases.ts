@@ -170,7 +170,7 @@ export class HelmReleases implements Releases {
 
   async upgrade(question: Question): Promise<Upgrade> {
     const { helmUpgrade } = await import("./next-upgrade.ts");
-    return helmUpgrade(this.#profile, this.#records, question);
+    return helmUpgrade(this.#profile, this.#records, question, this.#view.lists);
   }
 
   /** Whoever finishes such an uninstall deletes all that it lists. */
