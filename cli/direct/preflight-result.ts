@@ -1,4 +1,4 @@
-import { type PreflightResult, type SideEffect, worstVerdict } from "../../shared/engine/preflight/result.ts";
+import type { PreflightResult, SideEffect } from "../../shared/engine/preflight/result.ts";
 
 export interface ShownEffect extends SideEffect {
   /** `--accept` names it. */
@@ -15,14 +15,3 @@ export const isLoss = ({ losesData, accepted }: ShownEffect): boolean => Boolean
 
 export const lossesIn = (results: ClusterPreflight[]): ShownEffect[] =>
   results.flatMap(({ sideEffects }) => sideEffects.filter(isLoss));
-
-export function together(results: PreflightResult[]): PreflightResult {
-  return {
-    verdict: worstVerdict(results.map(({ verdict }) => verdict)),
-    releases: results.flatMap(({ releases }) => releases),
-    findings: results.flatMap(({ findings }) => findings),
-    sideEffects: results.flatMap(({ sideEffects }) => sideEffects),
-    unchecked: results.flatMap(({ unchecked }) => unchecked),
-    changes: results.flatMap(({ changes = [] }) => changes),
-  };
-}

@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { helm } from "../../shared/appliers/helm/helm.ts";
 import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
-import { EXIT_STATUS, type PreflightResult, verdictOf } from "../../shared/engine/preflight/result.ts";
+import { EXIT_STATUS, type PreflightResult, together, verdictOf } from "../../shared/engine/preflight/result.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
 import type { Policy } from "../../shared/ownership/policy/policy.ts";
@@ -11,7 +11,7 @@ import { type Cluster, openClusters } from "./clusters.ts";
 import { type ComingVersion, readComing } from "./coming.ts";
 import { readPolicy } from "./inputs.ts";
 import type { DirectOptions } from "./options.ts";
-import { type ClusterPreflight, lossesIn, together } from "./preflight-result.ts";
+import { type ClusterPreflight, lossesIn } from "./preflight-result.ts";
 import type { Upgrade } from "./programs/program.ts";
 import { secretsOf, withoutSecrets } from "./secrets.ts";
 

@@ -1,6 +1,6 @@
 // The end of a cluster's output: what was found, what was not checked, and what to do about it.
 import { counted } from "../../shared/basics/words.ts";
-import { isGap, type Skipped } from "../../shared/engine/coverage.ts";
+import { isGap, type Skipped, unitOf } from "../../shared/engine/coverage.ts";
 import type { Ledger } from "../../shared/ownership/ledger.ts";
 import { countFindings } from "../terminal/findings.ts";
 import { colours, printable, wrap } from "../terminal/style.ts";
@@ -17,7 +17,7 @@ export function summaryOf(result: ClusterResult): string {
 }
 
 export function describeSkipped({ reason, count, message }: Skipped): string {
-  return `${counted(count, reason === "not-listed" ? "kind" : "object")} (${reason}): ${message}`;
+  return `${counted(count, unitOf(reason))} (${reason}): ${message}`;
 }
 
 export function renderSummary(result: ClusterResult, isVerbose = false): string {

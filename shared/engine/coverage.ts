@@ -31,6 +31,10 @@ const GAPS: readonly SkipReason[] = [
 /** Whether these objects should have been checked, so that having no findings does not mean that all is well. */
 export const isGap = ({ reason }: Pick<Skipped, "reason">): boolean => GAPS.includes(reason);
 
+/** What a reason's count is of. */
+export const unitOf = (reason: SkipReason): string =>
+  reason === "not-listed" ? "kind" : reason === "no-list" ? "release" : "object";
+
 const MESSAGES: Record<SkipReason, (details: string) => string> = {
   "unknown-applier": (managers) =>
     `No known deployer applies these. They were written by ${managers}: if one of these deploys them, name it with --applier.`,

@@ -99,7 +99,7 @@ const CONTROLLER_NAME =
   /controller|operator|manager|injector|autoscal|reconcil|webhook|agent|^kube|^k3s|^pilot|^istio/i;
 
 /** Whether it counts as a controller only because nothing says that it is anything else. */
-export function isUnrecognised({ manager, entry, class: role }: Owner): boolean {
+function isUnrecognised({ manager, entry, class: role }: Owner): boolean {
   return (
     role === "controller" &&
     !entry.subresource &&

@@ -95,6 +95,14 @@ test("an unknown manager's value is taken back only by the id that the scan give
   expect(mainOf(await scene.get(workload())).image).toBe(image);
 });
 
+test("an edit that cannot be taken back without the manifest does not promise --revert-edits", async ({ scene }) => {
+  await scene.apply(workload());
+  await scene.patch(workload(), toMain({ image: "debug" }), "kubectl-set");
+  expect((await scene.scan()).findings).toMatchObject([
+    { reason: "server-refuses", message: expect.stringContaining("-f") },
+  ]);
+});
+
 test("a definition that is older than the chart's crds/ is reported, and a newer one is not", async ({ scene }) => {
   const defining = (...names) =>
     gadgetDefinition(scene.group, {

@@ -1,5 +1,6 @@
 import { groupBy } from "../../../shared/basics/collections.ts";
 import { counted } from "../../../shared/basics/words.ts";
+import { unitOf } from "../../../shared/engine/coverage.ts";
 import { nameClusters } from "./banners.ts";
 import { type Child, disclosure, element, muted, pagedList } from "./dom.ts";
 import type { Cluster } from "./model.ts";
@@ -15,7 +16,7 @@ export function renderCoverage(clusters: Cluster[]): Child[] {
   const skips = covered.flatMap((cluster) => (cluster.coverage?.skipped ?? []).map((skip) => ({ ...skip, cluster })));
 
   const reasons = [...groupBy(skips, ({ reason }) => reason)].map(([reason, own]) => {
-    const amount = counted(total(own.map(({ count }) => count)), reason === "not-listed" ? "kind" : "object");
+    const amount = counted(total(own.map(({ count }) => count)), unitOf(reason));
     const listMessages = (): Child[] => [
       pagedList("lines", [...groupBy(own, ({ message }) => message)], ([message, same]) => [
         message,

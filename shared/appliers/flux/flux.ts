@@ -134,7 +134,7 @@ function removes(source: KubeObject, coming: KubeObject | undefined): Removal | 
   };
 }
 
-export function ignoreRule(object: KubeObject, paths: readonly Path[]): string {
+function ignoreRule(object: KubeObject, paths: readonly Path[]): string {
   const { routes, notes } = routesOf(object, paths);
   if (routes.length === 0) return lines(...notes);
   return lines(

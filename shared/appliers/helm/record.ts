@@ -14,7 +14,7 @@ export const LIVE_RECORD_SELECTOR = "owner=helm,status notin (superseded,uninsta
 export const REVISIONS_KEPT = 10;
 export const MAX_STORED_BYTES = 2 ** 20;
 /** Unpacked. Real charts unpack to a few times what is stored. */
-export const MAX_RECORD_BYTES = 32 * 2 ** 20;
+const MAX_RECORD_BYTES = 32 * 2 ** 20;
 
 export const RECORD_DATA = fields("data", "release");
 export const RECORD_STATUS = fields("metadata", "labels", "status");

@@ -14,7 +14,7 @@ import { type Manifests, type Target, targetOf } from "../pass-request.ts";
 import { resourceKey } from "../resources.ts";
 import { releasesOf } from "./accounts.ts";
 
-export const addressKey = ({ resource, namespace = "", name }: Address): string =>
+const addressKey = ({ resource, namespace = "", name }: Address): string =>
   `${resourceKey(resource)}/${namespace}/${name}`;
 
 export class DesiredStates {

@@ -79,7 +79,7 @@ export class PreflightContext {
   }
 }
 
-export async function orUntried(release: Release | undefined, upgrade: Promise<Upgrade>): Promise<Upgrade> {
+async function orUntried(release: Release | undefined, upgrade: Promise<Upgrade>): Promise<Upgrade> {
   try {
     return await upgrade;
   } catch (error) {

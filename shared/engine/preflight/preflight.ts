@@ -15,7 +15,7 @@ import { blocker } from "./failures.ts";
 import { findUpgrades, type PendingUpgrade } from "./find-upgrades.ts";
 import { assessed } from "./losses.ts";
 import type { PreflightRequest } from "./request.ts";
-import { type Effect, type ObjectChange, type PreflightResult, verdictOf, worstVerdict } from "./result.ts";
+import { type Effect, type ObjectChange, type PreflightResult, together, verdictOf } from "./result.ts";
 import { judgedTogether } from "./together.ts";
 import { withWaysOut } from "./ways-out.ts";
 
@@ -43,15 +43,7 @@ export async function preflightOn(context: PreflightContext, explain: Explain): 
     request.onProgress?.({ done: ++done, total: upgrades.length });
     return result;
   };
-  const results = await pMap(upgrades, checkNext, { concurrency: RELEASES_AT_ONCE });
-  return {
-    verdict: worstVerdict(results.map(({ verdict }) => verdict)),
-    releases: results.flatMap(({ releases }) => releases),
-    findings: results.flatMap(({ findings }) => findings),
-    sideEffects: results.flatMap(({ sideEffects }) => sideEffects),
-    unchecked: results.flatMap(({ unchecked }) => unchecked),
-    ...(request.showsChanges ? { changes: results.flatMap(({ changes = [] }) => changes) } : {}),
-  };
+  return together(await pMap(upgrades, checkNext, { concurrency: RELEASES_AT_ONCE }));
 }
 
 async function check(context: PreflightContext, upgrade: Upgrade, explain: Explain): Promise<PreflightResult> {

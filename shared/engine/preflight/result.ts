@@ -72,3 +72,14 @@ export function verdictOf({ findings, unchecked }: Pick<PreflightResult, "findin
   if (findings.some((finding) => finding.fatal)) return "fail";
   return unchecked.some(({ unavoidable }) => !unavoidable) ? "unknown" : "pass";
 }
+
+export function together(results: PreflightResult[]): PreflightResult {
+  return {
+    verdict: worstVerdict(results.map(({ verdict }) => verdict)),
+    releases: results.flatMap(({ releases }) => releases),
+    findings: results.flatMap(({ findings }) => findings),
+    sideEffects: results.flatMap(({ sideEffects }) => sideEffects),
+    unchecked: results.flatMap(({ unchecked }) => unchecked),
+    ...(results.some(({ changes }) => changes) && { changes: results.flatMap(({ changes = [] }) => changes) }),
+  };
+}

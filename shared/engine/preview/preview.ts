@@ -72,6 +72,9 @@ export async function withRisksOfReverting(
     const isPart = ({ rule, paths }: Finding): boolean =>
       rule === finding.rule && paths.some((path) => finding.paths.includes(path));
     const parts = waits(finding) ? offered.filter(isPart) : [];
+    // It would be bad advice to name a flag with which the repair is refused.
+    const refused = waits(finding) && parts.length === 0 ? reverting.findings.find(isPart) : undefined;
+    if (refused?.outcome === "blocked") return { ...refused, outcome: finding.outcome };
     const risks = parts.flatMap((part) => part.risks ?? []);
     if (parts.length > 1)
       return { ...finding, ...(risks.length > 0 && { risks }), repairs: parts.map(({ id, risks }) => ({ id, risks })) };

@@ -59,7 +59,9 @@ function addition(live: LiveObject, editors: Owner[], leftover: Leftover): Diagn
   const release = releaseWithin(ofClass(live.owners, "manual", "stale"), leftover.paths);
   return removalOf(live, leftover, {
     rule: "manual-edit",
-    message: `This was set by hand, and the applier does not ${live.current ? "declare" : "hold"} it.`,
+    message: live.current
+      ? "This was set by hand, and the applier does not declare it."
+      : "This was set by hand, and the applier does not hold it. If it has replaced a declared value, have the deployer apply the object again, or give the running version with -f.",
     ifOnlyDefaults: revertsEdits(live.options) ? [{ ...share(editors), paths: [], remedy: { release } }] : [],
   });
 }
