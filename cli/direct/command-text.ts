@@ -82,6 +82,9 @@ function repairCommand(finding: Finding, repairs: NonNullable<Finding["repairs"]
     only: repairs.map(({ id }) => (id && outcome !== "failed" ? id : rule)),
     accept: repairs.flatMap(({ id, risks }) => (id && risks?.length ? id : [])),
   };
+  // The old release's record is only the first half of a move.
+  const isMove = options.fromRelease && rule === "helm-adoption" && reason === "held";
+  if (isMove) return commandLine("fix", { ...flags, only: [rule] });
   return commandLine("fix", flags, [objectArgument(object, namespace)]);
 }
 

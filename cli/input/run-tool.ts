@@ -2,8 +2,7 @@ import { execFile } from "node:child_process";
 import { basename } from "node:path";
 import { InputError, tooLarge } from "../../shared/formats/input-error.ts";
 import { LIMITS } from "../../shared/formats/limits.ts";
-
-const MAX_MESSAGE_LENGTH = 1000;
+import { errorIn } from "./tool-error.ts";
 
 export interface ToolRun {
   tool: string;
@@ -43,10 +42,4 @@ export function runTool(run: ToolRun): Promise<Buffer> {
     });
     child.stdin?.end();
   });
-}
-
-/** Warnings and debug lines come before the error. */
-function errorIn(text: string): string {
-  const error = text.slice(Math.max(0, text.search(/^error: /im))).replace(/^error: (UPGRADE FAILED: )?/i, "");
-  return error.replace(/\s+/g, " ").trim().slice(0, MAX_MESSAGE_LENGTH);
 }

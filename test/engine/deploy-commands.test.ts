@@ -128,6 +128,31 @@ test.skipIf(!HELMFILE_BIN)("helmfile: each release has its verdict, and no hook 
   await must(scene, sync);
 });
 
+test("a program's error fails the verdict, names the cause, and quotes no secret", async ({ scene }) => {
+  const secret = (kind, password) =>
+    `apiVersion: v1\n${kind}: Secret\nmetadata: {name: a}\nstringData:\n  password: ${password}\n`;
+  const file = (name, text) => save(inHome(scene, name), text);
+  const chart = writeChart(scene, []);
+  const helm = (name, template) => {
+    save(inHome(scene, `${name}/Chart.yaml`), readFileSync(join(chart, "Chart.yaml"), "utf8"));
+    save(inHome(scene, `${name}/templates/a.yaml`), template);
+    return `helm upgrade --install shop ./${name} -f ${file("values.yaml", "password: hunter2")} --disable-openapi-validation`;
+  };
+  const causes = {
+    [`kubectl apply -f ${file("a.yaml", secret("knid", "hunter2"))}`]: /a\.yaml.*is missing/,
+    [`kubectl apply -f ${file("b.yaml", secret("kind", "*hunter2"))}`]: /b\.yaml.*unknown anchor/,
+    [`kubectl apply -f ${file("c.yaml", secret("kind", "hunter2"))} --prune --all --prune-allowlist=v1/Secret`]:
+      /GroupVersionKind/,
+    [helm("kindless", secret("knid", "{{ .Values.password | b64enc }}"))]: /is missing/,
+    [helm("failing", '{{ fail (print "too weak: " .Values.password) }}')]: /a\.yaml:1.*too weak/,
+  };
+  for (const [command, cause] of Object.entries(causes)) {
+    const { verdict, findings, text } = await asked(scene, command);
+    expect([verdict, findings[0]?.message], text).toEqual(["fail", expect.stringMatching(cause)]);
+    expect(text).not.toMatch(/hunter2|aHVudGVy/);
+  }
+});
+
 test("kubectl apply follows a kuberc file", async ({ scene }) => {
   const command = (a) => `kubectl apply -n ${scene.namespace} -f - <<< '${JSON.stringify(configMap({ a }))}'`;
   await scene.create(configMap({ a: "1" }), "some-operator");

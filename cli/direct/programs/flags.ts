@@ -5,7 +5,8 @@ import { AS_BEFORE } from "../../terminal/shown-finding.ts";
 
 /**
  * Flags in groups, by what they mean for an upgrade. `values,f=` is `--values` or `-f`, and takes a value. `set=*` takes
- * one that is never printed. A flag of the group `notModelled` is refused, like one that the table lacks.
+ * one that is never printed. After a `~` come the values that it may have, where its program is not asked.
+ * A flag of the group `notModelled` is refused, like one that the table lacks.
  */
 export type FlagTable = Record<string, string[]>;
 
@@ -15,6 +16,7 @@ export interface Flag {
   group: string;
   takesValue: boolean;
   isSecret: boolean;
+  accepts: RegExp;
 }
 
 export interface GivenFlag extends Flag {
@@ -24,9 +26,11 @@ export interface GivenFlag extends Flag {
 
 export function flagsIn(table: FlagTable): Flag[] {
   return Object.entries(table).flatMap(([group, entries]) =>
-    entries.map((entry) => {
+    entries.map((text) => {
+      const [entry = "", values = ".*"] = text.split("~");
+      const accepts = new RegExp(`^(?:${values})$`, "s");
       const [name = "", short] = entry.replace(/=.*/, "").split(",");
-      return { name, short, group, takesValue: entry.includes("="), isSecret: entry.endsWith("*") };
+      return { name, short, group, accepts, takesValue: entry.includes("="), isSecret: entry.endsWith("*") };
     }),
   );
 }
@@ -67,6 +71,8 @@ export class CommandLine {
         return { ...flag, value: words.shift() };
       });
       this.flags.push(...found);
+      const odd = found.filter(({ value, accepts }) => value !== undefined && !accepts.test(value));
+      strange.push(...odd.map(({ name }) => `that value of --${name}`));
       const hidden = found.map((flag) => (mustHide(flag) ? { ...flag, value: AS_BEFORE } : flag));
       this.shown.push(...(found.some(mustHide) ? hidden.map(wordOf) : typed));
     }

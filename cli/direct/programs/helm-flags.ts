@@ -26,8 +26,9 @@ export const HELM_FLAGS: FlagTable = {
   noEffect: [
     ...["wait", "wait-for-jobs", "timeout=", "atomic", "rollback-on-failure", "cleanup-on-fail"],
     ...["description=", "labels,l=", "render-subchart-notes", "burst-limit=", "qps="],
+    ...["hide-notes", "color=", "colour="],
   ],
   // The command is judged as without these, and Helm does not get them.
-  printing: ["dry-run", "output,o=", "hide-secret", "hide-notes", "debug", "color=", "colour="],
+  printing: ["dry-run~none|client|server|true|false", "output,o=~table|json|yaml", "hide-secret", "debug~true|false"],
   notModelled: ["help,h", "recreate-pods"],
 };

@@ -1,9 +1,12 @@
 // Runs the user's Helm, in the three ways that write nothing: a dry run, `template` and `show`.
+import { resolve } from "node:path";
 import { hookManifestsIn } from "../../../shared/appliers/helm/upgrade.ts";
 import { remember } from "../../../shared/basics/collections.ts";
-import { dig, type JsonObject, listAt, parseJsonOrNothing, textAt } from "../../../shared/basics/json.ts";
+import { dig, type JsonObject, listAt, parseJsonOrNothing, textAt, textsIn } from "../../../shared/basics/json.ts";
 import type { KubeObject } from "../../../shared/fields/object.ts";
+import { LIMITS } from "../../../shared/formats/limits.ts";
 import type { KubeClient } from "../../../shared/kube/client.ts";
+import { readInput } from "../../input/read-input.ts";
 import { runTool, ToolError } from "../../input/run-tool.ts";
 import { rereadable } from "../../input/scratch.ts";
 import { flagsOf } from "../../terminal/shell.ts";
@@ -107,6 +110,20 @@ export class HelmRun {
       const note = "The chart needs kinds that are not served yet, so Helm rendered it with lookup finding nothing.";
       return { ...(await run()), isHelm3, notes: [note] };
     }
+  }
+
+  /** A chart's own error message may hold any of them, without quotes. */
+  async textsOfValueFiles(): Promise<string[]> {
+    const { parseYamlDocuments } = await import("../../../shared/formats/yaml.ts");
+    const lists = ((await this.#rendering) ?? []).flatMap((word) => /^--values=(.*)/s.exec(word)?.[1] ?? []);
+    const texts = lists
+      .flatMap((list) => list.split(","))
+      .map(async (file) => {
+        const text = String(await readInput(resolve(this.#folder ?? ".", file), LIMITS.manifestBytes));
+        return parseYamlDocuments(text, file).flatMap(({ value }) => textsIn(value));
+      });
+    // One that is remote or malformed is Helm's to complain of.
+    return (await Promise.all(texts.map((each) => each.catch(() => [])))).flat();
   }
 
   async #flagsFor({ kubeconfig, context, namespace }: Destination): Promise<string[]> {

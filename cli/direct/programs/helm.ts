@@ -25,6 +25,8 @@ export function helmStep(command: CommandLine, folder?: string): Step {
     throw new Error("of Helm's commands, fieldwarden reads helm upgrade, with --install if need be");
   if (!name || !chart || surplus)
     throw new Error("helm upgrade takes two words besides its flags: a release and a chart");
+  if (command.isOn("hide-secret") && !command.value("dry-run"))
+    throw new Error("Helm takes --hide-secret only with --dry-run");
   const { HELM_DRIVER = "" } = process.env;
   if (!/^(secrets?|configmaps?|)$/.test(HELM_DRIVER))
     throw new Error(`with HELM_DRIVER=${HELM_DRIVER}, the release's record is not in the cluster`);
@@ -86,7 +88,9 @@ async function upgradeOf(
     if (!(error instanceof ToolError)) throw error;
     // Helm's errors quote values.
     const stored = await (await import("./helm-record.ts")).recordOf(api, helmRelease).catch(() => undefined);
-    const said = masker(wordsToHide(textsIn(stored?.whole.config)))(error.said);
+    const said = masker(wordsToHide([...textsIn(stored?.whole.config), ...(await run.textsOfValueFiles())]))(
+      error.said,
+    );
     if (NO_ANSWER.test(said)) throw new Error(`Helm's dry run, which needs Helm 3.13 or later, failed: ${said}`);
     return { ...known, refused: `Helm stops with: ${said}`, isStuck: STUCK.test(said) };
   }

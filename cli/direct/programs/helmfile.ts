@@ -67,6 +67,8 @@ async function stepsOf(command: CommandLine, more: string[]): Promise<Step[]> {
       args: [...command.wordsOf("state"), ...more, "--log-level=error", "--no-color", ...args],
       env: { TMPDIR: folder, HELMFILE_TEMPDIR: folder, ...env },
     });
+  // With --help it runs nothing, and still refuses a flag that this version lacks, or a bad value.
+  await run([...command.operands, "--help", ...command.wordsOf("rendering", "modelled", "noEffect")]);
   const ownHelm = flagsOf({ "helm-binary": command.value("helm-binary") });
   const built = parseYamlDocuments(String(await run([...ownHelm, "build"])), "the output of helmfile build");
   const declared = built.flatMap(({ value: state }) =>

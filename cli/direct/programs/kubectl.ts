@@ -8,7 +8,7 @@ import { LIMITS } from "../../../shared/formats/limits.ts";
 import { parseYamlDocuments } from "../../../shared/formats/yaml.ts";
 import { readInput } from "../../input/read-input.ts";
 import { runTool, ToolError } from "../../input/run-tool.ts";
-import { rereadable } from "../../input/scratch.ts";
+import { rereadable, scratchFile } from "../../input/scratch.ts";
 import { flagsOf } from "../../terminal/shell.ts";
 import { CommandLine, type FlagTable } from "./flags.ts";
 import type { Destination, Program, Upgrade } from "./program.ts";
@@ -16,7 +16,8 @@ import { objectsIn } from "./rendered.ts";
 
 const FLAGS: FlagTable = {
   files: ["filename,f="],
-  reading: ["kustomize,k=", "recursive,R", "selector,l="],
+  reading: ["kustomize,k=", "recursive,R"],
+  selecting: ["selector,l="],
   cluster: [
     ...["namespace,n=", "kubeconfig=", "context=", "as=", "as-group=", "token=*", "server,s="],
     ...["certificate-authority=", "insecure-skip-tls-verify", "tls-server-name=", "cache-dir=", "request-timeout="],
@@ -26,12 +27,14 @@ const FLAGS: FlagTable = {
     ...["prune", "prune-allowlist=", "all", "overwrite", "openapi-patch"],
   ],
   noEffect: [
-    ...["dry-run", "output,o=", "template=", "allow-missing-template-keys", "show-managed-fields", "v,v=", "vmodule="],
     ...["wait", "timeout=", "cascade", "grace-period=", "disable-compression", "log-flush-frequency="],
-    ...["profile=", "profile-output="],
+    ...["allow-missing-template-keys", "show-managed-fields"],
   ],
+  // The command is judged as without these, and kubectl does not get them.
+  printing: ["dry-run~none|client|server", "output,o=~json|yaml|name", "v,v=~\\d+", "vmodule="],
   notModelled: [
     ...["subresource=", "applyset=", "record", "warnings-as-errors", "match-server-version", "help,h"],
+    ...["template=", "profile=", "profile-output="],
     ...["cluster=", "user=", "username=", "password=*", "client-certificate=", "client-key=", "as-uid="],
   ],
 };
@@ -102,31 +105,31 @@ function optionsOf(command: CommandLine): UpgradeOptions {
   };
 }
 
-function whyFlagsClash(command: CommandLine): string | undefined {
-  const has = (name: string): boolean => command.isOn(name);
-  const hasSelector = command.value("selector") !== undefined;
-  if (has("force-conflicts") && !has("server-side")) return "kubectl takes --force-conflicts only with --server-side.";
-  if (has("force") && has("server-side")) return "kubectl does not take --force with --server-side.";
-  if (has("force") && has("prune")) return "kubectl does not take --force with --prune.";
-  if (has("prune") && has("server-side")) return "kubectl does not take --prune with --server-side.";
-  if (has("all") && hasSelector) return "kubectl does not take --all with --selector.";
-  return has("prune") && !has("all") && !hasSelector
-    ? "kubectl takes --prune only with --selector or --all."
-    : undefined;
+/** kubectl checks its flags before it looks for objects, so a dry run with none says whether it takes them. */
+async function checkFlags(command: CommandLine, aim: string[]): Promise<void> {
+  const dryRun = `--dry-run=${command.isOn("server-side") ? "server" : "client"}`;
+  const flags = command.wordsOf("selecting", "cluster", "modelled", "noEffect");
+  const args = ["apply", dryRun, `--filename=${scratchFile("")}`, ...flags, ...aim];
+  await runTool({ tool: command.program, args, source: "the manifest" }).catch((error: Error) => {
+    if (!error.message.includes("no objects passed to apply")) throw error;
+  });
 }
 
 /** `create` reads its input as `apply` does, and its client-side dry run prints that with nothing merged in. */
 async function read(command: CommandLine, filename: string[], destination: Destination): Promise<Upgrade> {
-  const refused = whyFlagsClash(command);
-  if (refused) return { refused };
   const { kubeconfig, context, namespace } = destination;
+  const aim = flagsOf({ kubeconfig, context, namespace });
   const args = [
     ...["create", "--dry-run=client", "--validate=false", "--output=yaml", "--show-managed-fields"],
-    ...command.wordsOf("reading", "cluster"),
-    ...flagsOf({ filename, kubeconfig, context, namespace }),
+    ...command.wordsOf("reading", "selecting", "cluster"),
+    ...flagsOf({ filename }),
+    ...aim,
   ];
   try {
-    const printed = await runTool({ tool: command.program, args, source: "the manifest" });
+    const [printed] = await Promise.all([
+      runTool({ tool: command.program, args, source: "the manifest" }),
+      checkFlags(command, aim),
+    ]);
     return await objectsIn(String(printed), "what kubectl has read");
   } catch (error) {
     if (!(error instanceof ToolError) || NO_ANSWER.test(error.said)) throw error;

@@ -59,6 +59,7 @@ test.each([
   ["./deploy-with-helm.sh upgrade web ./chart", /not a deployer's program/],
   ["kubectl delete -f a.yaml", /reads kubectl apply/],
   ["kubectl apply -f a.yaml --overwrite=false", /--overwrite=false/],
+  ["kubectl apply -f a.yaml -o wide", /that value of --output/],
   ["helmfile destroy", /apply and sync/],
 ])("%s is not run", async (line, cause) => {
   await expect(withCommand({ words: line.split(" ") })).rejects.toThrow(cause);
