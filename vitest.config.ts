@@ -32,6 +32,8 @@ export default defineConfig({
       onRealServers("engine", "engine", CONTROL_PLANE),
       onRealServers("pipeline"),
       onRealServers("delivery", "{infra,report}"),
+      // Only `npm run test:gitops` has the real Argo CD and Flux, and a network for them.
+      ...(process.env.GITOPS_CRDS ? [onRealServers("gitops")] : []),
     ],
   },
 });

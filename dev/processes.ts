@@ -37,6 +37,10 @@ export async function stopProcess(child: ChildProcess): Promise<void> {
   if (running.has(child) && child.kill("SIGKILL")) await once(child, "exit");
 }
 
+export async function stopAll(): Promise<void> {
+  await Promise.all([...running].map(stopProcess));
+}
+
 /** A temporary folder that goes when this process ends. */
 export function scratchFolder(purpose: string): string {
   const folder = mkdtempSync(join(tmpdir(), `fieldwarden-${purpose}-`));

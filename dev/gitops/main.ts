@@ -1,4 +1,13 @@
-// Compares fieldwarden with the real Argo CD and with Flux's own dry run. docs/development.md says how to run it.
+// Compares fieldwarden with the real Argo CD and with Flux's own dry run.
+//
+//   npm run test:gitops -- [PART]... [--seeds 1-300,512] [--argocd-source FOLDER]
+//
+// schemas     test/engine/gitops.test.ts, with the real CRDs. Argo CD's are taken from a checkout, --argocd-source.
+// commands    test/gitops: the command line, with real Argo CD on a hub, and real flux and Helm.
+// imitations  what the quick tests' imitations write, against what the real ones write.
+// flux        seeded histories: the verdict and the deletions, against `flux diff kustomization`.
+// argocd      seeded histories: the verdict, the deletions and what stays OutOfSync, against the sync. If a repair is
+//             offered, it is made, and the sync must then succeed.
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,7 +15,7 @@ import { parseArgs } from "node:util";
 import pMap from "p-map";
 import { groupBy } from "../../shared/basics/collections.ts";
 import { Actors } from "../actors.ts";
-import { startControlPlane } from "../control-plane.ts";
+
 import { GADGET_DEFINITION } from "../differential/templates.ts";
 import { scratchFolder } from "../processes.ts";
 import { tryWithArgoCd } from "./argocd-trial.ts";
@@ -15,12 +24,11 @@ import { argoHistoryOf, fluxHistoryOf } from "./history.ts";
 import { compareArgoCdImitation, compareFluxImitation } from "./imitations-trial.ts";
 import { enterOwnNetwork } from "./isolation.ts";
 import { Product, type Trial } from "./product.ts";
-import { startArgoCd } from "./real-argocd.ts";
-import { defineDeployers } from "./resources.ts";
+import { startArgoCd, startPlaneForArgoCd } from "./real-argocd.ts";
 
-const PARTS = ["schemas", "imitations", "flux", "argocd"];
-const AUDIT_NOTHING = JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules: [{ level: "None" }] });
+const PARTS = ["schemas", "commands", "imitations", "flux", "argocd"];
 const HISTORIES_AT_ONCE = 2;
+const TESTS = { schemas: ["--project=engine", "gitops"], commands: ["--project=gitops"] };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -38,7 +46,11 @@ const seeds = values.seeds.split(",").flatMap((range) => {
 
 /** Flux's program prints its definitions. Argo CD's are only in its source. */
 function useRealDefinitions(source: string | undefined): void {
-  const flux = execFileSync("flux", ["install", "--export", "--components=kustomize-controller,helm-controller"]);
+  const flux = execFileSync("flux", [
+    "install",
+    "--export",
+    "--components=source-controller,kustomize-controller,helm-controller",
+  ]);
   const argoCd = ["application", "appproject"].map(
     (name) => source && readFileSync(join(source, `manifests/crds/${name}-crd.yaml`)),
   );
@@ -73,18 +85,17 @@ async function score<Case>(title: string, cases: Case[], run: (each: Case) => Pr
 enterOwnNetwork();
 useRealDefinitions(values["argocd-source"]);
 
-if (parts.includes("schemas")) {
-  const { status } = spawnSync("vitest", ["run", "--project=engine", "gitops"], { stdio: "inherit" });
-  if (status !== 0) process.exitCode = 1;
+for (const [part, args] of Object.entries(TESTS)) {
+  if (
+    parts.includes(part) &&
+    spawnSync("vitest", ["run", "--maxWorkers=1", ...args], { stdio: "inherit" }).status !== 0
+  )
+    process.exitCode = 1;
 }
-if (parts.some((part) => part !== "schemas")) {
-  // Argo CD deletes in the foreground, which takes a garbage collector.
-  const plane = await startControlPlane({
-    auditPolicy: AUDIT_NOTHING,
-    controllers: ["garbagecollector", "pvc-protection"],
-  });
+if (parts.some((part) => !(part in TESTS))) {
+  const plane = await startPlaneForArgoCd();
   await new Actors(plane, "default").apply(GADGET_DEFINITION);
-  await defineDeployers(plane);
+
   if (parts.includes("flux")) {
     const product = new Product(plane, { PATH: process.env.PATH, HOME: plane.folder });
     await score("flux diff", seeds, (seed) => tryWithFlux(plane, product, fluxHistoryOf(seed)));

@@ -11,7 +11,7 @@ export class Product {
   readonly #env: NodeJS.ProcessEnv;
 
   constructor(access: ClusterAccess, env: NodeJS.ProcessEnv) {
-    this.#env = { ...env, KUBECONFIG: access.kubeconfigs.fieldwarden };
+    this.#env = { ...env, XDG_STATE_HOME: access.folder, KUBECONFIG: access.kubeconfigs.fieldwarden };
   }
 
   async preflight(args: string[]): Promise<PreflightResult> {

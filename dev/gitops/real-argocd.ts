@@ -7,8 +7,9 @@ import { type JsonObject, textAt } from "../../shared/basics/json.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import { Actors } from "../actors.ts";
 import type { ClusterAccess } from "../cluster-access.ts";
+import { type ControlPlane, startControlPlane } from "../control-plane.ts";
 import { eventually, freePorts, LOOPBACK, startProcess } from "../processes.ts";
-import { configure, project } from "./resources.ts";
+import { configure, defineDeployers, project } from "./resources.ts";
 
 export interface ArgoCd {
   /** In the namespace of the Applications. */
@@ -30,6 +31,14 @@ const ALWAYS_HEALTHY = Object.fromEntries(
     .concat("autoscaling_HorizontalPodAutoscaler", "policy_PodDisruptionBudget")
     .map((type) => [`resource.customizations.health.${type}`, 'return { status = "Healthy" }']),
 );
+
+/** Argo CD deletes in the foreground, which takes a garbage collector. */
+export async function startPlaneForArgoCd(name?: string): Promise<ControlPlane> {
+  const auditPolicy = JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules: [{ level: "None" }] });
+  const plane = await startControlPlane({ name, auditPolicy, controllers: ["garbagecollector", "pvc-protection"] });
+  await defineDeployers(plane);
+  return plane;
+}
 
 /** The servers end with this process. */
 export async function startArgoCd(access: ClusterAccess): Promise<ArgoCd> {

@@ -14,6 +14,7 @@ const KINDS = {
   AppProject: ARGO,
   Kustomization: "kustomize.toolkit.fluxcd.io/v1",
   HelmRelease: "helm.toolkit.fluxcd.io/v2",
+  HelmRepository: "source.toolkit.fluxcd.io/v1",
 };
 
 const resource = (kind: keyof typeof KINDS, name: string, spec: JsonObject): KubeObject => ({
@@ -76,7 +77,7 @@ export async function defineDeployers(access: ClusterAccess): Promise<void> {
 
 function schemaless(kind: string, apiVersion: string): KubeObject {
   const [group, name] = apiVersion.split("/");
-  const plural = `${kind.toLowerCase()}s`;
+  const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   // Argo CD writes an Application's status as any other field.
   const subresources = apiVersion === ARGO ? {} : { status: {} };

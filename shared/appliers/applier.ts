@@ -90,6 +90,8 @@ export interface Source {
   releasesIn(source: KubeObject): DeployedRelease[];
   /** The objects that it lists. Nothing if it keeps no list, or has not made one yet. */
   listedIn?(source: KubeObject): Listed[] | undefined;
+  /** Whether it has been told that it need not list `live`. */
+  isTolerated?(live: KubeObject): boolean;
   /** The namespace into which it deploys. */
   homeOf?(source: KubeObject): string | undefined;
   /** The deployer's own words, if its last attempt failed. */

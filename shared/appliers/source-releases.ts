@@ -142,7 +142,7 @@ export class SourceReleases implements Releases {
   async abandoned(object: KubeObject): Promise<Fault | undefined> {
     const { source: kind, managers, keepMark } = this.#profile;
     const hasWritten = mainEntriesOf(object).some(({ manager = "" }) => matchesGlob(managers, manager));
-    if (!keepMark || !hasWritten || hasMark(object, keepMark)) return undefined;
+    if (!keepMark || !hasWritten || hasMark(object, keepMark) || kind?.isTolerated?.(object)) return undefined;
     const { source } = await this.#sourceOf(object);
     const [account] = source && !kind?.optOut?.(source) ? this.#accountsIn(source) : [];
     if (!account?.objects || account.release.upgrade || !(await account.isCurrent())) return undefined;

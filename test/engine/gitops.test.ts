@@ -244,6 +244,18 @@ describe("Argo CD", () => {
     expect(await foretell(scene, [web(2)])).toEqual({ said: "unknown", words: expect.stringContaining("on a hub") });
   });
 
+  test("an object to prune is abandoned only once the revision that drops it has been synced", async ({ scene }) => {
+    const { status } = await imitateArgoCd(scene, [configMap({ a: "1" })]);
+    status.resources[0].requiresPruning = true;
+    const saidAt = async (sync) => {
+      await configure(scene, { ...application(scene.namespace), status: { ...status, sync } });
+      return (await scene.scan(FOUND)).said;
+    };
+    expect(await saidAt({ status: "Unknown", revision: "1" })).toEqual([]);
+    expect(await saidAt({ status: "OutOfSync", revision: "2" })).toEqual([]);
+    expect(await saidAt({ status: "OutOfSync", revision: "1" })).toEqual(["reported abandoned-object"]);
+  });
+
   test("a move to server-side apply that its own entry blocks is repaired", async ({ scene }) => {
     const { status } = await imitateArgoCd(scene, [web(1, { livenessProbe: { httpGet: { port: 80 } } })]);
     await configure(scene, { ...application(scene.namespace, syncing(SERVER_SIDE)), status });

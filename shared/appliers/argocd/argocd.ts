@@ -1,9 +1,10 @@
 import { dig, type Json, listAt, textAt } from "../../basics/json.ts";
-import { describeRef, groupOf, type KubeObject, refOf } from "../../fields/object.ts";
+import { describeRef, groupOf, identityOf, type KubeObject, refOf } from "../../fields/object.ts";
 import { type Applier, markIn, type Removal } from "../applier.ts";
 import { isKept } from "../helm/marks.ts";
 import { LAST_APPLIED_ANNOTATION } from "../last-applied.ts";
 import { ownValuesInSource } from "../own-values.ts";
+import type { Listed } from "../releases.ts";
 import {
   APPLICATIONS,
   applicationOf,
@@ -18,7 +19,14 @@ import {
   trackedName,
 } from "./application.ts";
 import { ignoreDifferences, ignoredPaths, strangeExpressions } from "./ignored.ts";
-import { optionsOn, SYNC_OPTIONS, strangeInApplication, strangeOnObject, syncOptionsOf } from "./options.ts";
+import {
+  isExtraneous,
+  optionsOn,
+  SYNC_OPTIONS,
+  strangeInApplication,
+  strangeOnObject,
+  syncOptionsOf,
+} from "./options.ts";
 import { remarkOn, warningsAboutSync } from "./out-of-sync.ts";
 import { adapt, MANAGER, methodFor, PROGRAM, requests } from "./requests.ts";
 
@@ -70,12 +78,8 @@ export const argoCd: Applier = {
     howToRender,
     removes,
     warningsAbout: warningsAboutSync,
-    listedIn(source) {
-      if (!Array.isArray(dig(source, "status", "resources"))) return undefined;
-      return resourcesOf(source)
-        .filter((each) => !dig(each, "requiresPruning"))
-        .map((each) => ({ ...refIn(each), isOptional: dig(each, "hook") === true }));
-    },
+    listedIn,
+    isTolerated: (live) => !isExtraneous(live),
     homeOf: (source) => textAt(source, "spec", "destination", "namespace"),
     failureIn(source) {
       const operation = dig(source, "status", "operationState");
@@ -133,4 +137,21 @@ function removes(source: KubeObject, coming: KubeObject | undefined): Removal | 
     spares: (live, isRewritten) =>
       isRewritten || applicationOf(live) !== trackedName(source) || keeps(live) || isKept(live),
   };
+}
+
+/** Its list is of the revision that it has last compared, which need not be the one that runs. */
+function listedIn(source: KubeObject): Listed[] | undefined {
+  const [sync, synced] = [dig(source, "status", "sync"), dig(source, "status", "operationState", "syncResult")];
+  // When it cannot read the source, it lists every object as one to prune.
+  const isBlind =
+    dig(sync, "status") === "Unknown" ||
+    listAt(source, "status", "conditions").some((each) => textAt(each, "type") === "ComparisonError");
+  if (isBlind || !Array.isArray(dig(source, "status", "resources"))) return undefined;
+  const isAhead = (revisionIn(sync) ?? revisionIn(synced)) !== revisionIn(synced);
+  const written = new Set(listAt(synced, "resources").map((each) => identityOf(refIn(each))));
+  return resourcesOf(source).flatMap((each) => {
+    const [ref, isToPrune] = [refIn(each), dig(each, "requiresPruning") === true];
+    const isOptional = isToPrune || dig(each, "hook") === true || (isAhead && !written.has(identityOf(ref)));
+    return isToPrune && !isAhead ? [] : [{ ...ref, isOptional }];
+  });
 }

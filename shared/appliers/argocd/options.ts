@@ -60,3 +60,6 @@ export function strangeOnObject(object: KubeObject | undefined, syncOptions: str
   const isInDoubt = (option: string): boolean => option === "Replace=false" && syncOptions.includes("Replace=true");
   return optionsOn(object).filter((option) => isInDoubt(option) || !(HARMLESS.test(option) || ON_BOTH.test(option)));
 }
+
+/** Whether an object that the source lacks makes the Application OutOfSync. */
+export const isExtraneous = (live: KubeObject): boolean => !wordsIn(live, COMPARE_OPTIONS).includes("IgnoreExtraneous");

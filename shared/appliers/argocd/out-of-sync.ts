@@ -24,7 +24,7 @@ import { LAST_APPLIED_ANNOTATION } from "../last-applied.ts";
 import { qualifiedName, refIn, resourcesOf, revisionIn } from "./application.ts";
 import { isArgoHook } from "./hooks.ts";
 import { isIgnored } from "./ignored.ts";
-import { COMPARE_OPTIONS, optionsOn, SYNC_OPTIONS, syncOptionsOf, wordsIn } from "./options.ts";
+import { COMPARE_OPTIONS, isExtraneous, optionsOn, SYNC_OPTIONS, syncOptionsOf, wordsIn } from "./options.ts";
 
 /** The JSON Pointers at which `stored` is not as `manifest` says, and that Argo CD does not ignore. */
 export function unmetIn(config: Config | undefined, manifest: KubeObject, stored: KubeObject): string[] {
@@ -132,7 +132,7 @@ export async function warningsAboutSync(
     // Its absence is a finding of its own.
     if (!live) return undefined;
     if (dig(entry, "requiresPruning")) {
-      if (wordsIn(live, COMPARE_OPTIONS).includes("IgnoreExtraneous")) return undefined;
+      if (!isExtraneous(live)) return undefined;
       return `is no longer in its source. Delete it, or keep it with the annotations ${SYNC_OPTIONS}=Prune=false and ${COMPARE_OPTIONS}=IgnoreExtraneous`;
     }
     const pointers = manifest ? unmetIn(config, manifest, live) : [];

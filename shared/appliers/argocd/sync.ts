@@ -22,7 +22,7 @@ import {
 } from "./application.ts";
 import { isArgoHook, runOfHook } from "./hooks.ts";
 import { strangeExpressions } from "./ignored.ts";
-import { COMPARE_OPTIONS, optionsOn, SYNC_OPTIONS, strangeOnObject, syncOptionsOf, wordsIn } from "./options.ts";
+import { isExtraneous, optionsOn, SYNC_OPTIONS, strangeOnObject, syncOptionsOf, wordsIn } from "./options.ts";
 import { caveatsOf, PROJECTS, whyForbidden } from "./project.ts";
 
 export async function argoCdUpgrade(draft: Draft): Promise<Upgrade> {
@@ -100,9 +100,9 @@ function fateOf(
   if (isDefinition(live) && !applicationOf(live)) return stays("Argo CD does not prune definitions");
   if (isArgoHook(live) || live.metadata.ownerReferences?.length || applicationOf(live) !== trackedName(source))
     return undefined;
-  const isExtraneous = !wordsIn(live, COMPARE_OPTIONS).includes("IgnoreExtraneous");
+
   const left = (why: string): Fate =>
-    stays(`${why}${isExtraneous ? ". The Application is OutOfSync until the object is deleted" : ""}`);
+    stays(`${why}${isExtraneous(live) ? ". The Application is OutOfSync until the object is deleted" : ""}`);
   if (pruneOptionOf(syncOptions, live) === "Prune=false") return left("Prune=false keeps it");
   if (options)
     return options.prunes
