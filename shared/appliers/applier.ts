@@ -97,6 +97,8 @@ export interface Source {
   /** The deployer's own words, if its last attempt failed. */
   failureIn?(source: KubeObject): string | undefined;
 
+  /** The command that shows them, where kubectl cannot. */
+  describe?(source: KubeObject): string | undefined;
   /** The command that has it create one of its objects again. */
   recreate?(source: KubeObject, object: ObjectRef): WayOut;
   /** Set if an object's own marks do not have the name of its release. */

@@ -135,7 +135,7 @@ export class SourceReleases implements Releases {
       ...release
     } = releases.find(({ upgrade }) => upgrade?.state === "failed") ??
       releases[0] ?? { deployer: this.#profile.deployer, namespace, name };
-    const where = ["kubectl", "describe", ...kubectlWordsFor(refOf(source))].join(" ");
+    const where = kind?.describe?.(source) ?? ["kubectl", "describe", ...kubectlWordsFor(refOf(source))].join(" ");
     return [failedRelease(release, refOf(source), failure, where)];
   }
 

@@ -8,6 +8,7 @@ import {
   controllerOf,
   describeRef,
   groupOf,
+  identityOf,
   isSecret,
   type KubeObject,
   type ObjectRef,
@@ -84,7 +85,9 @@ export async function faultsAtEnd(context: PassContext, met: Account[], found: F
         (await context.resources.find({ type: kind, group })) !== undefined || context.resources.isGroupDown(group)
       );
     });
-  for (const { release, objects = [], home } of met) {
+  for (const { release, anchors, objects = [], home } of met) {
+    const brought = context.request.sources?.find((each) => identityOf(refOf(each)) === identityOf(anchors[0]));
+    faults.push(...((brought && (await statusAt(context, brought))) ?? []));
     // An upgrade can fail on a hook or a new object, and so leave no trace on those that exist.
     if (release.upgrade && !(await context.skipOf({ metadata: { name: release.name, namespace: home } })))
       context.noteGap(whileUpgrading(release, release.upgrade.state));

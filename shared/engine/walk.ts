@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { isReleaseRecord } from "../appliers/profiles.ts";
 import type { Account } from "../appliers/releases.ts";
-import { describeRef, identityOf, type KubeObject } from "../fields/object.ts";
+import { describeRef, identityOf, type KubeObject, refOf } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
 import { EMPTY_LEDGER, sumOf } from "../ownership/ledger.ts";
 import { DesiredStates } from "./desired/desired-states.ts";
@@ -34,6 +34,8 @@ export async function walkScope(context: PassContext): Promise<Walked> {
   if (batches.length > 0 && context.unlisted.size >= batches.length) {
     result.failures.push([...context.warnings].at(-1) ?? "nothing could be listed: the credential lacks the rights");
   }
+  // What the user has brought from a hub is in no cluster that could be walked.
+  for (const source of context.request.sources ?? []) walk.anchors.add(identityOf(refOf(source)));
   const met = (await context.accounts.inScope()).filter(({ anchors }) => walk.anchors.has(identityOf(anchors[0])));
   return { ...result, met };
 }

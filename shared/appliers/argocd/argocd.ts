@@ -75,6 +75,7 @@ export const argoCd: Applier = {
       ...(object ? [...strangeOnObject(object, syncOptionsOf({ config })), ...strangeExpressions(config, object)] : []),
     ],
     howToSee: "Your login to Argo CD shows it: fieldwarden preflight -- argocd app sync NAME --revision REVISION",
+    describe: (source) => (isOnHub(source) ? `argocd app get ${qualifiedName(source)} --show-operation` : undefined),
     howToRender,
     removes,
     warningsAbout: warningsAboutSync,
