@@ -244,6 +244,12 @@ describe("Argo CD", () => {
     expect(await foretell(scene, [web(2)])).toEqual({ said: "unknown", words: expect.stringContaining("on a hub") });
   });
 
+  test("a release that is tried as it is now prunes nothing outside the scope", async ({ scene }) => {
+    const role = { ...plain("ClusterRole", {}, { name: scene.namespace }), apiVersion: "rbac.authorization.k8s.io/v1" };
+    await imitateArgoCd(scene, [configMap({ a: "1" }), role]);
+    expect((await foretell(scene, [], { upgradeTo: undefined })).said).toBe("pass");
+  });
+
   test("an object to prune is abandoned only once the revision that drops it has been synced", async ({ scene }) => {
     const { status } = await imitateArgoCd(scene, [configMap({ a: "1" })]);
     status.resources[0].requiresPruning = true;

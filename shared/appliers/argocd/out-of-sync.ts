@@ -61,16 +61,14 @@ function unmet(declared: Json | undefined, stored: Json | undefined, route: Rout
 const textOf = (value: Json): string => stringifyJson(value).replace(/^(\{\}|\[\])$/, "");
 
 /** Whether `ApplyOutOfSyncOnly=true` passes the object over. In doubt it does not, so that the write is tried. */
-export function isInSync(deployer: Deployer, coming: KubeObject, live: KubeObject): boolean {
+export function isInSync({ config, profile }: Deployer, coming: KubeObject, live: KubeObject): boolean {
   const before = parseJsonOrNothing(live.metadata.annotations?.[LAST_APPLIED_ANNOTATION]);
+  const applied = mainEntriesOf(live).filter((entry) => usesApply(entry) && entry.manager === profile.managers[0]);
   const dropsNothing =
-    deployer.method === "server-side"
-      ? mainEntriesOf(live)
-          .filter((entry) => usesApply(entry) && entry.manager === deployer.manager)
-          .every((entry) => leavesOf(heldBy(entry)).every((path) => declares(coming, path)))
-      : !isJsonObject(before) || contains({ ...coming, metadata: { annotations: {}, ...coming.metadata } }, before);
+    applied.every((entry) => leavesOf(heldBy(entry)).every((path) => declares(coming, path))) &&
+    (!isJsonObject(before) || contains({ ...coming, metadata: { annotations: {}, ...coming.metadata } }, before));
   const { apiVersion: _, ...content } = asStored(coming);
-  return dropsNothing && contains(live, content);
+  return dropsNothing && contains(live, content) && filledIn(config, coming, live).length === 0;
 }
 
 /** Under server-side apply, Argo CD expects a list that is owned whole to lose what the server has filled in. */

@@ -13,8 +13,8 @@ export async function fluxUpgrade(draft: Draft): Promise<Upgrade> {
   const { question, config, writeOf } = draft;
   const source = config?.source;
   const home = textAt(source, "spec", "targetNamespace");
-  const given = question.coming ?? [];
-  const coming = await question.locate(given, home ?? question.defaultNamespace);
+  const given = (question.coming ?? []).map((each) => (home ? { ...each, metadata: { ...each.metadata, namespace: home } } : each));
+  const coming = await question.locate(given, question.defaultNamespace);
   const isSkipped = ({ manifest }: Located): boolean =>
     isMarked(manifest, "reconcile", "disabled") || isMarked(manifest, "ssa", "ignore");
   const [encrypted, plain] = partition(
@@ -33,7 +33,7 @@ export async function fluxUpgrade(draft: Draft): Promise<Upgrade> {
   );
   // Unlike kubectl, it has no namespace to fall back on.
   const homeless = coming.filter(
-    ({ manifest }, index) => !home && manifest.metadata.namespace && !given[index]?.metadata.namespace,
+    ({ manifest }, index) => manifest.metadata.namespace && !given[index]?.metadata.namespace,
   );
   const isBuilt = question.options !== undefined;
   const needsKey =

@@ -58,7 +58,8 @@ export class PreflightContext {
       applier && !applier.record
         ? new SourceReleases(applier.profile, this.deployers.view)
         : this.deployers.keeping(release);
-    const question = { ...request, coming, isPartial: leftOut.length > 0, locate, applierOf, ...about };
+    // What the objects in scope have recorded of their manifests may be only a part of their release.
+    const question = { ...request, coming, isPartial: leftOut.length > 0 || (!coming && about.coming !== undefined), locate, applierOf, ...about };
     const whole = async (): Promise<Upgrade> =>
       withRemovals(this.deployers, await this.#withController(await releases.upgrade(question), question), locate);
     return orUntried(release, whole());

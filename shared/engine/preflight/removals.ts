@@ -20,13 +20,15 @@ export async function withRemovals(
     )?.source?.removes?.(source, coming);
     if (!removal) return;
     const { release, why, spares } = removal;
-    const account = await deployers.keeping(release).find(release);
+    const releases = deployers.keeping(release);
+    const account = await releases.find(release);
     const listed = (account?.objects ?? []).map(({ apiVersion, kind, namespace, name }) => ({
       apiVersion,
       kind,
       metadata: { namespace, name },
     }));
-    if (!account?.objects)
+    // A deployer that keeps records has installed nothing without one.
+    if (!account?.objects && !releases.desired)
       unchecked.push({ object: refOf(source), message: `${why}, and its list of objects was not found.` });
     for (const { manifest, live, error } of await locate(listed, account?.home ?? "")) {
       if (error)
