@@ -4,15 +4,14 @@
 const PURE = ["basics/", "fields/", "kinds/", "appliers/", "ownership/", "fleet/model/"];
 const upTo = (last) => PURE.slice(0, PURE.indexOf(last) + 1);
 
-/** A deployer reads its releases through these. */
-const READING = ["cluster/", "formats/", "engine/(kube-api|pages|resources|kind-lists|preflight/dry-run-api).ts"];
 const CORE = [...PURE, "cluster/", "formats/", "engine/", "fleet/", "render/request.ts"];
 
 /** What each folder of `shared` may import from `shared`. One that is not listed here may import nothing. */
 const LAYERS = {
   ...Object.fromEntries(PURE.map((folder) => [folder, upTo(folder)])),
-  "appliers/": [...upTo("appliers/"), ...READING],
-  "cluster/": [...upTo("kinds/"), "cluster/"],
+  "appliers/": [...upTo("appliers/"), "cluster/", "formats/"],
+  // The port names the type of the permit that only the Writer has.
+  "cluster/": [...upTo("kinds/"), "cluster/", "engine/writer.ts"],
   "formats/": [...PURE, "formats/"],
   "engine/": [...upTo("ownership/"), "cluster/", "formats/", "engine/"],
   "fleet/": CORE,

@@ -1,5 +1,5 @@
 // The coming version, from a deployer's command or from `--upgrade-to`.
-import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import { remember } from "../../shared/basics/collections.ts";
 import type { ManifestOptions } from "../../shared/formats/manifests.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
@@ -13,7 +13,7 @@ export interface ComingVersion {
   /** It has a chart, whose values depend on a release that was not named. */
   needsRelease?: boolean;
   /** Rendered once for each cluster, so that a random value in a chart stays the same. */
-  on(cluster: Cluster, api: KubeClient, release?: HelmRelease): Promise<Upgrade[]>;
+  on(cluster: Cluster, api: KubeClient, release?: ReleaseName): Promise<Upgrade[]>;
 }
 
 export async function readComing(options: DirectOptions, reading: ManifestOptions): Promise<ComingVersion | undefined> {

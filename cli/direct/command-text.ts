@@ -1,7 +1,7 @@
 // Commands that are printed for a person to run next. Each repeats what it needs to see what this run saw.
 
 import { helm } from "../../shared/appliers/helm/helm.ts";
-import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import { groupOf, type ObjectRef } from "../../shared/fields/object.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
 import { isOpen } from "../../shared/ownership/policy/policy-exceptions.ts";
@@ -11,7 +11,7 @@ import { AS_BEFORE, hasRepair, type ShownFinding, textOf } from "../terminal/sho
 import type { DirectOptions } from "./options.ts";
 import { HIDDEN } from "./secrets.ts";
 
-const nameOf = (release: HelmRelease | undefined): string | undefined =>
+const nameOf = (release: ReleaseName | undefined): string | undefined =>
   release && `${release.namespace}/${release.name}`;
 
 /** The flags that say what to compare the cluster with, and how to reach it. */

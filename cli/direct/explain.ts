@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { isJsonObject, type Json } from "../../shared/basics/json.ts";
-import type { Target } from "../../shared/engine/pass-request.ts";
+import type { Target } from "../../shared/cluster/resources.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import { wasSavedFromCluster } from "../../shared/formats/not-applied.ts";
 import { type Explanation, explainSaved } from "../../shared/ownership/explanation.ts";

@@ -2,7 +2,8 @@
 
 import { helm } from "../../shared/appliers/helm/helm.ts";
 import type { JsonObject } from "../../shared/basics/json.ts";
-import type { Manifests, PassRequest, Scope, Target } from "../../shared/engine/pass-request.ts";
+import type { Target } from "../../shared/cluster/resources.ts";
+import type { Manifests, PassRequest, Scope } from "../../shared/engine/pass-request.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";
 import type { ObservedWrite } from "../../shared/ownership/observed-write.ts";
 import { DEFAULT_POLICY, type Policy } from "../../shared/ownership/policy/policy.ts";

@@ -1,6 +1,6 @@
 import { remember } from "../../shared/basics/collections.ts";
-import type { KubeApi } from "../../shared/engine/kube-api.ts";
-import { Resources } from "../../shared/engine/resources.ts";
+import type { KubeApi } from "../../shared/cluster/kube-api.ts";
+import { Resources } from "../../shared/cluster/resources.ts";
 import { groupOf, identityOf, type KubeObject, type ObjectRef, versionOf } from "../../shared/fields/object.ts";
 
 export interface LiveObjects {

@@ -1,4 +1,3 @@
-import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
 import type { ReleaseName } from "../../shared/appliers/release.ts";
 import type { DeployCommand } from "./programs/program.ts";
 
@@ -19,8 +18,8 @@ export interface DirectOptions {
   filename?: string[];
   previous?: string[];
   upgradeTo?: string[];
-  helmRelease?: HelmRelease;
-  fromRelease?: HelmRelease;
+  helmRelease?: ReleaseName;
+  fromRelease?: ReleaseName;
   kustomization?: ReleaseName;
   argocd?: boolean;
   baseline?: string;

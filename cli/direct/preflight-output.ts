@@ -1,5 +1,6 @@
 import { describeRelease } from "../../shared/appliers/release.ts";
-import { type PreflightResult, type Unchecked, worstVerdict } from "../../shared/engine/preflight/result.ts";
+import type { Unchecked } from "../../shared/appliers/upgrade.ts";
+import { type PreflightResult, worstVerdict } from "../../shared/engine/preflight/result.ts";
 import { describeRef } from "../../shared/fields/object.ts";
 import type { Wording } from "../terminal/finding-details.ts";
 import { evidenceArguments, shown } from "./command-text.ts";

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { helm } from "../../shared/appliers/helm/helm.ts";
-import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import { EXIT_STATUS, type PreflightResult, together, verdictOf } from "../../shared/engine/preflight/result.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
@@ -68,7 +68,7 @@ async function ask(
   question: Question,
   cluster: Cluster,
   api: KubeClient,
-  found?: HelmRelease,
+  found?: ReleaseName,
 ): Promise<PreflightResult> {
   const { options, policy, coming, onProgress } = question;
   const { helmRelease, allNamespaces, serverSide, concurrency } = options;
@@ -102,7 +102,7 @@ async function ask(
   return isRenderedAgain ? ask(question, cluster, api, { namespace, name }) : result;
 }
 
-function skipped(name: HelmRelease): PreflightResult {
+function skipped(name: ReleaseName): PreflightResult {
   const release = { deployer: helm.deployer, ...name };
   const unchecked = [{ release, message: "Its manifest does not change, so it is not upgraded.", unavoidable: true }];
   return { ...together([]), verdict: "pass", releases: [{ ...release, verdict: "pass", checked: 0 }], unchecked };

@@ -2,15 +2,16 @@
 
 import pMap from "p-map";
 import { describeRelease } from "../../shared/appliers/release.ts";
-import type { SkipReason } from "../../shared/engine/coverage.ts";
-import { ApiError, type KubeApi } from "../../shared/engine/kube-api.ts";
+import { ApiError, type KubeApi } from "../../shared/cluster/kube-api.ts";
+import type { Target } from "../../shared/cluster/resources.ts";
+import { NAMESPACES } from "../../shared/cluster/resources.ts";
 import { runPass } from "../../shared/engine/pass.ts";
-import type { PassRequest, PassResult, Scope, Target } from "../../shared/engine/pass-request.ts";
+import type { PassRequest, PassResult, Scope } from "../../shared/engine/pass-request.ts";
 import { NO_WRITES } from "../../shared/engine/ports.ts";
-import { NAMESPACES } from "../../shared/engine/resources.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { dryRunsOn } from "../../shared/kube/dry-runs.ts";
 import type { Finding } from "../../shared/ownership/finding.ts";
+import type { SkipReason } from "../../shared/ownership/skips.ts";
 import { startProgress } from "../terminal/progress.ts";
 import { type Cluster, openClusters } from "./clusters.ts";
 import { shown } from "./command-text.ts";

@@ -1,8 +1,8 @@
 import pMap from "p-map";
 import { distinct, groupBy, partition } from "../../shared/basics/collections.ts";
 import { counted, firstFew, listed } from "../../shared/basics/words.ts";
-import type { KubeApi } from "../../shared/engine/kube-api.ts";
-import { Resources } from "../../shared/engine/resources.ts";
+import type { KubeApi } from "../../shared/cluster/kube-api.ts";
+import { Resources } from "../../shared/cluster/resources.ts";
 import { settleEntry, undoEntry } from "../../shared/engine/undo.ts";
 import { describeRef, groupOf, identityOf } from "../../shared/fields/object.ts";
 import type { Finding, Outcome } from "../../shared/ownership/finding.ts";

@@ -1,7 +1,8 @@
 // Which passes `scan` and `fix` make for the upgrades of a command, and over what.
 import { helm } from "../../shared/appliers/helm/helm.ts";
 import { groupBy } from "../../shared/basics/collections.ts";
-import type { Scope, Target } from "../../shared/engine/pass-request.ts";
+import type { Target } from "../../shared/cluster/resources.ts";
+import type { Scope } from "../../shared/engine/pass-request.ts";
 import type { Upgrade } from "./programs/program.ts";
 
 interface Passes {

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import { isPending } from "../../shared/appliers/helm/history.ts";
-import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import { partition, remember } from "../../shared/basics/collections.ts";
 import { stringifyJson, textsIn } from "../../shared/basics/json.ts";
 import type { ManifestOptions } from "../../shared/formats/manifests.ts";
@@ -66,7 +66,7 @@ export async function readUpgradeTo(given: DirectOptions, reading: ManifestOptio
 
 async function render(
   chart: string,
-  release: HelmRelease | undefined,
+  release: ReleaseName | undefined,
   options: DirectOptions,
   cluster: Cluster,
   api: KubeClient,

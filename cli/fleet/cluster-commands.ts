@@ -14,7 +14,8 @@ import {
 import { type ClusterView, clusterViews, viewOf } from "../../shared/fleet/operate/status.ts";
 import { readSettings } from "../../shared/fleet/store/shared-state.ts";
 import { duration, labels } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print, requireConsent } from "./context.ts";
+import { fleetCommand, openFleet, print, requireConsent } from "./context.ts";
+import type { FleetContext } from "./open-stack.ts";
 import { renderClusters } from "./render/status.ts";
 
 interface RegisterOptions {

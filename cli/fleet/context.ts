@@ -4,8 +4,6 @@ import { DEFAULT_STACK_NAME } from "../../shared/fleet/model/deployment.ts";
 import { confirm } from "../terminal/confirm.ts";
 import type { FleetContext } from "./open-stack.ts";
 
-export type { FleetContext };
-
 /** `name` may list arguments, as in `status [cluster]`. An example is what follows `fieldwarden fleet`. */
 export function fleetCommand(parent: Command, name: string, summary: string, ...examples: string[]): Command {
   const lines = examples.map((example) => `  fieldwarden fleet ${example}`);

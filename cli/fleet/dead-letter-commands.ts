@@ -9,8 +9,8 @@ import { counted } from "../../shared/basics/words.ts";
 import { printable, shortTime } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { positiveNumber } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print, requireConsent } from "./context.ts";
-import type { QueueName } from "./open-stack.ts";
+import { fleetCommand, openFleet, print, requireConsent } from "./context.ts";
+import type { FleetContext, QueueName } from "./open-stack.ts";
 
 const QUEUES: QueueName[] = ["work", "notifications"];
 

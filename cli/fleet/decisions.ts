@@ -6,7 +6,8 @@ import { readSettings } from "../../shared/fleet/store/shared-state.ts";
 import { printable, shortTime } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { time } from "./arguments.ts";
-import { commandAt, type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
+import { commandAt, fleetCommand, openFleet, print } from "./context.ts";
+import type { FleetContext } from "./open-stack.ts";
 
 const MAX_REASON_LENGTH = 2000;
 const DETAILS_SHOWN = 3;

@@ -1,11 +1,11 @@
-import { ApiError, ClusterUnreachableError } from "../../shared/engine/kube-api.ts";
+import { ApiError, ClusterUnreachableError } from "../../shared/cluster/kube-api.ts";
 import { type Registered, type Registration, register } from "../../shared/fleet/operate/clusters.ts";
 import { identify, whoAmI } from "../../shared/fleet/remediate/identity.ts";
 import type { MintEksToken } from "../../shared/formats/eks-identity.ts";
 import { KubeClient } from "../../shared/kube/client.ts";
 import { connectStored } from "../../shared/kube/credentials/stored-connection.ts";
 import { checkStoredKubeconfig } from "../../shared/kube/credentials/stored-kubeconfig.ts";
-import type { FleetContext } from "./context.ts";
+import type { FleetContext } from "./open-stack.ts";
 
 const TIMEOUT_MS = 15_000;
 

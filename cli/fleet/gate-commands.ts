@@ -11,7 +11,8 @@ import { enforcing, setPolicy } from "../../shared/fleet/operate/policy.ts";
 import { changeSettings, readSettings } from "../../shared/fleet/store/shared-state.ts";
 import { validated } from "../../shared/formats/input-error.ts";
 import { duration } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
+import { fleetCommand, openFleet, print } from "./context.ts";
+import type { FleetContext } from "./open-stack.ts";
 
 const AT_ONCE = ["--at-once", "begin no rollout that could be aborted; each repair still spreads in steps"] as const;
 const REASON = ["--reason <text>", "shown by status", shortReason, "no reason was given"] as const;

@@ -19,7 +19,8 @@ import { validated } from "../../shared/formats/input-error.ts";
 import { helmRelease } from "../input/helm-release.ts";
 import { printable } from "../terminal/style.ts";
 import { labels, time } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
+import { fleetCommand, openFleet, print } from "./context.ts";
+import type { FleetContext } from "./open-stack.ts";
 
 interface PublishOptions extends ReleaseTraits {
   filename?: string[];

@@ -8,7 +8,8 @@ import type { AuditWrite } from "../../shared/formats/audit/audit-write.ts";
 import { type Progress, startProgress } from "../terminal/progress.ts";
 import { printable } from "../terminal/style.ts";
 import { positiveNumber, time } from "./arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "./context.ts";
+import { fleetCommand, openFleet, print } from "./context.ts";
+import type { FleetContext } from "./open-stack.ts";
 
 const LONGEST_RANGE_DAYS = 92;
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { HelmRelease } from "../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../shared/appliers/release.ts";
 import { InputError } from "../../shared/formats/input-error.ts";
 import { flagsOf } from "../terminal/shell.ts";
 import { runTool } from "./run-tool.ts";
@@ -10,7 +10,7 @@ const ARCHIVE = /\.(?:tgz|tar\.gz)$/i;
 export const UNNAMED = "unnamed-release-7f3a";
 
 export interface ChartOptions {
-  release?: HelmRelease | undefined;
+  release?: ReleaseName | undefined;
   /** Used if no release is named. */
   namespace?: string | undefined;
 }

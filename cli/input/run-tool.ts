@@ -36,7 +36,7 @@ export function runTool(run: ToolRun): Promise<Buffer> {
       if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
         return reject(tooLarge(`${source}, once rendered,`, LIMITS.manifestBytes));
       if (typeof error.code === "number")
-        return reject(new ToolError(run, errorIn(wordsIn(String(stderr))) || `status ${error.code}`));
+        return reject(new ToolError(run, errorIn(wordsIn(String(stderr)), args) || `status ${error.code}`));
       const cause = error.code === "ENOENT" ? "is not on the PATH" : `ended with ${error.signal ?? error.code}`;
       reject(new InputError("refused", `${source} is rendered with ${tool}, which ${cause}`));
     });

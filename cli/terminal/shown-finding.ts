@@ -1,5 +1,7 @@
 // A finding as the commands print it, in every format. The report page imports this too.
-import type { Finding, WayOut } from "../../shared/ownership/finding.ts";
+
+import type { WayOut } from "../../shared/appliers/release.ts";
+import type { Finding } from "../../shared/ownership/finding.ts";
 import { shellLine } from "./shell.ts";
 
 /** Stands in a command for a value that may be secret. Helm refuses it, so it cannot be run by mistake. */

@@ -3,8 +3,8 @@
 import { readComing } from "../../cli/direct/coming.ts";
 import { withCommand } from "../../cli/direct/programs/dispatch.ts";
 import type { Upgrade } from "../../cli/direct/programs/program.ts";
+import type { DryRunApi } from "../../shared/cluster/dry-run-api.ts";
 import { runPass } from "../../shared/engine/pass.ts";
-import type { DryRunApi } from "../../shared/engine/preflight/dry-run-api.ts";
 import { runPreflight } from "../../shared/engine/preflight/preflight.ts";
 import type { PreflightResult } from "../../shared/engine/preflight/result.ts";
 import type { KubeObject } from "../../shared/fields/object.ts";

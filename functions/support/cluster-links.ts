@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { ClusterUnreachableError } from "../../shared/engine/kube-api.ts";
+import { ClusterUnreachableError } from "../../shared/cluster/kube-api.ts";
 import type { ClusterLink, ClusterLinks, KubeconfigStore } from "../../shared/fleet/ports.ts";
 import { identify } from "../../shared/fleet/remediate/identity.ts";
 import type { MintEksToken } from "../../shared/formats/eks-identity.ts";

@@ -1,7 +1,7 @@
 import { distinct } from "../basics/collections.ts";
-import { KindLists } from "../engine/kind-lists.ts";
-import type { KubeApi } from "../engine/kube-api.ts";
-import { Resources } from "../engine/resources.ts";
+import { KindLists } from "../cluster/kind-lists.ts";
+import type { KubeApi } from "../cluster/kube-api.ts";
+import { Resources } from "../cluster/resources.ts";
 import { mainEntriesOf } from "../fields/entries.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { AppliedBy, Applier } from "./applier.ts";

@@ -1,9 +1,9 @@
 // All that the engine asks of a deployer about one cluster. A deployer only reads.
 
 import type { JsonObject } from "../basics/json.ts";
-import type { KindLists } from "../engine/kind-lists.ts";
-import type { KubeApi } from "../engine/kube-api.ts";
-import type { Resources } from "../engine/resources.ts";
+import type { KindLists } from "../cluster/kind-lists.ts";
+import type { KubeApi } from "../cluster/kube-api.ts";
+import type { Resources } from "../cluster/resources.ts";
 import type { Edit } from "../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../fields/object.ts";
 import type { Path } from "../fields/path.ts";

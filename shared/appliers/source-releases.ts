@@ -1,8 +1,8 @@
 import { remember } from "../basics/collections.ts";
 import { isJsonObject, type Json, type JsonObject } from "../basics/json.ts";
-import type { KindList } from "../engine/kind-lists.ts";
-import { ApiError } from "../engine/kube-api.ts";
-import { CONFIG_MAPS } from "../engine/resources.ts";
+import type { KindList } from "../cluster/kind-lists.ts";
+import { ApiError } from "../cluster/kube-api.ts";
+import { CONFIG_MAPS } from "../cluster/resources.ts";
 import { mainEntriesOf } from "../fields/entries.ts";
 import { groupOf, identityOf, type KubeObject, type ObjectRef, refOf, versionOf } from "../fields/object.ts";
 import { matchesGlob } from "../fields/path-pattern.ts";

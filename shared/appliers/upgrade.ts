@@ -1,7 +1,7 @@
 // One release's upgrade, as the list of what its deployer will do.
 
-import type { Address, ApiError } from "../engine/kube-api.ts";
-import type { DryRunApi } from "../engine/preflight/dry-run-api.ts";
+import type { DryRunApi } from "../cluster/dry-run-api.ts";
+import type { Address, ApiError } from "../cluster/kube-api.ts";
 import type { Edit } from "../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../fields/object.ts";
 import type { AppliedBy, Config, Deployer } from "./applier.ts";

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { distinct } from "../basics/collections.ts";
+import { type Address, ApiError } from "../cluster/kube-api.ts";
 import { diff } from "../fields/diff.ts";
 import { NO_FIELDS } from "../fields/field-set.ts";
 import type { KubeObject } from "../fields/object.ts";
@@ -13,7 +14,6 @@ import { departures, effectOf, ownersIgnored } from "../ownership/write/effect.t
 import { withOwnersSettled } from "../ownership/write/plan.ts";
 import type { Images } from "../ownership/write/reversal.ts";
 import { proposalOf } from "./findings.ts";
-import { type Address, ApiError } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
 import type { PassRequest } from "./pass-request.ts";
 import type { JournalEntry } from "./ports.ts";

@@ -1,4 +1,4 @@
-import type { ApiError } from "./kube-api.ts";
+import type { ApiError } from "../cluster/kube-api.ts";
 import { isStale } from "./refusal.ts";
 
 /** A workload's controller answers every change with several writes of its own. */

@@ -3,8 +3,6 @@ import { IGNORE_ANNOTATION } from "../appliers/ignore.ts";
 import { firstFew } from "../basics/words.ts";
 import type { Skip, SkipReason } from "../ownership/skips.ts";
 
-export type { SkipReason };
-
 export interface Skipped {
   reason: SkipReason;
   count: number;

@@ -1,7 +1,7 @@
+import type { Address, ApiError, KubeApi } from "../cluster/kube-api.ts";
 import type { JsonPatch } from "../fields/edit.ts";
 import type { KubeObject } from "../fields/object.ts";
 import { OWN_MANAGER } from "../ownership/owners.ts";
-import type { Address, ApiError, KubeApi } from "./kube-api.ts";
 import { isRefusal } from "./refusal.ts";
 
 /** What the server would store, with the warnings that it sent, or why it refuses. */

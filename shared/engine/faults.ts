@@ -4,6 +4,7 @@ import { describeRelease, type Release, releaseKey } from "../appliers/release.t
 import { type Account, type Fault, UnreadableRecordError } from "../appliers/releases.ts";
 import { remember } from "../basics/collections.ts";
 import { shorten } from "../basics/words.ts";
+import { ApiError } from "../cluster/kube-api.ts";
 import {
   controllerOf,
   describeRef,
@@ -23,7 +24,6 @@ import { exceptionFor, withException } from "../ownership/policy/policy-exceptio
 import { whileUpgrading } from "../ownership/skips.ts";
 import { mustExist } from "./desired/accounts.ts";
 import { withId } from "./findings.ts";
-import { ApiError } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
 
 /** What a record or a resource says is wrong with its release. Trouble in reading it stops nothing else. */

@@ -3,6 +3,7 @@
 import { isReleaseRecord } from "../appliers/profiles.ts";
 import { releaseNamed } from "../appliers/release.ts";
 import { sameJson } from "../basics/json.ts";
+import type { Address, KubeApi } from "../cluster/kube-api.ts";
 import { usesApply } from "../fields/entries.ts";
 import { type FieldSet, NO_FIELDS, setOf } from "../fields/field-set.ts";
 import { type Path, valueAt } from "../fields/path.ts";
@@ -20,7 +21,6 @@ import { dryRunComing } from "./blockers/coming-version.ts";
 import { dryRunApply } from "./blockers/dry-run-apply.ts";
 import { dryRun } from "./dry-run.ts";
 import { statusAt } from "./faults.ts";
-import type { Address, KubeApi } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
 import type { Read } from "./read.ts";
 import { lacksRights } from "./refusal.ts";

@@ -3,6 +3,9 @@ import { hasOptedOut, IGNORE_ANNOTATION } from "../appliers/ignore.ts";
 import type { Release } from "../appliers/release.ts";
 import type { Fault } from "../appliers/releases.ts";
 import { remember } from "../basics/collections.ts";
+import type { KindLists } from "../cluster/kind-lists.ts";
+import { ApiError, type Resource } from "../cluster/kube-api.ts";
+import { DEFINITIONS, NAMESPACES, type Resources } from "../cluster/resources.ts";
 import { groupOf, type KubeObject, type Metadata, type ObjectRef, versionOf } from "../fields/object.ts";
 import { mayBeCustom, type Version, versionsOf } from "../kinds/custom-resource-definition.ts";
 import { DEFAULT_POLICY } from "../ownership/policy/policy.ts";
@@ -10,11 +13,8 @@ import { inForce } from "../ownership/policy/policy-exceptions.ts";
 import { type Skip, skipOf } from "../ownership/skips.ts";
 import { CoverageTally } from "./coverage.ts";
 import { ScopeAccounts } from "./desired/accounts.ts";
-import type { KindLists } from "./kind-lists.ts";
-import { ApiError, type Resource } from "./kube-api.ts";
 import type { PassRequest, Scope } from "./pass-request.ts";
 import { NO_WRITES } from "./ports.ts";
-import { DEFINITIONS, NAMESPACES, type Resources } from "./resources.ts";
 import { Writer } from "./writer.ts";
 
 /** A pass's request, with what the pass has learnt about the cluster and need not ask twice. */

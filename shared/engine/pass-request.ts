@@ -1,25 +1,16 @@
 import type { Release, ReleaseName } from "../appliers/release.ts";
 import type { UpgradeOptions } from "../appliers/upgrade-options.ts";
 import type { JsonObject } from "../basics/json.ts";
+import type { DryRunApi } from "../cluster/dry-run-api.ts";
+import type { KubeApi } from "../cluster/kube-api.ts";
+import type { Target } from "../cluster/resources.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
 import type { Ledger } from "../ownership/ledger.ts";
 import type { ObservedWrite } from "../ownership/observed-write.ts";
 import type { Policy } from "../ownership/policy/policy.ts";
 import type { Coverage } from "./coverage.ts";
-import type { KubeApi } from "./kube-api.ts";
 import type { Gate, Journal } from "./ports.ts";
-import type { DryRunApi } from "./preflight/dry-run-api.ts";
-
-/** One object, as a person or an audit event names it. */
-export interface Target {
-  /** A kind, or a resource's plural, singular or short name. */
-  type: string;
-  /** `""` is the core group; when it is left out, the first group that has the type. */
-  group?: string | undefined;
-  namespace?: string | undefined;
-  name: string;
-}
 
 export function targetOf({ apiVersion, kind, namespace, name }: ObjectRef): Target {
   return { type: kind, group: groupOf(apiVersion), namespace, name };

@@ -4,16 +4,16 @@ import pMap from "p-map";
 import { describeRelease, type ReleaseName, releaseKey, releaseNamed } from "../appliers/release.ts";
 import type { Account } from "../appliers/releases.ts";
 import { distinct, groupBy } from "../basics/collections.ts";
+import { RecordedDryRuns } from "../cluster/dry-run-api.ts";
+import { refAt } from "../cluster/kube-api.ts";
 import { identityOf, type KubeObject, refOf } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
 import { liveObjectOf } from "../ownership/live-object.ts";
 import { DesiredStates } from "./desired/desired-states.ts";
 import { faultsAtEnd, findingsOf, withoutExplainedFailures } from "./faults.ts";
-import { refAt } from "./kube-api.ts";
 import { PassContext } from "./pass-context.ts";
 import { isOutside, type PassRequest, type PassResult, type Scope, targetOf } from "./pass-request.ts";
 import { NO_WRITES } from "./ports.ts";
-import { RecordedDryRuns } from "./preflight/dry-run-api.ts";
 import { walkScope } from "./walk.ts";
 
 export async function runPass(asked: PassRequest): Promise<PassResult> {

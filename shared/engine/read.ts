@@ -1,8 +1,8 @@
+import type { Address } from "../cluster/kube-api.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { LiveObject } from "../ownership/live-object.ts";
 import { outdatedVersions } from "./crd/outdated-owners.ts";
 import type { DesiredStates } from "./desired/desired-states.ts";
-import type { Address } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
 
 export interface Read {

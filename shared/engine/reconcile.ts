@@ -1,6 +1,7 @@
 // One object's way from read to write: read, observe, diagnose, preview, commit.
 
 import { isReleaseRecord } from "../appliers/profiles.ts";
+import { type Address, refAt } from "../cluster/kube-api.ts";
 import { describeRef, type KubeObject, refOf } from "../fields/object.ts";
 import { isDefinition } from "../kinds/custom-resource-definition.ts";
 import type { Finding, RuleName } from "../ownership/finding.ts";
@@ -21,7 +22,6 @@ import type { DesiredStates } from "./desired/desired-states.ts";
 import { checkRunningVersion, type VersionCheck } from "./desired/running-version.ts";
 import { surroundingsOf } from "./desired/surroundings.ts";
 import { faultsOf, faultsOfAbsence, findingsOf } from "./faults.ts";
-import { type Address, refAt } from "./kube-api.ts";
 import { observe } from "./observe.ts";
 import type { PassContext } from "./pass-context.ts";
 import { previewRepairs, withRisksOfReverting } from "./preview/preview.ts";

@@ -1,8 +1,8 @@
 // What the server's errors mean for a plan.
 import { harmlessPartOf } from "../basics/harmless-words.ts";
 import { shorten } from "../basics/words.ts";
+import { ApiError } from "../cluster/kube-api.ts";
 import { isSecret, type ObjectRef } from "../fields/object.ts";
-import { ApiError } from "./kube-api.ts";
 
 /** The object has changed or gone since it was read. */
 export function isStale(error: unknown): error is ApiError {

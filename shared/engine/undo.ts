@@ -1,4 +1,6 @@
 import { listed } from "../basics/words.ts";
+import { type Address, ApiError, type KubeApi } from "../cluster/kube-api.ts";
+import { Resources } from "../cluster/resources.ts";
 import { groupOf, versionOf } from "../fields/object.ts";
 import { formatPath, samePath } from "../fields/path.ts";
 import { shapeOf } from "../fields/tree.ts";
@@ -17,12 +19,10 @@ import { changedSince, markOfUndo, reversalOf, showsWrite } from "../ownership/w
 import { retryOnConflict } from "./conflicts.ts";
 import { dryRun } from "./dry-run.ts";
 import { withId } from "./findings.ts";
-import { type Address, ApiError, type KubeApi } from "./kube-api.ts";
 import { PassContext } from "./pass-context.ts";
 import type { Journal, JournalEntry } from "./ports.ts";
 import { examine } from "./preview/verdicts.ts";
 import { isRefusal, wordsOf } from "./refusal.ts";
-import { Resources } from "./resources.ts";
 
 export interface Undoing {
   api: KubeApi;

@@ -1,11 +1,11 @@
 import pMap from "p-map";
 import { isReleaseRecord } from "../appliers/profiles.ts";
 import type { Account } from "../appliers/releases.ts";
+import { type Address, ApiError, refAt } from "../cluster/kube-api.ts";
 import { describeRef, identityOf, type KubeObject, refOf } from "../fields/object.ts";
 import type { Finding } from "../ownership/finding.ts";
 import { EMPTY_LEDGER, sumOf } from "../ownership/ledger.ts";
 import { DesiredStates } from "./desired/desired-states.ts";
-import { type Address, ApiError, refAt } from "./kube-api.ts";
 import type { PassContext } from "./pass-context.ts";
 import { isOutside, type PassResult, targetOf } from "./pass-request.ts";
 import { Reconciler } from "./reconcile.ts";

@@ -1,6 +1,7 @@
 // The one door to a cluster. It opens only for what the judge has cleared, and keeps the fifth condition of a safe
 // write: that the facts still stand.
 
+import { type Address, ApiError, type KubeApi } from "../cluster/kube-api.ts";
 import type { JsonPatch } from "../fields/edit.ts";
 import { entryKey, heldBy } from "../fields/entries.ts";
 import { difference, isEmpty } from "../fields/field-set.ts";
@@ -13,7 +14,6 @@ import { type Trial, valueChanges } from "../ownership/safety/trial.ts";
 import { guardedWrite, type Plan } from "../ownership/write/plan.ts";
 import { type Images, reversalOf } from "../ownership/write/reversal.ts";
 import { retryOnConflict } from "./conflicts.ts";
-import { type Address, ApiError, type KubeApi } from "./kube-api.ts";
 
 const PERMIT = Symbol("permit");
 export type Permit = typeof PERMIT;

@@ -1,8 +1,8 @@
 // What the fleet needs from the world.
 
 import type { Json } from "../basics/json.ts";
-import type { KubeApi } from "../engine/kube-api.ts";
-import type { DryRunApi } from "../engine/preflight/dry-run-api.ts";
+import type { DryRunApi } from "../cluster/dry-run-api.ts";
+import type { KubeApi } from "../cluster/kube-api.ts";
 import type { Cluster } from "./model/cluster.ts";
 import type { Metric } from "./model/deployment.ts";
 import type { FleetEvent } from "./model/events.ts";

@@ -10,7 +10,7 @@ import {
   type Page,
   type PatchOptions,
   type Resource,
-} from "../engine/kube-api.ts";
+} from "../cluster/kube-api.ts";
 import type { JsonPatch } from "../fields/edit.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { Connection } from "./connection.ts";

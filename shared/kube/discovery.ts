@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { ApiError, type Catalogue, type Resource } from "../engine/kube-api.ts";
+import { ApiError, type Catalogue, type Resource } from "../cluster/kube-api.ts";
 
 /** 1.30 made the first stable; 1.27 to 1.29 serve the second; a proxy may serve only the third. */
 const ACCEPT = [

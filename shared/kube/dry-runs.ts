@@ -1,7 +1,7 @@
 import { remember } from "../basics/collections.ts";
 import type { Json } from "../basics/json.ts";
-import { ApiError } from "../engine/kube-api.ts";
-import type { DryRunApi } from "../engine/preflight/dry-run-api.ts";
+import type { DryRunApi } from "../cluster/dry-run-api.ts";
+import { ApiError } from "../cluster/kube-api.ts";
 import type { KubeObject } from "../fields/object.ts";
 import type { WriteRequest } from "../fields/patches/write-request.ts";
 import { type KubeClient, yamlSafeJson } from "./client.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ClusterUnreachableError, ThrottledError } from "../engine/kube-api.ts";
+import { ClusterUnreachableError, ThrottledError } from "../cluster/kube-api.ts";
 import type { Connection } from "./connection.ts";
 import { type Deadline, exchange, type Request, type Response } from "./http.ts";
 

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { memoised } from "../basics/collections.ts";
 import { dig, isJsonObject, type Json } from "../basics/json.ts";
-import { ApiError, type Cause, ClusterUnreachableError } from "../engine/kube-api.ts";
+import { ApiError, type Cause, ClusterUnreachableError } from "../cluster/kube-api.ts";
 import type { Connection } from "./connection.ts";
 
 /** Far above the largest page that we ask for, so that a broken server cannot fill the memory. */

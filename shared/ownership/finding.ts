@@ -96,8 +96,6 @@ export interface Editor {
   user?: string;
 }
 
-export type { WayOut };
-
 /** One line of a diff. Values are JSON text, cut to a readable length; a Secret's are withheld. */
 export interface FieldChange {
   path: string;

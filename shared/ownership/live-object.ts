@@ -1,8 +1,8 @@
 import type { AppliedBy } from "../appliers/applier.ts";
-import type { HelmRelease } from "../appliers/helm/marks.ts";
 import { LAST_APPLIED_ANNOTATION } from "../appliers/last-applied.ts";
 import { isMarkOf } from "../appliers/profiles.ts";
 import { recognise } from "../appliers/recognise.ts";
+import type { ReleaseName } from "../appliers/release.ts";
 import { describeRelease, type Release, releaseKey } from "../appliers/release.ts";
 import type { UpgradeOptions } from "../appliers/upgrade-options.ts";
 import { distinct } from "../basics/collections.ts";
@@ -37,7 +37,7 @@ export interface Options {
   attended: boolean;
   upgradeIsOnlyPlanned?: boolean | undefined;
   serverSide?: boolean | undefined;
-  helmRelease?: HelmRelease | undefined;
+  helmRelease?: ReleaseName | undefined;
   options?: UpgradeOptions | undefined;
 }
 
@@ -53,7 +53,7 @@ interface Known extends Declared {
   rivals: AppliedBy[];
   former: AppliedBy[];
   /** The release that the user wants to adopt the object, if its chart has the object. */
-  adopter: HelmRelease | undefined;
+  adopter: ReleaseName | undefined;
 }
 
 /**

@@ -1,9 +1,9 @@
 // What the function that runs Helm is handed, and what it gives back. It can learn nothing else of a cluster.
 import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
-import type { HelmRelease } from "../appliers/helm/marks.ts";
+import type { ReleaseName } from "../appliers/release.ts";
 import { type Json, type JsonObject, parseJson, stringifyJson } from "../basics/json.ts";
-import type { Resource } from "../engine/kube-api.ts";
+import type { Resource } from "../cluster/kube-api.ts";
 import type { KubeObject } from "../fields/object.ts";
 import { LIMITS } from "../formats/limits.ts";
 
@@ -33,7 +33,7 @@ export type Lookup = z.output<typeof lookupSchema>;
 
 export interface RenderRequest {
   chart: Chart;
-  release: HelmRelease;
+  release: ReleaseName;
   /** The server's `/version`. */
   version: Json;
   resources: Resource[];

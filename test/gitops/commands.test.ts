@@ -23,7 +23,7 @@ const web = (tag, container = {}) => workload({ container: { image: `shop:${tag}
 const wordsOf = ({ verdict, findings, unchecked }) =>
   `${verdict}: ${[...findings, ...unchecked].map(({ message }) => message).join(" ")}`;
 
-let hub;
+let hub: Awaited<ReturnType<typeof startPlaneForArgoCd>>;
 beforeAll(async () => {
   hub = await startPlaneForArgoCd("hub");
 });

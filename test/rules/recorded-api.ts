@@ -2,7 +2,7 @@
 // a real API server gave to that very request, so nothing here merges, defaults or validates.
 import { createHash } from "node:crypto";
 import { stringifyJson } from "../../shared/basics/json.ts";
-import { ApiError } from "../../shared/engine/kube-api.ts";
+import { ApiError } from "../../shared/cluster/kube-api.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { matches } from "../sim/world/api-server.ts";
 

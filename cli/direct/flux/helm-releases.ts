@@ -6,7 +6,7 @@ import { isHook } from "../../../shared/appliers/helm/marks.ts";
 import type { UpgradeOptions } from "../../../shared/appliers/upgrade-options.ts";
 import { partition } from "../../../shared/basics/collections.ts";
 import { dig, isJsonObject, type Json, listAt, textAt } from "../../../shared/basics/json.ts";
-import { ApiError } from "../../../shared/engine/kube-api.ts";
+import { ApiError } from "../../../shared/cluster/kube-api.ts";
 import { describeRef, type KubeObject, refOf } from "../../../shared/fields/object.ts";
 import { InputError } from "../../../shared/formats/input-error.ts";
 import { ToolError } from "../../input/run-tool.ts";

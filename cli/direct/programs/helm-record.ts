@@ -1,7 +1,7 @@
 import type { LiveRelease } from "../../../shared/appliers/helm/history.ts";
-import type { HelmRelease } from "../../../shared/appliers/helm/marks.ts";
 import type { RecordHead } from "../../../shared/appliers/helm/record.ts";
 import { ReleaseRecords } from "../../../shared/appliers/helm/records.ts";
+import type { ReleaseName } from "../../../shared/appliers/release.ts";
 import type { JsonObject } from "../../../shared/basics/json.ts";
 import type { KubeClient } from "../../../shared/kube/client.ts";
 
@@ -11,7 +11,7 @@ export interface StoredRelease extends Pick<LiveRelease, "deployed" | "newest"> 
   whole: JsonObject;
 }
 
-export async function recordOf(api: KubeClient, release: HelmRelease): Promise<StoredRelease | undefined> {
+export async function recordOf(api: KubeClient, release: ReleaseName): Promise<StoredRelease | undefined> {
   const records = new ReleaseRecords(api);
   const stored = await records.findOwn(release);
   const head = stored && (stored.deployed ?? stored.newest).head;

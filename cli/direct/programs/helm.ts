@@ -1,6 +1,6 @@
 // `helm upgrade`. The user's own Helm renders, in a dry run of that very upgrade, so we never merge a value.
 import { helm as profile } from "../../../shared/appliers/helm/helm.ts";
-import type { HelmRelease } from "../../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../../shared/appliers/release.ts";
 import type { UpgradeOptions } from "../../../shared/appliers/upgrade-options.ts";
 import { textsIn } from "../../../shared/basics/json.ts";
 import type { KubeClient } from "../../../shared/kube/client.ts";
@@ -100,7 +100,7 @@ async function render(
   command: CommandLine,
   run: HelmRun,
   destination: Destination,
-  release: HelmRelease,
+  release: ReleaseName,
   api: KubeClient,
 ): Promise<Rendered> {
   const tried = run.dryRun(destination);

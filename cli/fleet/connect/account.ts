@@ -1,5 +1,5 @@
 import { textAt } from "../../../shared/basics/json.ts";
-import { ApiError } from "../../../shared/engine/kube-api.ts";
+import { ApiError } from "../../../shared/cluster/kube-api.ts";
 import { MIB } from "../../../shared/formats/limits.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { entriesOf, kubeconfigFrom, kubeconfigOf } from "../../../shared/kube/credentials/kubeconfig.ts";

@@ -2,7 +2,7 @@
 import type { V1PolicyRule } from "@kubernetes/client-node";
 import { distinct } from "../../../shared/basics/collections.ts";
 import { dig } from "../../../shared/basics/json.ts";
-import type { Resource } from "../../../shared/engine/kube-api.ts";
+import type { Resource } from "../../../shared/cluster/kube-api.ts";
 import { groupOf, type KubeObject } from "../../../shared/fields/object.ts";
 
 export const RBAC_GROUP = "rbac.authorization.k8s.io";

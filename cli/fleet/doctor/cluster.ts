@@ -3,7 +3,7 @@ import { type Cluster, expiresSoon } from "../../../shared/fleet/model/cluster.t
 import { after, DAY, type Instant } from "../../../shared/fleet/model/time.ts";
 import { checkAtOnce } from "../../../shared/fleet/operate/clusters.ts";
 import { shortTime } from "../../terminal/style.ts";
-import type { FleetContext } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import { failed, ok, type Result, warning } from "./result.ts";
 
 const POLL_MS = 500;

@@ -12,7 +12,7 @@ import { shellWord } from "../../terminal/shell.ts";
 import { userOf } from "../connect/rbac.ts";
 import { checkRights, createRights, type Needs, type RbacRule, repairRules } from "../connect/rights.ts";
 import { scopeOfModules } from "../connect/scope.ts";
-import type { FleetContext } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import { failed, ok, type Result, warning } from "./result.ts";
 
 /** How the API server words a refusal. */

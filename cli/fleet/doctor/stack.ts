@@ -3,8 +3,8 @@ import type { Check } from "../../../shared/fleet/model/check.ts";
 import { after, MINUTE } from "../../../shared/fleet/model/time.ts";
 import { readSettings } from "../../../shared/fleet/store/shared-state.ts";
 import { shortTime } from "../../terminal/style.ts";
-import type { FleetContext } from "../context.ts";
 import { queueDepths } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import { failed, ok, type Result, warning } from "./result.ts";
 
 const LATE_SECONDS = 30 * MINUTE;

@@ -8,7 +8,8 @@ import { startProgress } from "../../terminal/progress.ts";
 import { colours, printable } from "../../terminal/style.ts";
 import { renderTable } from "../../terminal/table.ts";
 import { labels } from "../arguments.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "../context.ts";
+import { fleetCommand, openFleet, print } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import type { Candidate, ImportSource, SourceOptions } from "./sources.ts";
 
 const SOURCES: ImportSource[] = ["contexts", "kyma", "cluster-api", "argocd"];

@@ -1,5 +1,5 @@
-import { pagesOf } from "../../../shared/engine/pages.ts";
-import { SECRETS } from "../../../shared/engine/resources.ts";
+import { pagesOf } from "../../../shared/cluster/pages.ts";
+import { SECRETS } from "../../../shared/cluster/resources.ts";
 import { isSecret, type KubeObject } from "../../../shared/fields/object.ts";
 import type { Labels } from "../../../shared/fleet/model/names.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";

@@ -9,7 +9,8 @@ import { helmRelease } from "../../input/helm-release.ts";
 import { startProgress } from "../../terminal/progress.ts";
 import { printable } from "../../terminal/style.ts";
 import { duration, labels } from "../arguments.ts";
-import { type FleetContext, fleetCommand, openFleet } from "../context.ts";
+import { fleetCommand, openFleet } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import type { QuestionOptions } from "./question.ts";
 
 const FORMATS = ["table", "json", "markdown", "junit", "html"] as const;

@@ -1,4 +1,4 @@
-import type { HelmRelease } from "../../../shared/appliers/helm/marks.ts";
+import type { ReleaseName } from "../../../shared/appliers/release.ts";
 import { isJsonObject } from "../../../shared/basics/json.ts";
 import { moduleName } from "../../../shared/fleet/model/names.ts";
 import { releaseTraitsSchema } from "../../../shared/fleet/model/notification.ts";
@@ -14,13 +14,13 @@ import { isChart } from "../../input/chart.ts";
 import { hasKustomization } from "../../input/kustomization.ts";
 import { readManifests } from "../../input/manifest-files.ts";
 import { readInput, STANDARD_INPUT } from "../../input/read-input.ts";
-import type { FleetContext } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import { packChart } from "./chart.ts";
 
 export interface QuestionOptions {
   filename: string[];
   namespace?: string;
-  helmRelease?: HelmRelease;
+  helmRelease?: ReleaseName;
   values?: string[];
   ignoreValues?: string[];
   reuseValues?: boolean;

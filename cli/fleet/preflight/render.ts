@@ -9,7 +9,7 @@ import { type ClusterReport, type PipelineReport, reportOfPreflight } from "../.
 import type { Wording } from "../../terminal/finding-details.ts";
 import { renderFindings } from "../../terminal/findings.ts";
 import { colours, printable, wrap } from "../../terminal/style.ts";
-import type { FleetContext } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 import { exitStatusOf, type Outcome, type ShownAnswer } from "./outcome.ts";
 
 const VERDICTS: Verdict[] = ["fail", "unknown", "pass"];

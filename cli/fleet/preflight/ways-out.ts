@@ -1,7 +1,8 @@
 // What a person can run about each failure. The fleet repairs only versions that are published, so these use the
 // person's own access to the cluster, under a context of the cluster's name.
 import { helm } from "../../../shared/appliers/helm/helm.ts";
-import type { Finding, WayOut } from "../../../shared/ownership/finding.ts";
+import type { WayOut } from "../../../shared/appliers/release.ts";
+import type { Finding } from "../../../shared/ownership/finding.ts";
 import { objectArgument, shown } from "../../direct/command-text.ts";
 import type { DirectOptions } from "../../direct/options.ts";
 import { isChart } from "../../input/chart.ts";

@@ -27,7 +27,7 @@ import {
   type ReportRollout,
 } from "../../report/input.ts";
 import { needsPerson } from "../../report/page/states.ts";
-import type { FleetContext } from "../context.ts";
+import type { FleetContext } from "../open-stack.ts";
 
 const ROLLOUTS_SHOWN = 10;
 const DECISIONS_SHOWN = 200;

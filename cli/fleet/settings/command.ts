@@ -9,8 +9,9 @@ import { countChanges, type Plan, planOf, readPresent } from "../../../shared/fl
 import { readSettings } from "../../../shared/fleet/store/shared-state.ts";
 import { MIB } from "../../../shared/formats/limits.ts";
 import { toYaml } from "../connect/yaml.ts";
-import { type FleetContext, fleetCommand, openFleet, print } from "../context.ts";
+import { fleetCommand, openFleet, print } from "../context.ts";
 import { keep, withReason } from "../decisions.ts";
+import type { FleetContext } from "../open-stack.ts";
 import { jsonOfPlan, renderPlan } from "./render.ts";
 
 /** Room for 50,000 clusters with a dozen labels each. */

@@ -46,8 +46,15 @@ export async function argoCdUpgrade(draft: Draft): Promise<Upgrade> {
       : [];
   });
   // With this option, an operator that an earlier wave starts may bring a definition.
-  const mayAwaitKinds = [...syncOptions, ...coming.flatMap(({ manifest }) => optionsOn(manifest))].includes("SkipDryRunOnMissingResource=true");
-  const upgrade: Upgrade = { release, writes, kinds: mayAwaitKinds ? "may-be-installed" : "looked-up-in-turn", createsNamespace };
+  const mayAwaitKinds = [...syncOptions, ...coming.flatMap(({ manifest }) => optionsOn(manifest))].includes(
+    "SkipDryRunOnMissingResource=true",
+  );
+  const upgrade: Upgrade = {
+    release,
+    writes,
+    kinds: mayAwaitKinds ? "may-be-installed" : "looked-up-in-turn",
+    createsNamespace,
+  };
   if (!config || !source) return upgrade;
 
   // A hook that an earlier version declared as a plain object is still pruned.

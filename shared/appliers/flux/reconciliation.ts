@@ -13,7 +13,9 @@ export async function fluxUpgrade(draft: Draft): Promise<Upgrade> {
   const { question, config, writeOf } = draft;
   const source = config?.source;
   const home = textAt(source, "spec", "targetNamespace");
-  const given = (question.coming ?? []).map((each) => (home ? { ...each, metadata: { ...each.metadata, namespace: home } } : each));
+  const given = (question.coming ?? []).map((each) =>
+    home ? { ...each, metadata: { ...each.metadata, namespace: home } } : each,
+  );
   const coming = await question.locate(given, question.defaultNamespace);
   const isSkipped = ({ manifest }: Located): boolean =>
     isMarked(manifest, "reconcile", "disabled") || isMarked(manifest, "ssa", "ignore");

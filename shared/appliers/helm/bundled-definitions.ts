@@ -2,7 +2,7 @@
 import pMap from "p-map";
 import { type JsonObject, textAt } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";
-import { DEFINITIONS } from "../../engine/resources.ts";
+import { DEFINITIONS } from "../../cluster/resources.ts";
 import { type KubeObject, refOf } from "../../fields/object.ts";
 import { isDefinition, offeredOnlyBy } from "../../kinds/custom-resource-definition.ts";
 import type { ClusterView, Fault } from "../releases.ts";

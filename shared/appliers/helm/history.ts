@@ -3,8 +3,8 @@ import { groupBy } from "../../basics/collections.ts";
 import { type Json, type JsonObject, listAt, sameJson, textAt } from "../../basics/json.ts";
 import { asDeclared } from "../../fields/manifest.ts";
 import { groupOf, type KubeObject } from "../../fields/object.ts";
-import type { DeployedRelease, EarlierRevision, Release, ReleaseRecord } from "../release.ts";
-import { type HelmRelease, KEEP_MARK } from "./marks.ts";
+import type { DeployedRelease, EarlierRevision, Release, ReleaseName, ReleaseRecord } from "../release.ts";
+import { KEEP_MARK } from "./marks.ts";
 import type { RecordHead } from "./record.ts";
 
 export interface History {
@@ -18,7 +18,7 @@ export interface History {
 }
 
 /** One decoded record, without its chart and values. */
-export interface Revision extends HelmRelease {
+export interface Revision extends ReleaseName {
   head: RecordHead;
   isServerSide: boolean;
   chartVersion: string | undefined;

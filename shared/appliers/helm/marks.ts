@@ -11,14 +11,12 @@ export const HELM_MANAGER = "helm";
 export const HELM_MANAGERS = [HELM_MANAGER, "helm.exe", "terraform-provider-helm*", "fleetagent"] as const;
 export const HELM_CONTROLLER = "helm-controller";
 
-export type HelmRelease = ReleaseName;
-
 export const MANAGED_BY = fields("metadata", "labels", "app.kubernetes.io/managed-by");
 export const RELEASE_NAME = fields("metadata", "annotations", "meta.helm.sh/release-name");
 const RELEASE_NAMESPACE = fields("metadata", "annotations", "meta.helm.sh/release-namespace");
 
 /** The label and annotations without which Helm refuses an existing object. */
-export function helmMarks({ namespace, name }: HelmRelease): Edit[] {
+export function helmMarks({ namespace, name }: ReleaseName): Edit[] {
   return [
     { path: MANAGED_BY, value: "Helm" },
     { path: RELEASE_NAME, value: name },
@@ -27,7 +25,7 @@ export function helmMarks({ namespace, name }: HelmRelease): Edit[] {
 }
 
 /** The release that an object's annotations name. Only that release's record shows whether it is true. */
-export function markedRelease({ metadata: { annotations } }: KubeObject): HelmRelease | undefined {
+export function markedRelease({ metadata: { annotations } }: KubeObject): ReleaseName | undefined {
   const [name, namespace] = [
     annotations?.["meta.helm.sh/release-name"],
     annotations?.["meta.helm.sh/release-namespace"],

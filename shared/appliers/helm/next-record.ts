@@ -1,8 +1,8 @@
 // Helm stores the record of a revision before it writes any object, and that can fail too.
 
 import { dig, stringifyJson } from "../../basics/json.ts";
-import type { KindLists } from "../../engine/kind-lists.ts";
-import { ApiError } from "../../engine/kube-api.ts";
+import type { KindLists } from "../../cluster/kind-lists.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import { type KubeObject, refOf } from "../../fields/object.ts";
 import { createRequest } from "../requests/requests.ts";
 import type { Question, Upgrade } from "../upgrade.ts";

@@ -1,10 +1,11 @@
 // What `helm upgrade` will do to one release.
 
-import type { KindLists } from "../../engine/kind-lists.ts";
+import type { KindLists } from "../../cluster/kind-lists.ts";
 import { applyEdits } from "../../fields/edit.ts";
 import { identityOf, type KubeObject, refOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
 import type { Applier, Deployer } from "../applier.ts";
+import type { ReleaseName } from "../release.ts";
 import { asSent, nextMethod } from "../requests/deployer.ts";
 import {
   type Dropped,
@@ -19,7 +20,7 @@ import {
 } from "../upgrade.ts";
 import type { UpgradeOptions } from "../upgrade-options.ts";
 import { isPending, type LiveRelease, type Revision, releaseAt } from "./history.ts";
-import { type HelmRelease, helmMarks, isHook, isKept, markedRelease } from "./marks.ts";
+import { helmMarks, isHook, isKept, markedRelease } from "./marks.ts";
 import { checkNextRecord } from "./next-record.ts";
 import { type RecordHead, refOfRecord } from "./record.ts";
 import type { ReleaseRecords } from "./records.ts";
@@ -78,7 +79,7 @@ export async function helmUpgrade(
 
 async function whyNotInstalled(
   records: ReleaseRecords,
-  { namespace, name }: HelmRelease,
+  { namespace, name }: ReleaseName,
   options: UpgradeOptions | undefined,
 ): Promise<Obstacle | undefined> {
   const head = (await records.list(namespace, name)).uninstalling.find(({ release }) => release === name);
@@ -126,7 +127,7 @@ async function definitionsFirst({ installedFirst = [], locate }: Question, deplo
     .map((located) => ({ ...located, deployer: { ...deployer, wasClientSide: false }, comesFirst: true }));
 }
 
-function writesOf(name: HelmRelease, stored: LiveRelease | undefined, coming: Located[], deployer: Deployer): Write[] {
+function writesOf(name: ReleaseName, stored: LiveRelease | undefined, coming: Located[], deployer: Deployer): Write[] {
   const base = stored?.deployed ?? stored?.newest;
   const { profile, options } = deployer;
   return coming.flatMap((located): Write[] => {

@@ -2,12 +2,12 @@
 
 import { remember } from "../../basics/collections.ts";
 import { type JsonObject, textAt } from "../../basics/json.ts";
-import { type Address, ApiError, type Resource } from "../../engine/kube-api.ts";
-import { pagesOf } from "../../engine/pages.ts";
-import { CONFIG_MAPS, SECRETS } from "../../engine/resources.ts";
+import { type Address, ApiError, type Resource } from "../../cluster/kube-api.ts";
+import { pagesOf } from "../../cluster/pages.ts";
+import { CONFIG_MAPS, SECRETS } from "../../cluster/resources.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { InputError } from "../../formats/input-error.ts";
-import type { ReleaseRecord } from "../release.ts";
+import type { ReleaseName, ReleaseRecord } from "../release.ts";
 import { type ClusterView, UnreadableRecordError } from "../releases.ts";
 import {
   declaredIn,
@@ -20,7 +20,6 @@ import {
   revisionOf,
   uninstallingIn,
 } from "./history.ts";
-import type { HelmRelease } from "./marks.ts";
 import { decodeRecord, headOf, LIVE_RECORD_SELECTOR, RECORD_SELECTOR, type RecordHead } from "./record.ts";
 
 /** A record may be 1 MiB. */
@@ -87,7 +86,7 @@ export class ReleaseRecords {
    * Nothing if there is no such release. Throws `UnreadableRecordError` if that cannot be told. A damaged record of the
    * same name in another namespace is taken for another release's, unless `mayBeElsewhere`.
    */
-  async find({ namespace, name }: HelmRelease, mayBeElsewhere = false): Promise<LiveRelease | undefined> {
+  async find({ namespace, name }: ReleaseName, mayBeElsewhere = false): Promise<LiveRelease | undefined> {
     // A controller may store a record outside the release's namespace.
     for (const place of [namespace, WHOLE_CLUSTER]) {
       const { histories, unreadable } = await this.list(place, name);
@@ -101,7 +100,7 @@ export class ReleaseRecords {
   }
 
   /** As `find`. A pipeline's rights often end at its namespace, whose records are then all that it could upgrade. */
-  async findOwn(name: HelmRelease): Promise<LiveRelease | undefined> {
+  async findOwn(name: ReleaseName): Promise<LiveRelease | undefined> {
     const [own, found] = await Promise.allSettled([this.list(name.namespace, name.name), this.find(name)]);
     if (found.status === "fulfilled") return found.value;
     const isAbsent =
@@ -188,7 +187,7 @@ export class ReleaseRecords {
   }
 
   /** Asks the server afresh whether there is no record at all of this name. */
-  async isGone({ namespace, name }: HelmRelease): Promise<boolean> {
+  async isGone({ namespace, name }: ReleaseName): Promise<boolean> {
     if (!LABEL_VALUE.test(name)) return true;
     const heads = await this.#headsIn(SECRETS, namespace, `${LIVE_RECORD_SELECTOR},name=${name}`);
     const { uninstalling } = await this.list(WHOLE_CLUSTER, name);

@@ -2,7 +2,7 @@
 
 import { groupBy } from "../../basics/collections.ts";
 import { firstFew, listed } from "../../basics/words.ts";
-import type { Resources } from "../../engine/resources.ts";
+import type { Resources } from "../../cluster/resources.ts";
 import type { Edit } from "../../fields/edit.ts";
 import { describeRef, groupOf, type KubeObject, type ObjectRef, refOf, versionOf } from "../../fields/object.ts";
 import { isCustom, kindOf } from "../../kinds/kinds.ts";

@@ -2,8 +2,8 @@
 
 import { type JsonObject, listAt, textAt } from "../../basics/json.ts";
 import type { KubeObject } from "../../fields/object.ts";
+import type { ReleaseName } from "../release.ts";
 import type { HookRun } from "../upgrade.ts";
-import type { HelmRelease } from "./marks.ts";
 import type { RecordHead } from "./record.ts";
 
 export const AS_FIRST_INSTALL =
@@ -26,7 +26,7 @@ export function runOf({ kind, metadata }: KubeObject, event: "install" | "upgrad
 }
 
 export function whilePending(
-  { namespace, name }: HelmRelease,
+  { namespace, name }: ReleaseName,
   { revision, status }: RecordHead,
   deployed: RecordHead | undefined,
 ): string {

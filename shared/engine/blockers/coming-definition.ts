@@ -1,10 +1,10 @@
 import type { Json } from "../../basics/json.ts";
+import type { Address } from "../../cluster/kube-api.ts";
+import { DEFINITIONS } from "../../cluster/resources.ts";
 import { groupOf, type KubeObject, versionOf } from "../../fields/object.ts";
 import { agreeOn, isDefinition, schemaOf, versionsOf } from "../../kinds/custom-resource-definition.ts";
 import type { Finding } from "../../ownership/finding.ts";
-import type { Address } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
-import { DEFINITIONS } from "../resources.ts";
 
 /** A custom resource's coming version was dry-run against the old definition, which the same upgrade may replace. */
 export async function inLightOfDefinition(

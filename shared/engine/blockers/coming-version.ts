@@ -1,13 +1,13 @@
 // Tries the coming version of an object as its deployer will send it, and finds out what is to blame for a refusal.
 import { asSent, requestsOf } from "../../appliers/requests/deployer.ts";
 import { sameJson } from "../../basics/json.ts";
+import type { Address } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { type Path, valueAt } from "../../fields/path.ts";
 import { withApplierLabels } from "../../ownership/applier-labels.ts";
 import type { DryRunApply } from "../../ownership/diagnosis.ts";
 import { type LiveObject, liveObjectOf } from "../../ownership/live-object.ts";
 import { nextDeployerOf, upgradesServerSide } from "../../ownership/next-upgrade.ts";
-import type { Address } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { predictUpdate } from "../preflight/predict.ts";
 import { withCoupledValues } from "./coupling.ts";

@@ -1,6 +1,7 @@
 // With no server-side applier to prune a blocker, it has to go at once. This finds the least that must change with it.
 
 import { sameJson } from "../../basics/json.ts";
+import type { Address, KubeApi } from "../../cluster/kube-api.ts";
 import { diff, editToMatch } from "../../fields/diff.ts";
 import type { Edit } from "../../fields/edit.ts";
 import type { KubeObject } from "../../fields/object.ts";
@@ -12,7 +13,6 @@ import type { Blocker, DryRunApply } from "../../ownership/diagnosis.ts";
 import { effectOf } from "../../ownership/write/effect.ts";
 import { guardedWrite } from "../../ownership/write/plan.ts";
 import { dryRun } from "../dry-run.ts";
-import type { Address, KubeApi } from "../kube-api.ts";
 
 export async function withCoupledValues(
   api: KubeApi,

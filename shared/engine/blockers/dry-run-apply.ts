@@ -1,13 +1,13 @@
 // Dry-runs a manifest as its applier and, if the server refuses it, finds out what is to blame.
 
 import { ADOPTING_MANAGER } from "../../appliers/profiles.ts";
+import type { Address, KubeApi } from "../../cluster/kube-api.ts";
 import { usesApply } from "../../fields/entries.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { withApplierLabels } from "../../ownership/applier-labels.ts";
 import type { DryRunApply, StatusCause } from "../../ownership/diagnosis.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
 import type { Role } from "../../ownership/overlay.ts";
-import type { Address, KubeApi } from "../kube-api.ts";
 import { isRefusal, isUnreadableManifest } from "../refusal.ts";
 import { BlockerSearch } from "./search.ts";
 import { statusCausesOf } from "./status-causes.ts";

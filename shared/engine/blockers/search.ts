@@ -3,6 +3,7 @@
 
 import { distinct, partition } from "../../basics/collections.ts";
 import { isJsonObject, sameJson } from "../../basics/json.ts";
+import type { Address, KubeApi } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { field, overlaps, type Path, startsWith, valueAt } from "../../fields/path.ts";
 import type { Blocker, DryRunApply, StatusCause } from "../../ownership/diagnosis.ts";
@@ -10,7 +11,6 @@ import type { LiveObject } from "../../ownership/live-object.ts";
 import { overlay, type Role, type Survivor, survivorsOf } from "../../ownership/overlay.ts";
 import { guardedWrite } from "../../ownership/write/plan.ts";
 import { dryRun } from "../dry-run.ts";
-import type { Address, KubeApi } from "../kube-api.ts";
 import { closeness, type KeyedCause, settledBy, statusCausesOf } from "./status-causes.ts";
 
 /** Bounds the load that one stubborn object puts on its API server. */

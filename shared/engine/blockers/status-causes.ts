@@ -2,10 +2,10 @@
 
 import { dig, type Json } from "../../basics/json.ts";
 import { shorten } from "../../basics/words.ts";
+import type { ApiError } from "../../cluster/kube-api.ts";
 import { isSecret, type KubeObject } from "../../fields/object.ts";
 import { field, isItem, keyStep, nameOf, type Path, type Step } from "../../fields/path.ts";
 import type { StatusCause } from "../../ownership/diagnosis.ts";
-import type { ApiError } from "../kube-api.ts";
 import { withoutDump, withoutInvalidKey, wordsOf } from "../refusal.ts";
 
 export interface KeyedCause extends StatusCause {

@@ -1,6 +1,7 @@
 // `crd-version` for a definition that drops a version. The steps: survey the objects for what they would lose, make the
 // definition store the new version (the bridge), rewrite every object and its owners, and trim `storedVersions`.
 
+import { type Address, ApiError } from "../../cluster/kube-api.ts";
 import { applyEdits } from "../../fields/edit.ts";
 import { type KubeObject, refOf } from "../../fields/object.ts";
 import { foreseeMigration, type Migration, planMigration, versionsOf } from "../../kinds/custom-resource-definition.ts";
@@ -15,7 +16,6 @@ import { choose, identified } from "../choice.ts";
 import { passGate } from "../commit.ts";
 import { releaseOf, surroundingsOf } from "../desired/surroundings.ts";
 import { dryRun } from "../dry-run.ts";
-import { type Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { isStale, wordsOf } from "../refusal.ts";
 import { findingOf } from "./finding.ts";

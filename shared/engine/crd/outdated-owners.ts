@@ -3,6 +3,7 @@
 
 import { distinct } from "../../basics/collections.ts";
 import type { Json } from "../../basics/json.ts";
+import { type Address, ApiError, type Resource } from "../../cluster/kube-api.ts";
 import { versionOf } from "../../fields/object.ts";
 import {
   convertsByWebhook,
@@ -13,7 +14,6 @@ import {
 } from "../../kinds/custom-resource-definition.ts";
 import { isServerSide, type LiveObject } from "../../ownership/live-object.ts";
 import { OWN_MANAGER } from "../../ownership/owners.ts";
-import { type Address, ApiError, type Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { isRefusal, lacksRights } from "../refusal.ts";
 

@@ -1,6 +1,7 @@
 // Any write stores an object in the current storage version. The server then drops the fields that this version lacks.
 import { distinct } from "../../basics/collections.ts";
 import { listed } from "../../basics/words.ts";
+import type { Address, KubeApi } from "../../cluster/kube-api.ts";
 import { groupOf, type KubeObject, refOf } from "../../fields/object.ts";
 import {
   convertsByWebhook,
@@ -11,7 +12,6 @@ import {
 } from "../../kinds/custom-resource-definition.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
-import type { Address, KubeApi } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 
 /** The fields that the object would lose in a write. They show only when it is read in the version that it is stored in. */

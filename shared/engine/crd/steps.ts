@@ -1,6 +1,7 @@
 // The writes of a migration. Each is dry-run, judged and written as any other repair is.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Address, ApiError, type KubeApi, type Resource } from "../../cluster/kube-api.ts";
 import type { Edit } from "../../fields/edit.ts";
 import { heldBy } from "../../fields/entries.ts";
 import { isEmpty, within } from "../../fields/field-set.ts";
@@ -12,7 +13,6 @@ import type { Risk } from "../../ownership/finding.ts";
 import { type LiveObject, liveObjectOf } from "../../ownership/live-object.ts";
 import { type Cleared, type Held, isCleared, judge, risksIn } from "../../ownership/safety/judge.ts";
 import { retryOnConflict } from "../conflicts.ts";
-import { type Address, ApiError, type KubeApi, type Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { dryRunPlan } from "../preview/dry-run-plan.ts";
 import { examine } from "../preview/verdicts.ts";

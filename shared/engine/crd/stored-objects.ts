@@ -1,9 +1,9 @@
 // Walks over all objects of a definition, page by page. A walk can pause, and a later pass goes on from its bookmark.
 import pMap from "p-map";
+import type { Resource } from "../../cluster/kube-api.ts";
+import { pagesOf } from "../../cluster/pages.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import type { Reason } from "../../ownership/finding.ts";
-import type { Resource } from "../kube-api.ts";
-import { pagesOf } from "../pages.ts";
 import type { PassRequest } from "../pass-request.ts";
 
 const PAGE_SIZE = 100;

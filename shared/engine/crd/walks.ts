@@ -3,6 +3,7 @@
 import { distinct } from "../../basics/collections.ts";
 import { dig } from "../../basics/json.ts";
 import { listed } from "../../basics/words.ts";
+import type { ApiError, Resource } from "../../cluster/kube-api.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
 import {
   convertsByWebhook,
@@ -18,7 +19,6 @@ import { liveObjectOf } from "../../ownership/live-object.ts";
 import { exceptionFor } from "../../ownership/policy/policy-exceptions.ts";
 import { retryOnConflict } from "../conflicts.ts";
 import { releaseOf } from "../desired/surroundings.ts";
-import type { ApiError, Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { prunedByWrite } from "./pruning.ts";
 import { clearStep, StoppedError } from "./steps.ts";

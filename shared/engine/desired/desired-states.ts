@@ -2,16 +2,17 @@
 
 import { NO_SETTINGS } from "../../appliers/releases.ts";
 import { remember } from "../../basics/collections.ts";
+import type { Address, Resource } from "../../cluster/kube-api.ts";
+import type { Target } from "../../cluster/resources.ts";
+import { resourceKey } from "../../cluster/resources.ts";
 import { asDeclared } from "../../fields/manifest.ts";
 import { describeRef, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
 import { type DesiredState, UNDECLARED } from "../../ownership/desired-state.ts";
 import { type LiveObject, liveObjectOf, releasesBeside } from "../../ownership/live-object.ts";
 import type { ObservedWrite } from "../../ownership/observed-write.ts";
 import { needsEarlierRevisions } from "../../ownership/suspicion.ts";
-import type { Address, Resource } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
-import { type Manifests, type Target, targetOf } from "../pass-request.ts";
-import { resourceKey } from "../resources.ts";
+import { type Manifests, targetOf } from "../pass-request.ts";
 import { releasesOf } from "./accounts.ts";
 
 const addressKey = ({ resource, namespace = "", name }: Address): string =>

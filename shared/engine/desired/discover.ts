@@ -1,6 +1,6 @@
 import { Deployers, viewOf } from "../../appliers/deployers.ts";
 import type { DeployedRelease } from "../../appliers/release.ts";
-import type { KubeApi } from "../kube-api.ts";
+import type { KubeApi } from "../../cluster/kube-api.ts";
 
 export interface Discovery {
   releases: DeployedRelease[];

@@ -1,13 +1,13 @@
 // Files that do not fit one of their objects are not the running version, and so are evidence for none.
 import pMap from "p-map";
 import { groupBy } from "../../basics/collections.ts";
+import { type Address, ApiError, type KubeApi } from "../../cluster/kube-api.ts";
 import { type KubeObject, type ObjectRef, refOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
 import { unlanded } from "../../ownership/drift.ts";
 import { isServerSide } from "../../ownership/live-object.ts";
 import { skipOf } from "../../ownership/skips.ts";
 import { contradictsRecord, versionMismatches } from "../../ownership/version-mismatch.ts";
-import { type Address, ApiError, type KubeApi } from "../kube-api.ts";
 import { PassContext } from "../pass-context.ts";
 import type { PassRequest } from "../pass-request.ts";
 import { listBatch, MIN_TO_LIST } from "../scope/batches.ts";

@@ -6,6 +6,7 @@ import { describeRelease, type Release } from "../../appliers/release.ts";
 import { NO_SETTINGS, type Settings, type Unseen } from "../../appliers/releases.ts";
 import { distinct } from "../../basics/collections.ts";
 import { dig, textAt } from "../../basics/json.ts";
+import type { Address } from "../../cluster/kube-api.ts";
 import { contains } from "../../fields/manifest.ts";
 import { groupOf, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
 import { fields, type Path, valueAt } from "../../fields/path.ts";
@@ -16,7 +17,6 @@ import { type LiveObject, releasesBeside } from "../../ownership/live-object.ts"
 import { holdersOf, ofClass } from "../../ownership/owners.ts";
 import { REPLICAS } from "../../ownership/policy/protected.ts";
 import type { Skip } from "../../ownership/skips.ts";
-import type { Address } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 
 export interface Surroundings {

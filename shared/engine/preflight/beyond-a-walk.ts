@@ -1,11 +1,11 @@
 // A walk looks at objects that exist. An upgrade can also fail on a new object, or on what its deployer checks first.
 
 import type { Release } from "../../appliers/release.ts";
+import type { RecordedDryRuns } from "../../cluster/dry-run-api.ts";
 import { describeRef, identityOf } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import type { PassContext } from "../pass-context.ts";
 import { PreflightContext } from "./context.ts";
-import type { RecordedDryRuns } from "./dry-run-api.ts";
 import { preflightOn } from "./preflight.ts";
 import type { PreflightRequest } from "./request.ts";
 import type { PreflightResult } from "./result.ts";

@@ -1,13 +1,13 @@
 // Tries one write of an upgrade, and says what came of it.
 
 import { requestsOf } from "../../appliers/requests/deployer.ts";
-import type { Upgrade, Write } from "../../appliers/upgrade.ts";
+import type { Unchecked, Upgrade, Write } from "../../appliers/upgrade.ts";
 import { dig, type Json, listAt } from "../../basics/json.ts";
+import { type Address, ApiError } from "../../cluster/kube-api.ts";
 import { groupOf, identityOf, type KubeObject, refOf, versionOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
 import { agreeOn, isDefinition } from "../../kinds/custom-resource-definition.ts";
 import { kindOf } from "../../kinds/kinds.ts";
-import { type Address, ApiError } from "../kube-api.ts";
 import { lacksRights, wordsOf } from "../refusal.ts";
 import {
   declaredTwice,
@@ -20,7 +20,7 @@ import {
 } from "./failures.ts";
 import { type Attempt, type Prediction, predictCreate, predictRecreate, predictUpdate } from "./predict.ts";
 import type { PreflightRequest } from "./request.ts";
-import type { Effect, Unchecked } from "./result.ts";
+import type { Effect } from "./result.ts";
 import { sideEffectsOf } from "./side-effects.ts";
 
 export interface Checked {

@@ -1,11 +1,11 @@
 // The conflicts with which the server answers an apply that is not forced.
 
+import { ApiError } from "../../cluster/kube-api.ts";
 import { fromFieldsV1, membersOf } from "../../fields/field-set.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { field, formatPath } from "../../fields/path.ts";
 import { shapeOf } from "../../fields/tree.ts";
 import type { Conflict } from "../../ownership/diagnosis.ts";
-import { ApiError } from "../kube-api.ts";
 
 const HOLDER = /^conflict with "(.*?)"(?: with subresource "(.*?)")?(?: using (\S+).*)?$/;
 

@@ -7,9 +7,9 @@ import { NO_SETTINGS, UnreadableRecordError } from "../../appliers/releases.ts";
 import { doubtsAbout, SourceReleases } from "../../appliers/source-releases.ts";
 import { type Question, type Upgrade, untriedUpgrade } from "../../appliers/upgrade.ts";
 import { remember } from "../../basics/collections.ts";
+import { type KubeApi, refAt } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { InputError } from "../../formats/input-error.ts";
-import { type KubeApi, refAt } from "../kube-api.ts";
 import { locate } from "./locate.ts";
 import { withRemovals } from "./removals.ts";
 import type { PreflightRequest } from "./request.ts";
@@ -59,7 +59,14 @@ export class PreflightContext {
         ? new SourceReleases(applier.profile, this.deployers.view)
         : this.deployers.keeping(release);
     // What the objects in scope have recorded of their manifests may be only a part of their release.
-    const question = { ...request, coming, isPartial: leftOut.length > 0 || (!coming && about.coming !== undefined), locate, applierOf, ...about };
+    const question = {
+      ...request,
+      coming,
+      isPartial: leftOut.length > 0 || (!coming && about.coming !== undefined),
+      locate,
+      applierOf,
+      ...about,
+    };
     const whole = async (): Promise<Upgrade> =>
       withRemovals(this.deployers, await this.#withController(await releases.upgrade(question), question), locate);
     return orUntried(release, whole());

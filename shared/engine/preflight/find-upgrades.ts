@@ -6,9 +6,9 @@ import { type Release, releaseKey, releaseNamed } from "../../appliers/release.t
 import { refusedUpgrade, type Upgrade, untriedUpgrade } from "../../appliers/upgrade.ts";
 import { distinct, groupBy, partition } from "../../basics/collections.ts";
 import { counted, firstFew } from "../../basics/words.ts";
+import { ApiError, type Resource } from "../../cluster/kube-api.ts";
+import { pagesOf } from "../../cluster/pages.ts";
 import type { KubeObject } from "../../fields/object.ts";
-import { ApiError, type Resource } from "../kube-api.ts";
-import { pagesOf } from "../pages.ts";
 import { OBJECTS_AT_ONCE, type PreflightContext } from "./context.ts";
 import { givenUpgrade, releaseOf } from "./given-upgrade.ts";
 

@@ -1,7 +1,7 @@
 import type { Located } from "../../appliers/upgrade.ts";
+import { ApiError, type KubeApi } from "../../cluster/kube-api.ts";
+import type { Resources } from "../../cluster/resources.ts";
 import { groupOf, type KubeObject, versionOf } from "../../fields/object.ts";
-import { ApiError, type KubeApi } from "../kube-api.ts";
-import type { Resources } from "../resources.ts";
 
 export async function locate(
   api: Pick<KubeApi, "get" | "catalogue">,

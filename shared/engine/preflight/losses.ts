@@ -7,6 +7,7 @@ import type { Listed } from "../../appliers/releases.ts";
 import { unknownApplier } from "../../appliers/unknown.ts";
 import { dig, listAt, textAt } from "../../basics/json.ts";
 import { firstFew, listed } from "../../basics/words.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import { heldBy, timeOf } from "../../fields/entries.ts";
 import { leavesOf } from "../../fields/field-set.ts";
 import { isSecretData } from "../../fields/manifest.ts";
@@ -14,7 +15,6 @@ import { describeRef, identityOf, isSecret, type KubeObject, refOf } from "../..
 import { isDefinition } from "../../kinds/custom-resource-definition.ts";
 import { isCustom, kindOf } from "../../kinds/kinds.ts";
 import { digestOf } from "../findings.ts";
-import { ApiError } from "../kube-api.ts";
 import { OBJECTS_AT_ONCE, type PreflightContext } from "./context.ts";
 import type { Effect, SideEffect } from "./result.ts";
 

@@ -2,6 +2,8 @@
 
 import { afterApply, type Requests } from "../../appliers/requests/requests.ts";
 import { type Json, sameJson } from "../../basics/json.ts";
+import type { DryRunApi } from "../../cluster/dry-run-api.ts";
+import { type Address, ApiError } from "../../cluster/kube-api.ts";
 import { applyEdits } from "../../fields/edit.ts";
 import { type FieldSet, isEmpty } from "../../fields/field-set.ts";
 import { declares } from "../../fields/manifest.ts";
@@ -17,10 +19,8 @@ import { isCustom } from "../../kinds/kinds.ts";
 import type { Conflict, StatusCause } from "../../ownership/diagnosis.ts";
 import { UNPATCHABLE } from "../../ownership/refused-upgrade.ts";
 import { statusCausesOf } from "../blockers/status-causes.ts";
-import { type Address, ApiError } from "../kube-api.ts";
 import { isRefusal, isUnreadableManifest } from "../refusal.ts";
 import { conflictsIn, placedIn } from "./conflicts.ts";
-import type { DryRunApi } from "./dry-run-api.ts";
 
 /** The write goes through if there is no conflict, cause or refusal. */
 export interface Prediction {

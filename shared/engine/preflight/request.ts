@@ -1,9 +1,9 @@
 import type { ReleaseName } from "../../appliers/release.ts";
 import type { UpgradeOptions } from "../../appliers/upgrade-options.ts";
+import type { DryRunApi } from "../../cluster/dry-run-api.ts";
+import type { KubeApi } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import type { Policy } from "../../ownership/policy/policy.ts";
-import type { KubeApi } from "../kube-api.ts";
-import type { DryRunApi } from "./dry-run-api.ts";
 
 export interface PreflightRequest {
   cluster: string;

@@ -48,8 +48,6 @@ export interface ObjectChange {
   fields: FieldChange[];
 }
 
-export type { Unchecked };
-
 /** Plain JSON that holds no Secret value, so it may be logged, stored and shown. */
 export interface PreflightResult {
   verdict: Verdict;

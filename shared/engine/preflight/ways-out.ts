@@ -1,8 +1,8 @@
 // Asks the engine about the objects that fail, so that a preflight advises only repairs that `fix` would really make.
 import type { Upgrade } from "../../appliers/upgrade.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import { identityOf } from "../../fields/object.ts";
 import type { Finding, RuleName } from "../../ownership/finding.ts";
-import { ApiError } from "../kube-api.ts";
 import { PassContext } from "../pass-context.ts";
 import { targetOf } from "../pass-request.ts";
 import { NO_WRITES } from "../ports.ts";

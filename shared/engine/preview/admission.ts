@@ -3,6 +3,8 @@
 
 import { dig, isJsonObject, listAt, sameJson } from "../../basics/json.ts";
 import { shorten } from "../../basics/words.ts";
+import { type Address, ApiError } from "../../cluster/kube-api.ts";
+import { PODS } from "../../cluster/resources.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { fields, type Path, valueAt } from "../../fields/path.ts";
 import { kindOf } from "../../kinds/kinds.ts";
@@ -11,10 +13,8 @@ import type { Checks } from "../../ownership/safety/checked.ts";
 import { type Trial, valueChanges } from "../../ownership/safety/trial.ts";
 import { guardedWrite } from "../../ownership/write/plan.ts";
 import { answerTo, dryRun } from "../dry-run.ts";
-import { type Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { lacksRights } from "../refusal.ts";
-import { PODS } from "../resources.ts";
 
 const DRY_RUN_NAME = "fieldwarden-dry-run";
 const NO_RIGHT = "no right to create pods, which a dry run needs. In a fleet, fleet doctor says how to add it.";

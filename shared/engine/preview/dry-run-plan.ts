@@ -1,3 +1,4 @@
+import type { Address } from "../../cluster/kube-api.ts";
 import type { Diagnosis } from "../../ownership/diagnosis.ts";
 import { isWanted } from "../../ownership/live-object.ts";
 import { type Refusal, refusalOf } from "../../ownership/safety/refusal.ts";
@@ -5,7 +6,6 @@ import { type Trial, trialOf } from "../../ownership/safety/trial.ts";
 import { faultInOwners } from "../../ownership/write/effect.ts";
 import { planOf } from "../../ownership/write/plan.ts";
 import { dryRun } from "../dry-run.ts";
-import type { Address } from "../kube-api.ts";
 import type { Observation } from "../observe.ts";
 import type { PassContext } from "../pass-context.ts";
 import { wordsOf } from "../refusal.ts";

@@ -1,6 +1,7 @@
 // Reads what the judge needs to know of other objects. A write that takes nothing from anyone costs no request.
 import { distinct, remember } from "../../basics/collections.ts";
 import { stringifyJson } from "../../basics/json.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { type Reference, reaches } from "../../kinds/dependencies.ts";
 import type { GroupKind } from "../../kinds/kind.ts";
@@ -14,7 +15,6 @@ import {
   referrerKindsOf,
 } from "../../ownership/safety/impact.ts";
 import type { Trial } from "../../ownership/safety/trial.ts";
-import { ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 
 export async function impactOf(context: PassContext, trial: Trial): Promise<Impact> {

@@ -2,6 +2,7 @@
 // applier remove may be one that somebody else's field, or the admission of its pods, cannot do without.
 
 import { shorten } from "../../basics/words.ts";
+import type { Address, ApiError } from "../../cluster/kube-api.ts";
 import { diff } from "../../fields/diff.ts";
 import { mainEntriesOf } from "../../fields/entries.ts";
 import type { KubeObject } from "../../fields/object.ts";
@@ -12,7 +13,6 @@ import type { Outlook } from "../../ownership/safety/outlook.ts";
 import type { Trial } from "../../ownership/safety/trial.ts";
 import { guardedWrite, withOwnersSettled } from "../../ownership/write/plan.ts";
 import { dryRun } from "../dry-run.ts";
-import type { Address, ApiError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { wordsOf } from "../refusal.ts";
 import { admissionOfPod } from "./admission.ts";

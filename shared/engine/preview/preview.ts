@@ -1,6 +1,7 @@
 // From diagnoses to findings, and to the one write that makes those that are safe or accepted.
 
 import { partition } from "../../basics/collections.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import { overlaps } from "../../fields/path.ts";
 import type { Diagnosis } from "../../ownership/diagnosis.ts";
 import type { Finding, Risk } from "../../ownership/finding.ts";
@@ -10,7 +11,6 @@ import type { Cleared } from "../../ownership/safety/judge.ts";
 import { type Trial, valueChanges } from "../../ownership/safety/trial.ts";
 import { type Choosing, choose } from "../choice.ts";
 import { type Described, describe, type Item, type Setting, unplanned } from "../findings.ts";
-import { ApiError } from "../kube-api.ts";
 import { isStale, lacksRights, wordsOf } from "../refusal.ts";
 import type { Previewing } from "./dry-run-plan.ts";
 import { findFeasible, withoutDryRun } from "./feasible.ts";

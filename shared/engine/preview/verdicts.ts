@@ -1,12 +1,12 @@
 // The second step of a preview: has the write judged, and sorts its remedies into safe and held ones.
 
 import { partition } from "../../basics/collections.ts";
+import type { Address } from "../../cluster/kube-api.ts";
 import type { Risk } from "../../ownership/finding.ts";
 import type { Checks } from "../../ownership/safety/checked.ts";
 import { type Acceptance, type Cleared, isCleared, judge, risksIn } from "../../ownership/safety/judge.ts";
 import { isOfOwners, type Trial } from "../../ownership/safety/trial.ts";
 import type { Item } from "../findings.ts";
-import type { Address } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import { admissionOf } from "./admission.ts";
 import { type Attempt, type Bisection, bisect } from "./bisect.ts";

@@ -1,9 +1,9 @@
 // Reads one kind's objects with as little load as will do: metadata first, and bodies only where they are needed.
 
+import type { Address, KubeApi, ListOptions, Resource } from "../../cluster/kube-api.ts";
+import { pagesOf, readPage } from "../../cluster/pages.ts";
 import { isSecret, type KubeObject } from "../../fields/object.ts";
 import type { Skip } from "../../ownership/skips.ts";
-import type { Address, KubeApi, ListOptions, Resource } from "../kube-api.ts";
-import { pagesOf, readPage } from "../pages.ts";
 
 /** A page's bodies come in one list if at least this share of them is needed, and otherwise one by one. */
 const WORTH_A_LIST = 1 / 20;

@@ -2,16 +2,16 @@
 
 import { pMapIterable } from "p-map";
 import { distinct, groupBy, partition } from "../../basics/collections.ts";
+import type { Resource } from "../../cluster/kube-api.ts";
+import { type Address, ApiError, ClusterUnreachableError } from "../../cluster/kube-api.ts";
+import type { Target } from "../../cluster/resources.ts";
+import { resourceKey } from "../../cluster/resources.ts";
 import { type KubeObject, type ObjectRef, versionOf } from "../../fields/object.ts";
 import type { Bookmark } from "../crd/stored-objects.ts";
 import type { DesiredStates } from "../desired/desired-states.ts";
-import type { Resource } from "../kube-api.ts";
-import { type Address, ApiError, ClusterUnreachableError } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
-import type { Target } from "../pass-request.ts";
 import { targetOf } from "../pass-request.ts";
 import { lacksRights } from "../refusal.ts";
-import { resourceKey } from "../resources.ts";
 import { type Batch, listBatch, MIN_TO_LIST, type Sighting } from "./batches.ts";
 import { triage } from "./triage.ts";
 

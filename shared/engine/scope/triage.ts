@@ -1,5 +1,6 @@
 import { isReleaseRecord } from "../../appliers/profiles.ts";
 import { type Release, releaseKey } from "../../appliers/release.ts";
+import type { Address } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { isDefinition, mayHaveOldStorage } from "../../kinds/custom-resource-definition.ts";
 import type { LiveObject } from "../../ownership/live-object.ts";
@@ -10,7 +11,6 @@ import { mayHaveOutdatedOwners } from "../crd/outdated-owners.ts";
 import type { DesiredStates } from "../desired/desired-states.ts";
 import { releaseOf } from "../desired/surroundings.ts";
 import { faultsOf, statusAt } from "../faults.ts";
-import type { Address } from "../kube-api.ts";
 import type { PassContext } from "../pass-context.ts";
 import type { Settled } from "./batches.ts";
 

@@ -9,7 +9,8 @@ import type { Notification } from "../model/notification.ts";
 import { type Announcement, publishedBefore } from "../model/progress.ts";
 import { after, earliest, type Instant, instantOf, MINUTE } from "../model/time.ts";
 import type { Fleet, FleetWithBlobs } from "../ports.ts";
-import { queueChecks, WRITES_AT_ONCE } from "../store/checks.ts";
+import { queueChecks } from "../store/checks.ts";
+import { WRITES_AT_ONCE } from "../store/collection.ts";
 import { publish, requireRelease, requireSameTraits } from "../store/releases.ts";
 import { announce } from "./announce.ts";
 

@@ -7,8 +7,9 @@ import { clusterName, type Labels, labelsSchema, matchesSelector, NO_MODULE, sha
 import { after, instantOf } from "../model/time.ts";
 import { composeToken, withToken } from "../model/tokens.ts";
 import type { Fleet, KubeconfigStore } from "../ports.ts";
-import { checkCluster, WRITES_AT_ONCE, wakeCheck } from "../store/checks.ts";
+import { checkCluster, wakeCheck } from "../store/checks.ts";
 import type { Collection } from "../store/collection.ts";
+import { WRITES_AT_ONCE } from "../store/collection.ts";
 import { bindName, freeName } from "../store/identities.ts";
 import { applyToCheck } from "../store/machines.ts";
 

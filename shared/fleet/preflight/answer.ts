@@ -1,7 +1,7 @@
 import { UnreadableRecordError } from "../../appliers/releases.ts";
 import { shorten } from "../../basics/words.ts";
-import { ApiError } from "../../engine/kube-api.ts";
-import type { DryRunApi } from "../../engine/preflight/dry-run-api.ts";
+import type { DryRunApi } from "../../cluster/dry-run-api.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import { InputError } from "../../formats/input-error.ts";
 import { RendererError } from "../../render/request.ts";
 import type { WorkItem } from "../model/work.ts";

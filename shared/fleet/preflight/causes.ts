@@ -1,7 +1,9 @@
 // The answers of many clusters, turned round: each thing that was said, with the clusters that said it.
+
+import type { Unchecked } from "../../appliers/upgrade.ts";
 import { groupBy } from "../../basics/collections.ts";
 import { digestOf } from "../../engine/findings.ts";
-import type { SideEffect, Unchecked } from "../../engine/preflight/result.ts";
+import type { SideEffect } from "../../engine/preflight/result.ts";
 import { identityOf, type ObjectRef } from "../../fields/object.ts";
 import type { Finding } from "../../ownership/finding.ts";
 import type { ClusterAnswer } from "./ask.ts";

@@ -1,11 +1,12 @@
 // Has a chart rendered as one release on one cluster would render it. Helm runs elsewhere, on what it is handed here.
 import pMap from "p-map";
-import { type HelmRelease, markedRelease } from "../../appliers/helm/marks.ts";
+import { markedRelease } from "../../appliers/helm/marks.ts";
 import type { ReleaseRecords } from "../../appliers/helm/records.ts";
+import type { ReleaseName } from "../../appliers/release.ts";
 import { distinct } from "../../basics/collections.ts";
 import { dig, type JsonObject, sameJson, stringifyJson, textsIn } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";
-import { ApiError, type Resource } from "../../engine/kube-api.ts";
+import { ApiError, type Resource } from "../../cluster/kube-api.ts";
 import type { KubeObject } from "../../fields/object.ts";
 import { parseReleaseManifest } from "../../formats/manifests.ts";
 import { parseYamlDocuments } from "../../formats/yaml.ts";
@@ -35,7 +36,7 @@ export interface RenderPorts {
   renderChart: ChartRenderer;
 }
 
-export async function renderFor(ports: RenderPorts, chart: Chart, release: HelmRelease): Promise<Rendered> {
+export async function renderFor(ports: RenderPorts, chart: Chart, release: ReleaseName): Promise<Rendered> {
   const { api, records, renderChart } = ports;
   const [version, { resources }] = await Promise.all([api.send("GET", "/version"), api.catalogue()]);
   const record = await recordFor(records, release, resources);
@@ -73,7 +74,7 @@ export async function renderFor(ports: RenderPorts, chart: Chart, release: HelmR
 /** The values and the revision that an upgrade starts from, and the names of the objects that are not new to it. */
 async function recordFor(
   records: ReleaseRecords,
-  release: HelmRelease,
+  release: ReleaseName,
   served: Resource[],
 ): Promise<JsonObject | undefined> {
   const stored = await records.find(release);

@@ -4,11 +4,11 @@ import { ownValuesInRecord, ownValuesInSource } from "../../appliers/own-values.
 import { PROFILES } from "../../appliers/profiles.ts";
 import { type Release, releaseKey } from "../../appliers/release.ts";
 import { UnreadableRecordError } from "../../appliers/releases.ts";
+import type { Unchecked } from "../../appliers/upgrade.ts";
 import type { JsonObject } from "../../basics/json.ts";
-import { KindLists } from "../../engine/kind-lists.ts";
-import type { KubeApi } from "../../engine/kube-api.ts";
-import type { Unchecked } from "../../engine/preflight/result.ts";
-import { Resources } from "../../engine/resources.ts";
+import { KindLists } from "../../cluster/kind-lists.ts";
+import type { KubeApi } from "../../cluster/kube-api.ts";
+import { Resources } from "../../cluster/resources.ts";
 import type { Question } from "./documents.ts";
 import { describeOwnValues, differingKeys } from "./values.ts";
 

@@ -1,10 +1,10 @@
 // Finds the release that a question is about on one cluster, and has the engine try its upgrade.
 import { helm } from "../../appliers/helm/helm.ts";
-import type { HelmRelease } from "../../appliers/helm/marks.ts";
 import { ReleaseRecords } from "../../appliers/helm/records.ts";
+import type { ReleaseName } from "../../appliers/release.ts";
 import { distinct } from "../../basics/collections.ts";
 import { listed, shorten } from "../../basics/words.ts";
-import type { DryRunApi } from "../../engine/preflight/dry-run-api.ts";
+import type { DryRunApi } from "../../cluster/dry-run-api.ts";
 import { runPreflight } from "../../engine/preflight/preflight.ts";
 import type { PreflightRequest } from "../../engine/preflight/request.ts";
 import type { PreflightResult } from "../../engine/preflight/result.ts";
@@ -52,7 +52,7 @@ export async function tryUpgrade(parts: Omit<Trial, "records">): Promise<Answer>
 }
 
 /** The recorded releases that have the module's name. With none, the engine goes by the objects that exist. */
-async function releasesNamed({ records, question: { module, namespace } }: Trial): Promise<HelmRelease[]> {
+async function releasesNamed({ records, question: { module, namespace } }: Trial): Promise<ReleaseName[]> {
   if (namespace) return (await records.find({ namespace, name: module })) ? [{ namespace, name: module }] : [];
   const { histories } = await records.list(undefined, module);
   const namesakes = await Promise.all(
@@ -65,8 +65,8 @@ async function releasesNamed({ records, question: { module, namespace } }: Trial
 async function tryChart(
   trial: Trial,
   chart: Chart,
-  renderAs: HelmRelease,
-  helmRelease: HelmRelease | undefined,
+  renderAs: ReleaseName,
+  helmRelease: ReleaseName | undefined,
 ): Promise<PreflightResult> {
   const { renderChart, cluster } = trial.context;
   if (!renderChart) throw new RendererError("the stack has no function to run Helm in");

@@ -1,4 +1,4 @@
-import { ApiError, ClusterUnreachableError, ThrottledError } from "../../engine/kube-api.ts";
+import { ApiError, ClusterUnreachableError, ThrottledError } from "../../cluster/kube-api.ts";
 import { InputError } from "../../formats/input-error.ts";
 import type { Cluster } from "../model/cluster.ts";
 import type { Requeue } from "../model/requeue.ts";

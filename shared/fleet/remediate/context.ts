@@ -1,5 +1,5 @@
-import type { KubeApi } from "../../engine/kube-api.ts";
-import type { DryRunApi } from "../../engine/preflight/dry-run-api.ts";
+import type { DryRunApi } from "../../cluster/dry-run-api.ts";
+import type { KubeApi } from "../../cluster/kube-api.ts";
 import { groupOf, type KubeObject, type ObjectRef } from "../../fields/object.ts";
 import type { ChartRenderer } from "../../render/request.ts";
 import { type Check, rolloutOf } from "../model/check.ts";

@@ -5,7 +5,7 @@ import { groupBy, partition } from "../../basics/collections.ts";
 import { identityOf, type ObjectRef } from "../../fields/object.ts";
 import { type Finding, RULES_OF_LISTS } from "../../ownership/finding.ts";
 import type { Change } from "../model/change.ts";
-import { WRITES_AT_ONCE } from "../store/checks.ts";
+import { WRITES_AT_ONCE } from "../store/collection.ts";
 import type { StoredFinding } from "../store/finding-schema.ts";
 import type { JournalRecord, ObjectFindings } from "../store/records.ts";
 import type { WorkContext } from "./context.ts";

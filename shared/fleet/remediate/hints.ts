@@ -1,7 +1,7 @@
 // What is known of the objects that audit events name: their earlier writes, their modules and their findings.
 
 import pMap from "p-map";
-import type { Resource } from "../../engine/kube-api.ts";
+import type { Resource } from "../../cluster/kube-api.ts";
 import { groupOf, identityOf, type ObjectRef } from "../../fields/object.ts";
 import type { Writer } from "../../ownership/suspicion.ts";
 import type { Check } from "../model/check.ts";
@@ -10,7 +10,7 @@ import { recentWrites, WRITES_KEPT } from "../model/hints.ts";
 import { NO_MODULE } from "../model/names.ts";
 import { after, DAY } from "../model/time.ts";
 import type { Hint } from "../model/work.ts";
-import { WRITES_AT_ONCE } from "../store/checks.ts";
+import { WRITES_AT_ONCE } from "../store/collection.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import type { ConnectedContext, WorkContext } from "./context.ts";
 import { changeEventFilter } from "./event-filter.ts";

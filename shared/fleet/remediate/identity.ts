@@ -1,6 +1,6 @@
 import { dig } from "../../basics/json.ts";
-import { ApiError, type KubeApi } from "../../engine/kube-api.ts";
-import { NAMESPACES } from "../../engine/resources.ts";
+import { ApiError, type KubeApi } from "../../cluster/kube-api.ts";
+import { NAMESPACES } from "../../cluster/resources.ts";
 import type { ReviewingApi } from "../ports.ts";
 
 /** The credential works, but it does not lead to the cluster that was registered. */

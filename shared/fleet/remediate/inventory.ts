@@ -1,8 +1,8 @@
 import pMap from "p-map";
 import { helm } from "../../appliers/helm/helm.ts";
 import { type DeployedRelease, releaseKey } from "../../appliers/release.ts";
+import type { KubeApi } from "../../cluster/kube-api.ts";
 import { type Discovery, discoverReleases } from "../../engine/desired/discover.ts";
-import type { KubeApi } from "../../engine/kube-api.ts";
 import { discoveredMode } from "../model/fleet-policy.ts";
 import type { CheckRun, ConnectedContext } from "./context.ts";
 

@@ -1,9 +1,9 @@
 // Reads the workloads and the pods around a written object. The workloads of a namespace are listed once.
 
 import { dig } from "../../basics/json.ts";
-import { KindLists, type KindQuery } from "../../engine/kind-lists.ts";
-import { ApiError, type KubeApi } from "../../engine/kube-api.ts";
-import { Resources } from "../../engine/resources.ts";
+import { KindLists, type KindQuery } from "../../cluster/kind-lists.ts";
+import { ApiError, type KubeApi } from "../../cluster/kube-api.ts";
+import { Resources } from "../../cluster/resources.ts";
 import { describeRef, groupOf, identityOf, type KubeObject, type ObjectRef, refOf } from "../../fields/object.ts";
 import type { GroupKind } from "../../kinds/kind.ts";
 import { keysAmong, makesPods, POD_MAKERS } from "../../kinds/readers.ts";

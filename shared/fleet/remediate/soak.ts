@@ -3,7 +3,7 @@
 import pMap from "p-map";
 import { distinct } from "../../basics/collections.ts";
 import { sameJson } from "../../basics/json.ts";
-import { ApiError } from "../../engine/kube-api.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import { describeRef, identityOf, type KubeObject, refOf } from "../../fields/object.ts";
 import { valueAt } from "../../fields/path.ts";
 import { healthOf, makesPods } from "../../kinds/readers.ts";

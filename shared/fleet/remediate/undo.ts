@@ -2,7 +2,7 @@
 
 import pMap from "p-map";
 import { partition } from "../../basics/collections.ts";
-import { ApiError } from "../../engine/kube-api.ts";
+import { ApiError } from "../../cluster/kube-api.ts";
 import type { Journal } from "../../engine/ports.ts";
 import { undoEntry } from "../../engine/undo.ts";
 import { describeRef, identityOf, type ObjectRef } from "../../fields/object.ts";

@@ -9,8 +9,6 @@ import { CLUSTERS_AT_ONCE } from "./collection.ts";
 import { applyToAnyCheck, applyToCheck } from "./machines.ts";
 import type { JournalRecord } from "./records.ts";
 
-export { WRITES_AT_ONCE } from "./collection.ts";
-
 export function queueChecks(
   fleet: Fleet,
   checks: Placed[],

@@ -2,7 +2,7 @@
 export { addFleetCommands } from "../../../cli/fleet/command.ts";
 export { permissionsOf } from "../../../infra/access/permissions.ts";
 export { SIZES } from "../../../infra/service/sizes.ts";
-export { ApiError, ClusterUnreachableError } from "../../../shared/engine/kube-api.ts";
+export { ApiError, ClusterUnreachableError } from "../../../shared/cluster/kube-api.ts";
 export { auditFilterFor, clusterOfToken, takeIn } from "../../../shared/fleet/intake/intake.ts";
 export { takeInRelease } from "../../../shared/fleet/intake/release-webhook.ts";
 export {

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { Agent, createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { pagesOf } from "../../../shared/engine/pages.ts";
-import { SECRETS } from "../../../shared/engine/resources.ts";
+import { pagesOf } from "../../../shared/cluster/pages.ts";
+import { SECRETS } from "../../../shared/cluster/resources.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 
 const ADDRESS = { resource: SECRETS, namespace: "a", name: "b" };

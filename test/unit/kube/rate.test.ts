@@ -1,7 +1,7 @@
 import { Agent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { SECRETS } from "../../../shared/engine/resources.ts";
+import { SECRETS } from "../../../shared/cluster/resources.ts";
 import { KubeClient } from "../../../shared/kube/client.ts";
 import { serve } from "../../support/loopback.ts";
 

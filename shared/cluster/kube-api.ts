@@ -1,8 +1,8 @@
 // The engine's port to one cluster.
 
+import type { Permit } from "../engine/writer.ts";
 import type { JsonPatch } from "../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../fields/object.ts";
-import type { Permit } from "./writer.ts";
 
 /** A kind as one API version serves it. */
 export interface Resource {

@@ -1,8 +1,8 @@
 // The port through which an upgrade is tried. Nothing here can change the cluster.
-import { type Json, stringifyJson } from "../../basics/json.ts";
-import type { KubeObject } from "../../fields/object.ts";
-import type { WriteRequest } from "../../fields/patches/write-request.ts";
-import { type Address, refAt } from "../kube-api.ts";
+import { type Json, stringifyJson } from "../basics/json.ts";
+import type { KubeObject } from "../fields/object.ts";
+import type { WriteRequest } from "../fields/patches/write-request.ts";
+import { type Address, refAt } from "./kube-api.ts";
 
 export interface DryRunApi {
   /** Returns the object that the server would store. Throws an `ApiError` if it would refuse. */

@@ -1,6 +1,15 @@
 import { groupOf, versionOf } from "../fields/object.ts";
 import type { Catalogue, KubeApi, Resource } from "./kube-api.ts";
-import type { Target } from "./pass-request.ts";
+
+/** One object, as a person or an audit event names it. */
+export interface Target {
+  /** A kind, or a resource's plural, singular or short name. */
+  type: string;
+  /** `""` is the core group; when it is left out, the first group that has the type. */
+  group?: string | undefined;
+  namespace?: string | undefined;
+  name: string;
+}
 
 const builtIn = (apiVersion: string, kind: string, namespaced: boolean): Resource => ({
   apiVersion,
