@@ -33,7 +33,7 @@ test(
       expect(demo.exitCode, output).toBeNull();
       // The demo checks each of its claims itself, and ends at a false one.
       expect(output.match(/^\d(?=\. )/gm).join("")).toBe("123456");
-      expect(output).toContain("✓ west now has only username");
+      expect(output).toContain("✓ the fleet has found the old key");
       expect(readFileSync(REPORT, "utf8")).toContain("lost health");
 
       const printedCommands = output

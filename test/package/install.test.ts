@@ -91,7 +91,7 @@ describe.each([
 
       const scan = await runProgram("fieldwarden", ["scan", ...scope], { env });
       expect(await succeed("node", ["--version"], env)).toMatch(`v${major}.`);
-      expect(scan).toMatchObject({ status: 1, stdout: expect.stringContaining("orphaned-field") });
+      expect(scan).toMatchObject({ status: 1, stdout: expect.stringContaining(".data.dropped") });
       expect((await actors.get(wanted)).data).toHaveProperty("dropped");
 
       await succeed("kubectl", ["fieldwarden", "fix", "--yes", ...scope], env);

@@ -72,7 +72,8 @@ export class Scene extends Actors {
         const isOfSources = PROFILES.some(
           ({ source }) => source?.kind === resource.kind && source.labelSelector === options.labelSelector,
         );
-        const call = isOfSources ? "list of releases" : options.metadataOnly ? "list" : "full list";
+        const isOfRecords = !options.metadataOnly && options.labelSelector?.startsWith("owner=helm");
+        const call = isOfSources || isOfRecords ? "list of releases" : options.metadataOnly ? "list" : "full list";
         return noted(call, () => client.list(resource, options));
       },
       dryRunApply: (...args) => noted("dry run", () => client.dryRunApply(...args)),

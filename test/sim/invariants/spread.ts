@@ -67,7 +67,9 @@ export function watchSpread(fleet: SimulatedFleet) {
 function fateOf({ cluster: { server }, at, after }: Write, field: string, soakMs: number, now: number): Fate {
   const end = Math.min(at + soakMs, now);
   const hasIt = (time: number): boolean => fieldsIn(server.asOf(time, keyOf(after)) ?? {}).includes(field);
-  if (hasIt(end) || (now < at + 2 * soakMs && hasIt(now))) return "was taken back";
+  // After the soak, a field that comes back without the mark of an undo is a later deploy's, and no verdict on this.
+  const isUndone = hasIt(now) && server.asOf(now, keyOf(after)).metadata.annotations?.["fieldwarden/keep"];
+  if (hasIt(end) || (now < at + 2 * soakMs && isUndone)) return "was taken back";
   if (now < at + soakMs) return "is soaking";
   const statusAt = (workload, time: number) => server.asOf(time, keyOf(workload))?.status ?? {};
   const isHarmed = (workload): boolean =>
