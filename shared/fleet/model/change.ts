@@ -35,7 +35,7 @@ export interface Place {
   cluster: string;
   module: string;
   /** A published module has one name in the whole fleet, so every word of it counts. */
-  isPublished?: boolean | undefined;
+  isPublished: boolean;
 }
 
 export type Repair = Pick<Finding, "rule" | "object" | "paths" | "changes" | "risks" | "release"> &
@@ -63,14 +63,17 @@ export function changeOf({ cluster, module, isPublished }: Place, repair: Repair
   // Which fields change hands differs with each cluster's past, and makes no other change of it.
   const what = edits.length > 0 ? distinct(edits).sort() : rule;
   const gist = [app, groupOf(apiVersion), kind, role, what, codes, isStaged];
-  const touched = changes.flatMap(fieldsOf).flatMap((field) => [field, inKeys(field)]);
+  const reached = changes.length > 0 ? changes : (paths.length > 0 ? paths : [`.${rule}`]).map((path) => ({ path }));
+  const touched = reached.flatMap(fieldsOf).flatMap((field) => [field, inKeys(field)]);
+  // To give a field another owner is not like editing it.
+  const subject = changes.length > 0 ? kind : `owners of ${kind}`;
   const shown = `${shorten(paths[0] ?? ".", 120)}${paths.length > 1 ? ` and ${paths.length - 1} more` : ""}`;
   return {
     id: sha256(JSON.stringify(gist)).slice(0, ID_LENGTH),
     module,
     title: `${rule} on ${kind} ${name} (${shown})`,
     isStaged,
-    fields: distinct(touched.map((field) => shorten(kind + field, 200))).slice(0, MAX_FIELDS),
+    fields: distinct(touched.map((field) => shorten(subject + field, 200))).slice(0, MAX_FIELDS),
   };
 }
 
@@ -117,7 +120,7 @@ function withoutNames(names: string[], cluster: string): (text: string) => strin
 /** Charts often name a container after its release. */
 const inAnyContainer = (path: string): string => path.replace(/(ontainers)\[name="[^"]*"\](?=\.)/, "$1[*]");
 
-function fieldsOf({ path, before = "" }: FieldChange): string[] {
+function fieldsOf({ path, before = "" }: Pick<FieldChange, "path" | "before">): string[] {
   const anywhere = inAnyContainer(path);
   const field = WHOLE_FIELD.exec(anywhere)?.[0] ?? anywhere;
   // A list that has lost its owners is shown whole, where other clusters show its items.

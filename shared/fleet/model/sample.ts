@@ -57,7 +57,7 @@ export function readersOf({ object, paths, restartsPods }: Written, { objects, p
   const workloads = objects.filter((each) => makesPods(each) && reads(each));
   // Such pods are an operator's or nobody's. We cannot see their successors, so they can only withhold proof.
   const strays = pods.filter((pod) => isLive(pod) && reads(pod) && controllerOf(pod)?.kind !== "Job");
-  return workloads.length > 0 ? workloads : strays.slice(0, 1);
+  return [...workloads, ...strays.filter((pod) => !workloads.some((each) => isPodOf(each, pod))).slice(0, 1)];
 }
 
 export function mayReachPods({ object, paths }: Omit<Written, "restartsPods">): boolean {
@@ -74,6 +74,8 @@ interface Look {
   watched: Watched;
   /** More of its pods have the new template than at the last look, and not all yet. */
   isRolling: boolean;
+  /** It is meant to have no pods. */
+  isOff?: boolean;
   /** Why it does not show the change to be sound, in words that follow its name. */
   lack: string | undefined;
 }
@@ -140,13 +142,25 @@ export function afterSample(soak: Soak, scene: Scene, timing: Timing): Sampled {
   return { soak: { ...soak, changes, watched, sampledAt: now, sampleAt }, lost };
 }
 
+/** For a soak that has just been sampled. A workload that was deleted or scaled to zero has not recovered. */
+export function isWellAgain({ watched, regression }: Soak, { objects }: Scene): boolean {
+  const runs = (ref: ObjectRef): boolean => {
+    const live = objects.find((each) => identityOf(refOf(each)) === identityOf(ref));
+    const health = live && healthOf(live);
+    return Boolean(health?.isObserved && health.ready > 0 && health.outdated === 0);
+  };
+  return !watched.some(({ isAiling }) => isAiling) && (regression?.workloads ?? []).every(runs);
+}
+
+/** One reader's pods show nothing of another's. */
 function withProof(change: Tried, readers: Look[], unread: string | undefined, timing: Timing): Tried {
   const { why: _earlier, ...rest } = change;
-  if (readers.some(({ watched }) => watched.streak && !isShort(watched, timing))) {
-    return { ...rest, outcome: "passed", byPods: true };
-  }
-  if (readers.some(({ watched, isRolling }) => watched.streak || isRolling)) return change;
-  const [reader] = readers;
+  const needed = readers.filter(({ watched, isOff }) => watched.streak || !isOff);
+  const lacking = needed.filter(({ watched }) => !watched.streak || isShort(watched, timing));
+  if (needed.length > 0 && lacking.length === 0) return { ...rest, outcome: "passed", byPods: true };
+  const stuck = lacking.find(({ watched, isRolling }) => !watched.streak && !isRolling);
+  if (lacking.length > 0 && !stuck) return change;
+  const reader = stuck ?? readers[0];
   const why = reader ? `${describeRef(reader.watched.object)} ${reader.lack}` : unread;
   // A reader that has gone since does not make up for the proof that it never gave.
   if (!why) return change.outcome === "unproven" ? change : { ...rest, outcome: "passed" };
@@ -207,7 +221,8 @@ function lookAt(before: Watched, sight: Sight, { now, soakSeconds }: Timing): Lo
     strikes,
     streak,
   };
-  return { watched, isRolling, lack: lack ?? "has pods that restart" };
+  const isOff = health.idle !== undefined && health.ready === 0;
+  return { watched, isRolling, isOff, lack: lack ?? "has pods that restart" };
 }
 
 function lackOfProof(

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { remember } from "../../basics/collections.ts";
 import { identityOf, type KubeObject, refOf } from "../../fields/object.ts";
 import type { Health } from "../../kinds/health.ts";
-import { healthOf } from "../../kinds/readers.ts";
+import { healthOf, makesPods } from "../../kinds/readers.ts";
 import type { Change, Repair } from "./change.ts";
 import { objectRefSchema } from "./names.ts";
 import { regressionSchema } from "./regression.ts";
@@ -14,6 +14,8 @@ export const MAX_WATCHED = 200;
 /** A soak can be sampled again for this long. A change that is unproven so long stays so. */
 export const SOAK_KEPT_DAYS = 14;
 const SAMPLES_A_SOAK = 4;
+/** A soak begins a few calls before its write. */
+const WRITE_LAG_SECONDS = 5;
 
 const baseline = {
   object: objectRefSchema,
@@ -83,6 +85,8 @@ export const soakSchema = z.lazy(() =>
     regression: regressionSchema.optional(),
     /** The regression came after the soak was over. */
     isLate: z.boolean().optional(),
+    /** When the workloads that had regressed were found well again, with the write still in place. */
+    recoveredAt: z.string().optional(),
     /** Its check, its turns and their spreads have yet to hear of its outcomes. */
     isUnreported: z.boolean().optional(),
   }),
@@ -136,6 +140,11 @@ export function lastPodsOf(pods: KubeObject[]): Soak["lastPods"] {
     createdAt,
     uids: pods.filter((pod) => createdAtOf(pod) === createdAt).map(({ metadata }) => metadata.uid ?? ""),
   };
+}
+
+/** For when the pods could not be listed. A workload's own status shows whether all of its pods have the new template. */
+export function lastPodsUnseen(object: Soak["object"], at: Instant): Soak["lastPods"] {
+  return { createdAt: makesPods(object) ? "" : `${after(at, WRITE_LAG_SECONDS).slice(0, 19)}Z`, uids: [] };
 }
 
 export function isNewPod({ lastPods }: Soak, pod: KubeObject): boolean {

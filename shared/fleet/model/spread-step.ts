@@ -20,6 +20,8 @@ const MAX_WITNESSES = 64;
 const PIONEERS = 1 + GROWTH;
 /** The last step is sampled again too, this many soaks after it opened. */
 const LAST_REVIEW_SOAKS = 4;
+/** An outage that ends by itself within this many soaks, with the change still in place, was not its doing. */
+const SOAKS_TO_RECOVER = 3;
 /** A sample that was taken this recently is not asked for again. */
 const FRESH_SECONDS = 2 * MINUTE;
 /** For an answer that it can do without. */
@@ -44,8 +46,10 @@ export interface Poll {
   unchecked?: (Placed & { wave: number; isAwaited: boolean; isOnItsWay: boolean; isFailing: boolean })[];
   /** A change like this one that is being tried elsewhere, or may be harmful. */
   rival?: string | undefined;
-  /** Those of the witnesses that have had the change. */
+  /** Those of the witnesses that have had the change. Before a trial, also those on which changes like it were tried. */
   witnesses?: Turn[];
+  /** That of the suspect's cluster. */
+  suspect?: Turn | undefined;
 }
 
 interface Timing {
@@ -81,7 +85,7 @@ export type SpreadEffect =
   /** Makes this cluster the first, unless a rival has come between. */
   | { type: "choose"; turn: Turn }
   | { type: "grant"; turns: Turn[]; step: number }
-  | { type: "review"; checks: Placed[]; at: Instant };
+  | { type: "review"; checks: (Placed & { change?: string })[]; at: Instant };
 
 type Next = Step<Spread, SpreadEffect>;
 type EventOf<Type> = Extract<SpreadEvent, { type: Type }>;
@@ -126,7 +130,7 @@ export function step(spread: Spread, event: SpreadEvent): Next {
     case "eventsSent":
       return to(withoutEvents(spread, event.events));
     case "resume": {
-      const forgiven = { regressed: [], lapses: 0, regressions: undefined, reviewSince: undefined };
+      const forgiven = { regressed: [], lapses: 0, regressions: undefined, suspect: undefined, reviewSince: undefined };
       return to(
         state === "running" ? spread : { ...moving(spread), ...forgiven, state: "running", queuedAt: event.now },
       );
@@ -167,6 +171,7 @@ function polled(spread: Spread, event: EventOf<"polled">): Next {
   const known: Spread = { ...spread, reached };
   const latest = spread.regressions?.at(-1);
   if (latest && spread.regressed.length > tolerated(reached, policy)) return haltedBy(known, latest);
+  if (spread.suspect) return suspectPolled(known, spread.suspect, event);
   if (!isStepOver(spread, open, event)) {
     const [slowest] = open.toSorted((a, b) => a.cluster.localeCompare(b.cluster));
     if (!slowest) return to(known);
@@ -187,12 +192,30 @@ function polled(spread: Spread, event: EventOf<"polled">): Next {
   }
 
   const checked = { ...known, checkedBelow: Math.max(spread.checkedBelow, next.wave) };
-  const review = awaitingReview(checked, event);
   const trial = trialAmong(spread, ready);
+  if (trial && rival) {
+    const what = `cause ${rival}, which changes the same field and may be the same change`;
+    // What is sampled now would be old by the time its turn comes.
+    const reviewSince = now < (spread.reviewSince ?? now) ? spread.reviewSince : undefined;
+    return waiting({ ...checked, reviewSince }, { cluster: trial.cluster, wave: RIVAL, what }, event);
+  }
+  const review = awaitingReview(checked, event);
   if (review || !trial) return review ?? opened(checked, ready, now);
-  if (!rival) return to({ ...moving(checked), reviewSince: undefined }, { type: "choose", turn: trial });
-  const what = `cause ${rival}, which changes the same field and may be the same change`;
-  return waiting(checked, { cluster: trial.cluster, wave: RIVAL, what }, event);
+  return to({ ...moving(checked), reviewSince: undefined }, { type: "choose", turn: trial });
+}
+
+/** Only a sample that finds the workloads well lets it go on. Silence halts it. */
+function suspectPolled(spread: Spread, suspect: Regression, event: EventOf<"polled">): Next {
+  const { poll, now, policy } = event;
+  const { cluster, module } = suspect;
+  const until = after(suspect.at, SOAKS_TO_RECOVER * policy.soakSeconds);
+  const what = `${cluster} to recover by itself from a late regression`;
+  if (now < until) return to({ ...moving(spread), note: `waiting for ${what}` });
+  const { state, sampledAt = "" } = poll.suspect ?? {};
+  if (state === "regressed" && sampledAt >= until) return to({ ...moving(spread), suspect: undefined });
+  if (hasWaitedOut(spread, cluster, now, WAKE_AGAIN_SECONDS)) return haltedBy(spread, suspect);
+  const next = waiting(spread, { cluster, wave: CANARY_WAVE, what }, event);
+  return to(next.state, { type: "review", checks: [{ cluster, module }], at: now });
 }
 
 /** The one that is to have the change alone. Clusters where no workload reads it have shown nothing of those where one does. */
@@ -223,8 +246,9 @@ function awaitingReview(spread: Spread, event: EventOf<"polled">): Next | undefi
   // If none answers, the change itself may be why.
   const isAwaited = unsampled.length === witnesses.length && !spread.step?.isExcused;
   if (!silent || (!isAwaited && now >= after(reviewSince, PATIENCE_SECONDS))) return undefined;
-  const what = `${silent.cluster}, which has it already, to be sampled again`;
-  const { state } = waiting({ ...spread, reviewSince }, { ...silent, what }, event);
+  const [wave, had] = silent.change === spread.id ? [silent.wave, "it"] : [RIVAL, `the like cause ${silent.change}`];
+  const what = `${silent.cluster}, which has ${had} already, to be sampled again`;
+  const { state } = waiting({ ...spread, reviewSince }, { ...silent, wave, what }, event);
   return to(state, { type: "review", checks: unsampled, at: now });
 }
 
@@ -305,8 +329,12 @@ function regressed(spread: Spread, event: EventOf<"regressed">): Next {
   if (isFirst(spread, regression)) return haltedBy({ ...next, first: undefined }, regression);
   if (!isLate) return wave === CANARY_WAVE ? haltedBy(next, regression) : to(next);
   if (next.lapses > tolerated(next.witnesses.length + next.lapses, policy)) return haltedBy(next, regression);
+  // These are watched for as long as the change spreads, so a halt for each of their outages would stop many sound ones.
+  const isSuspect = wave === CANARY_WAVE || spread.witnesses[0]?.cluster === cluster;
+  if (isSuspect && spread.suspect) return haltedBy(next, regression);
   // By then the next step's clusters are as old, and show it too if the change is to blame.
-  return to(isPioneer(spread, regression) ? { ...next, reviewSince: after(now, 2 * policy.soakSeconds) } : next);
+  const reviewSince = isPioneer(spread, regression) ? after(now, 2 * policy.soakSeconds) : spread.reviewSince;
+  return to({ ...next, reviewSince, suspect: isSuspect ? regression : spread.suspect });
 }
 
 function haltedBy(spread: Spread, regression: Regression): Next {
@@ -364,8 +392,8 @@ function waiting(spread: Spread, { cluster, wave, what, wakes = [] }: Wait, timi
   return wakesNow && wakes.length > 0 ? to(state, { type: "wake", checks: wakes }) : to(state);
 }
 
-function hasWaitedOut({ wait }: Spread, cluster: string, now: Instant): boolean {
-  return wait?.for === cluster && now >= after(wait.since, PATIENCE_SECONDS);
+function hasWaitedOut({ wait }: Spread, cluster: string, now: Instant, seconds = PATIENCE_SECONDS): boolean {
+  return wait?.for === cluster && now >= after(wait.since, seconds);
 }
 
 function told(spread: Spread, type: FleetEvent["type"], news: string, where: { cluster: string; at: Instant }): Spread {

@@ -61,6 +61,8 @@ export const spreadSchema = z.lazy(() =>
     /** How many of them are witnesses that did so since the latest step. */
     lapses: z.int(),
     regressions: z.array(regressionSchema).optional(),
+    /** A late one, of the first cluster or a canary. It halts the spread unless those workloads recover by themselves. */
+    suspect: regressionSchema.optional(),
     /** Why it is not moving. */
     note: z.string().optional(),
     wait: z

@@ -1,16 +1,19 @@
 // Findings as people see them. Changes that always occur together are one cause, so that there are few rows.
 
+import pMap from "p-map";
 import { distinct, groupBy } from "../../basics/collections.ts";
 import { identityOf } from "../../fields/object.ts";
 import type { Finding, Outcome, Risk } from "../../ownership/finding.ts";
-import { byField, type Change, changeOf } from "../model/change.ts";
+import { byField, type Change, changeOf, type Place } from "../model/change.ts";
 import { rulingOn } from "../model/decision.ts";
 import { sha256 } from "../model/names.ts";
 import type { Instant } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
-import type { StoredFinding } from "../store/finding-schema.ts";
+import { CLUSTERS_AT_ONCE } from "../store/collection.ts";
 import type { ObjectFindings } from "../store/records.ts";
 import { readSettings } from "../store/shared-state.ts";
+import type { Store } from "../store/store.ts";
+import { placeOf } from "../store/upgrade.ts";
 import { requireCluster } from "./clusters.ts";
 
 export interface FleetFinding extends Finding {
@@ -57,6 +60,10 @@ export async function findFindings(fleet: Fleet, query: FindingsQuery): Promise<
   const shown = (cause ? ofCause(all, await changesNamedBy(fleet, cause)) : all).filter(
     ({ record }) => (cluster ?? record.cluster) === record.cluster && (module ?? record.module) === record.module,
   );
+  return findingsIn(shown);
+}
+
+export function findingsIn(shown: Occurrence[]): FleetFinding[] {
   const alike = groupBy(shown, ({ record, cause: id, finding: { object, outcome, message, journalEntry } }) =>
     [record.cluster, record.module, identityOf(object), id, outcome, message, journalEntry].join("\n"),
   );
@@ -72,11 +79,8 @@ export async function occurrences({ store }: Fleet, { cluster, closed }: Finding
     readSettings(store),
   ]);
   const records = [...listed.filter((record) => record.cluster !== cluster), ...own];
-  const found = records
-    .sort((a, b) => a.cluster.localeCompare(b.cluster))
-    .flatMap((record) =>
-      [...record.open, ...(closed ? record.repaired : [])].flatMap((finding) => changesOf(record, finding)),
-    );
+  records.sort((a, b) => a.cluster.localeCompare(b.cluster));
+  const found = await changesAmong(store, records, { closed });
 
   const signatureOf = (same: typeof found): string => {
     const open = same.filter(({ finding }) => finding.outcome !== "repaired");
@@ -106,8 +110,24 @@ export async function changesNamedBy({ store }: Fleet, id: string): Promise<stri
 }
 
 /** One for each change. */
-export function openIn(record: ObjectFindings): Omit<Occurrence, "cause">[] {
-  return record.open.flatMap((finding) => changesOf(record, finding));
+export async function changesAmong(
+  store: Store,
+  records: ObjectFindings[],
+  { closed }: Pick<FindingsQuery, "closed"> = {},
+): Promise<Omit<Occurrence, "cause">[]> {
+  const changesOf = async (record: ObjectFindings): Promise<Omit<Occurrence, "cause">[]> => {
+    const found: Omit<Occurrence, "cause">[] = [];
+    let place: Place | undefined;
+    for (const { change, cause: _earlier, ...finding } of [...record.open, ...(closed ? record.repaired : [])]) {
+      if (change) found.push({ record, finding, change });
+      else {
+        place ??= await placeOf(store, record);
+        for (const part of byField(finding)) found.push({ record, finding: part, change: changeOf(place, part) });
+      }
+    }
+    return found;
+  };
+  return (await pMap(records, changesOf, { concurrency: CLUSTERS_AT_ONCE })).flat();
 }
 
 /** The most widespread first. */
@@ -137,14 +157,6 @@ export function byCause(findings: FleetFinding[]): Cause[] {
     };
   });
   return causes.sort((a, b) => b.clusters.length - a.clusters.length || a.name.localeCompare(b.name));
-}
-
-function changesOf(
-  record: ObjectFindings,
-  { change, cause: _earlier, ...finding }: StoredFinding,
-): Omit<Occurrence, "cause">[] {
-  if (change) return [{ record, finding, change }];
-  return byField(finding).map((part) => ({ record, finding: part, change: changeOf(record, part) }));
 }
 
 function merged(parts: [Occurrence, ...Occurrence[]]): FleetFinding {

@@ -5,7 +5,7 @@ import type { Metric } from "../model/deployment.ts";
 import { after, type Instant, MINUTE } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
 import { readSettings } from "../store/shared-state.ts";
-import { openIn } from "./findings.ts";
+import { changesAmong } from "./findings.ts";
 
 const INTERVAL_SECONDS = 30 * MINUTE;
 const PAGE_SIZE = 500;
@@ -35,7 +35,7 @@ export function openFindingsCounter(fleet: Fleet): (stop: AbortSignal) => Promis
     do {
       if (stop.aborted) return;
       const page = await fleet.store.listFindings("open").page(from, PAGE_SIZE);
-      for (const { finding, change } of page.docs.flatMap(openIn)) {
+      for (const { finding, change } of await changesAmong(fleet.store, page.docs)) {
         const metric = metricOf(finding, rulingOn(settings.decisions, change)?.verdict === "denied");
         if (metric) counts.set(metric, (counts.get(metric) ?? 0) + 1);
       }

@@ -8,9 +8,10 @@ import type { SpreadEvent } from "../model/spread-step.ts";
 import type { Fleet } from "../ports.ts";
 import { WRITES_AT_ONCE } from "../store/collection.ts";
 import { applyToSpread } from "../store/machines.ts";
+import type { JournalRecord } from "../store/records.ts";
 import { changeSettings, readSettings } from "../store/shared-state.ts";
 import { spreadsUnder } from "./rollout-views.ts";
-import { undoEverywhere, undoJob } from "./undo.ts";
+import { stopChangesIn, undoEverywhere, undoJob } from "./undo.ts";
 
 export async function requireRollout({ store }: Pick<Fleet, "store">, id: string): Promise<Rollout> {
   const rollout = await store.rollouts.get({ id });
@@ -21,7 +22,7 @@ export async function requireRollout({ store }: Pick<Fleet, "store">, id: string
 export async function resumeRollout(fleet: Fleet, id: string): Promise<Rollout> {
   let rollout = await requireRollout(fleet, id);
   if (rollout.state === "aborted" && rollout.of === "policy") {
-    throw new Error(`rollout ${id} was aborted: set the policy again to start a new one`);
+    throw new Error(`rollout ${id} was aborted: set the policy again, and resume the rollout that this starts`);
   }
   if ((await undoJob(fleet, id)).pending > 0) throw new Error(`rollout ${id} is being undone`);
   const forgiven = { note: undefined, regressed: undefined, regressions: undefined };
@@ -55,14 +56,16 @@ export async function abortRollout(fleet: Fleet, id: string, note = "an operator
     if (transition?.rollout !== id) return settings;
     return { ...settings, policy: transition.baseline, revision: revision + 1, transition: undefined };
   });
-  // A halt that an operator has seen needs nobody, and still holds under the next version.
-  await tellChanges(fleet, id, { type: "stop", note }, ({ state }) => state === "halted");
+  // Otherwise the next version, or the same policy set again, would take them further.
+  await tellChanges(fleet, id, { type: "stop", note }, ({ state }) => state !== "stopped");
   return rollout;
 }
 
 export async function undoRollout(fleet: Fleet, id: string): Promise<Rollout> {
   const rollout = await abortRollout(fleet, id, "an operator undid it");
-  await undoEverywhere(fleet, ({ rollouts }) => rollouts.includes(id), { rollout: id });
+  const isUnderIt = ({ rollouts }: JournalRecord): boolean => rollouts.includes(id);
+  // A spread names only its last few rollouts, and may not be listed yet.
+  await stopChangesIn(fleet, await undoEverywhere(fleet, isUnderIt, { rollout: id }));
   return rollout;
 }
 

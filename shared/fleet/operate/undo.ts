@@ -90,13 +90,19 @@ export async function undoAll(
   since: Instant,
   job: Job,
 ): Promise<JournalRecord[]> {
-  const ids = distinct(shown.flatMap(changesIn).map(({ id }) => id));
-  const stop = { type: "stop", note: "an operator undid it" } as const;
-  await pMap(ids, (id) => applyToSpread(fleet, { id }, stop), { concurrency: WRITES_AT_ONCE });
+  const ids = await stopChangesIn(fleet, shown);
   const listed = new Set(shown.map(({ id }) => id));
   const isMeant = (record: JournalRecord): boolean =>
     listed.has(record.id) || (record.at >= since && changesIn(record).some(({ id }) => ids.includes(id)));
   return undoEverywhere(fleet, isMeant, job);
+}
+
+/** Resolves to their ids. */
+export async function stopChangesIn(fleet: Fleet, records: JournalRecord[]): Promise<string[]> {
+  const ids = distinct(records.flatMap(changesIn).map(({ id }) => id));
+  const stop = { type: "stop", note: "an operator undid it" } as const;
+  await pMap(ids, (id) => applyToSpread(fleet, { id }, stop), { concurrency: WRITES_AT_ONCE });
+  return ids;
 }
 
 /** The jobs that have repairs pending, or have had one refused within the last week. */

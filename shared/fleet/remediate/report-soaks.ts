@@ -2,7 +2,6 @@
 // done, and doing it twice changes nothing.
 
 import { identityOf } from "../../fields/object.ts";
-import { isStopped } from "../model/rollout.ts";
 import { isInDoubt, isStagedSoak, isUnderWay, isWatching, type Soak } from "../model/soak.ts";
 import { isPending, type Spread, type Turn } from "../model/spread.ts";
 import type { SpreadEvent } from "../model/spread-step.ts";
@@ -78,14 +77,15 @@ async function settleTurn(context: WorkContext, turn: Turn, soaks: Soak[]): Prom
   const { cluster, module, wave } = turn;
   const here = { cluster, module, wave, now: context.now() };
   const tell = (event: SpreadEvent): Promise<Spread | undefined> => applyToSpread(context, { id: turn.change }, event);
-  const sampledAt = tries.some(({ soak }) => isInDoubt(soak)) ? turn.sampledAt : here.now;
-  const become = (state: Turn["state"]): Promise<void> => store.turns.put({ ...turn, state, sampledAt });
-
   const latest = tries.at(-1);
+  const sampledAt = tries.some(({ soak }) => isInDoubt(soak)) ? turn.sampledAt : here.now;
+  const become = (state: Turn["state"]): Promise<void> =>
+    store.turns.put({ ...turn, state, sampledAt: state === "regressed" ? latest?.soak.recoveredAt : sampledAt });
+
   // Its soak has expired, and nothing is left to look at.
   if (!latest && turn.state !== "soaking") return void (await become(turn.state));
   if (!latest || latest.outcome === "taken-back") {
-    await tell({ type: latest && !(await isAborted(context, latest.soak)) ? "takenBack" : "released", ...here });
+    await tell({ type: latest ? "takenBack" : "released", ...here });
     return void (await store.turns.delete(turn));
   }
   const { outcome, byPods = false, why = "" } = latest;
@@ -97,9 +97,4 @@ async function settleTurn(context: WorkContext, turn: Turn, soaks: Soak[]): Prom
   );
   await become(outcome === "passed" ? outcome : "unproven");
   return spread;
-}
-
-/** Whether an operator has stopped the repair already, and so needs no word that it was undone. */
-async function isAborted({ store }: WorkContext, { rollouts }: Soak): Promise<boolean> {
-  return (await Promise.all(rollouts.map((id) => store.rollouts.get({ id })))).some(isStopped);
 }

@@ -10,7 +10,7 @@ import { healthOf, makesPods } from "../../kinds/readers.ts";
 import { effectOf } from "../../ownership/write/effect.ts";
 import { isAnnounced, nextSample } from "../model/check.ts";
 import { MAX_NAMED, type Regression } from "../model/regression.ts";
-import { afterSample, readersOf, type Scene } from "../model/sample.ts";
+import { afterSample, isWellAgain, readersOf, type Scene } from "../model/sample.ts";
 import {
   type Baseline,
   baselineOf,
@@ -19,6 +19,7 @@ import {
   isUnderWay,
   isWatching,
   lastPodsOf,
+  lastPodsUnseen,
   newTried,
   type Soak,
   sampleSeconds,
@@ -85,7 +86,7 @@ export async function beginSoak(context: ConnectedContext, run: CheckRun, write:
     rollouts: rolloutsOf(run),
     changes,
     watched,
-    lastPods: lastPodsOf(scene.pods),
+    lastPods: scene.unread.has("Pod") ? lastPodsUnseen(object, at) : lastPodsOf(scene.pods),
   };
   // The check first: a soak that it did not know of would never be sampled.
   const check = await applyToCheck(context, run.check, { type: "writeComing", soak });
@@ -105,7 +106,7 @@ export async function sampleSoaks(context: ConnectedContext, run: CheckRun): Pro
   const scenes = new Scenes(context.api);
   const touched = new Set(reviewed);
   for (const [index, soak] of soaks.entries()) {
-    const isAsked = isWatching(soak, now()) && soak.changes.some(({ id }) => reviewed.includes(id));
+    const isAsked = (isWatching(soak, now()) || soak.isLate) && soak.changes.some(({ id }) => reviewed.includes(id));
     if (!soak.isUnreported && !isAsked && !isDue(soak.sampleAt)) continue;
     for (const { id } of soak.changes) touched.add(id);
     if (soak.isUnreported) continue;
@@ -154,9 +155,13 @@ async function sampled(
     return { ...from, changes: from.changes.map((change) => ({ ...change, outcome, why })), sampleAt: undefined };
   };
   if (!record || record.state === "abandoned") return ended(soak, "void");
-  if (!isUnderWay(soak) && !isWatching(soak, now)) return { ...soak, sampleAt: undefined };
+  if (!isUnderWay(soak) && !isWatching(soak, now) && !soak.isLate) return { ...soak, sampleAt: undefined };
   const scene = await scenes.of(soak);
   const { soak: next, lost } = afterSample(soak, scene, { now, soakSeconds: run.policy.rollout.soakSeconds });
+  if (soak.regression) {
+    const isCleared = isWellAgain(next, scene) && (await fateOf(context, record, scene)) === "stands";
+    return { ...soak, recoveredAt: isCleared ? now : undefined };
+  }
   const hasConcluded = next.changes.some(({ outcome }, index) => outcome !== soak.changes[index]?.outcome);
   if (lost.length === 0 && !hasConcluded && record.state === "written") return next;
 

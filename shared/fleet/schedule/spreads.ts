@@ -14,7 +14,7 @@ import { CANARY_WAVE, waveOf } from "../model/waves.ts";
 import type { Fleet } from "../ports.ts";
 import { WRITES_AT_ONCE } from "../store/collection.ts";
 import { applyToSpread } from "../store/machines.ts";
-import { rivalOf } from "../store/trials.ts";
+import { likesOf } from "../store/trials.ts";
 
 /** Of each earlier wave, so that a new change costs the same however large the waves are. */
 const CLUSTERS_ASKED = 32;
@@ -69,6 +69,7 @@ async function pollTurns(fleet: Fleet, policy: FleetPolicy, spread: Spread, unch
   };
   const counts = spread.regressed.length > tolerated(spread.reached, policy.rollout) ? await count() : undefined;
   const poll: Poll = { open, ...(counts && { reached: counts.reached }) };
+  if (spread.suspect) return { ...poll, suspect: await store.turns.get({ ...spread.suspect, change: id }) };
   if (!isStepOver(spread, open, timing)) return poll;
 
   const [next] = inOrder(await store.listTurns(id, "waiting").heads(1));
@@ -81,9 +82,6 @@ async function pollTurns(fleet: Fleet, policy: FleetPolicy, spread: Spread, unch
   const turns = await pMap(spread.witnesses, (each) => store.turns.get({ ...each, change: id }), {
     concurrency: WRITES_AT_ONCE,
   });
-  const witnesses = turns
-    .filter((turn) => turn !== undefined)
-    .filter(({ state }) => state === "passed" || state === "unproven");
   const had = counts ?? (await count());
   // A step that the hour's budget could not pay for would only keep its clusters waiting, with no one sampled meanwhile.
   const { metadataPerHour, restartsPerHour } = policy.budgets;
@@ -94,7 +92,10 @@ async function pollTurns(fleet: Fleet, policy: FleetPolicy, spread: Spread, unch
   );
   const ready = inOrder(await store.listTurns(id, "waiting", next.wave).heads(size)).slice(0, size);
   const trial = trialAmong(spread, ready);
-  const rival = trial && (await rivalOf(fleet, spread, trial.cluster));
+  const { rival, tried = [] } = trial ? await likesOf(fleet, spread, trial.cluster) : {};
+  const witnesses = [...turns, ...tried]
+    .filter((turn) => turn !== undefined)
+    .filter(({ state }) => state === "passed" || state === "unproven");
   return { ...poll, reached: had.reached, ready, unchecked, witnesses, rival };
 }
 

@@ -47,31 +47,43 @@ export async function applyToSpread(
 }
 
 /** Resolves to the spread, whose first cluster this is unless another cluster, or a rival, was quicker. */
-export async function claimFirst(fleet: Fleet, spread: Spread, { cluster, module, wave }: Turn): Promise<Spread> {
-  if (!(await reserveFields(fleet, spread, cluster))) return spread;
+export async function claimFirst(
+  fleet: Fleet,
+  spread: Spread,
+  { cluster, module, wave }: Turn,
+  { isReviewed = false } = {},
+): Promise<Spread> {
+  if (!(await reserveFields(fleet, spread, cluster, isReviewed))) return spread;
   return (await applyToSpread(fleet, spread, { type: "claimed", cluster, module, wave, now: fleet.now() })) ?? spread;
 }
 
 async function perform(fleet: Fleet, spread: Spread, effect: SpreadEffect): Promise<void> {
   const { store } = fleet;
-  const tell = async (checks: Placed[], event: CheckEvent): Promise<void> => {
-    const tellOne = async ({ cluster, module }: Placed): Promise<void> => {
+  const tell = async (
+    checks: (Placed & { change?: string })[],
+    eventOf: (change: string) => CheckEvent,
+  ): Promise<void> => {
+    const tellOne = async ({ cluster, module, change = spread.id }: (typeof checks)[number]): Promise<void> => {
       // A cluster that was removed in the middle of a pass can leave a turn that no check answers for.
-      const check = await applyToCheck(fleet, { cluster, module }, event);
-      if (!check) await store.turns.delete({ cluster, module, change: spread.id });
+      const check = await applyToCheck(fleet, { cluster, module }, eventOf(change));
+      if (!check) await store.turns.delete({ cluster, module, change });
     };
     await pMap(checks, tellOne, { concurrency: CLUSTERS_AT_ONCE });
   };
-  const woken = { type: "woken", now: fleet.now() } as const;
+  const now = fleet.now();
+  const woken = (): CheckEvent => ({ type: "woken", now });
   switch (effect.type) {
     case "log":
       return write(fleet, effect);
     case "wake":
       return tell(effect.checks, woken);
     case "review":
-      return tell(effect.checks, { type: "reviewAsked", change: spread.id, at: effect.at });
+      return tell(effect.checks, (change) => ({ type: "reviewAsked", change, at: effect.at }));
     case "choose":
-      return tell((await claimFirst(fleet, spread, effect.turn)).first ? [effect.turn] : [], woken);
+      return tell(
+        (await claimFirst(fleet, spread, effect.turn, { isReviewed: true })).first ? [effect.turn] : [],
+        woken,
+      );
     case "grant": {
       const granted = (turn: Turn): Turn =>
         turn.state === "waiting" ? { ...turn, state: "granted", step: effect.step } : turn;

@@ -6,17 +6,16 @@ import { z } from "zod";
 import { distinct, groupBy, remember } from "../../basics/collections.ts";
 import { dig } from "../../basics/json.ts";
 import { groupOf } from "../../fields/object.ts";
-import { makesPods } from "../../kinds/readers.ts";
-import { byField, type Change, changeOf, type Repair } from "../model/change.ts";
+import { byField, type Change, changeOf, type Place, type Repair } from "../model/change.ts";
 import type { Check } from "../model/check.ts";
 import type { Cluster } from "../model/cluster.ts";
 import { PARTITIONS } from "../model/deployment.ts";
 import { outboxSchema } from "../model/events.ts";
-import { NO_MODULE, sha256 } from "../model/names.ts";
+import { NO_MODULE, type Placed, sha256 } from "../model/names.ts";
 import { regressionSchema } from "../model/regression.ts";
 import { isStopped, type Rollout } from "../model/rollout.ts";
 import type { Settings } from "../model/settings.ts";
-import { baselineSchema, newTried, withBaselines } from "../model/soak.ts";
+import { baselineSchema, lastPodsUnseen, newTried, withBaselines } from "../model/soak.ts";
 import { newSpread } from "../model/spread.ts";
 import { after } from "../model/time.ts";
 import { waveOf } from "../model/waves.ts";
@@ -82,7 +81,7 @@ export async function ensureUpgraded(fleet: Fleet): Promise<void> {
   const each = <Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<unknown> =>
     pMap(items, work, { concurrency: CLUSTERS_AT_ONCE });
 
-  const changesOf = changesByCause(findings);
+  const changesOf = await changesByCause(store, findings);
   for (const { id, ...halt } of causes.filter(({ state }) => state !== "running")) {
     // After an undo, the journal may be all that still has its fields.
     const written = await writtenOn(fleet, halt.regressed, (record) => record.causes?.some((cause) => cause.id === id));
@@ -115,18 +114,27 @@ export function changesIn(record: JournalRecord): Change[] {
   const own = causes.flatMap(({ fields, ...cause }) => (fields ? [{ ...cause, fields }] : []));
   const [rule] = proposal.rules;
   if (own.length > 0 || !rule) return own;
-  return byField({ ...proposal, rule, changes }).map((repair) => changeOf(record, repair));
+  // Such an entry does not say whether its module was published, and its check may be gone. So it has both ids.
+  return byField({ ...proposal, rule, changes }).flatMap((repair) =>
+    [true, false].map((isPublished) => changeOf({ ...record, isPublished }, repair)),
+  );
 }
 
-function changesByCause(records: ObjectFindings[]): Map<string, Change[]> {
+/** For what was stored without its change, so that it gets the id that a pass would give it. */
+export async function placeOf(store: Store, { cluster, module }: Placed): Promise<Place> {
+  return { cluster, module, isPublished: (await store.checks.get({ cluster, module }))?.progress !== undefined };
+}
+
+async function changesByCause(store: Store, records: ObjectFindings[]): Promise<Map<string, Change[]>> {
   const found = new Map<string, Map<string, Change>>();
-  for (const record of records) {
+  const withPlace = async (record: ObjectFindings) => [record, await placeOf(store, record)] as const;
+  for (const [record, place] of await pMap(records, withPlace, { concurrency: CLUSTERS_AT_ONCE })) {
     for (const finding of [...record.open, ...record.repaired].filter(({ change }) => !change)) {
       const { rule, object, paths, risks = [] } = finding;
       const codes = distinct(risks.map(({ code }) => code)).sort();
       const gist = [record.module, rule, groupOf(object.apiVersion), object.kind, object.name, paths.toSorted(), codes];
       const changes = remember(found, finding.cause ?? sha256(JSON.stringify(gist)).slice(0, 12), () => new Map());
-      for (const change of byField(finding).map((part) => changeOf(record, part))) changes.set(change.id, change);
+      for (const change of byField(finding).map((part) => changeOf(place, part))) changes.set(change.id, change);
     }
   }
   return new Map([...found].map(([id, changes]) => [id, [...changes.values()]]));
@@ -141,8 +149,9 @@ async function changesMadeBy({ store }: Fleet, record: JournalRecord): Promise<[
     rule: record.proposal.rules[0] ?? "orphaned-field",
     changes: record.changes ?? [],
   };
+  const place = await placeOf(store, record);
   const made = (parts.length > 0 ? parts : byField(whole)).map((part): [Change, Repair] => [
-    changeOf(record, part),
+    changeOf(place, part),
     part,
   ]);
   return made.some(([{ isStaged }]) => isStaged) ? made.filter(([{ isStaged }]) => isStaged) : made;
@@ -208,8 +217,7 @@ async function carrySoak(fleet: Fleet, check: Check, clusters: Cluster[], { poli
     if (record.module !== module || !isOfIt(record)) continue;
     const made = await changesMadeBy(fleet, record);
     const { id, at, proposal } = record;
-    // The workload's own status shows whether all of its pods have the new template.
-    const lastPods = { createdAt: makesPods(proposal.object) ? "" : `${at.slice(0, 19)}Z`, uids: [] };
+    const lastPods = lastPodsUnseen(proposal.object, at);
     const changes = made.map(([change, repair]) => newTried(change, repair));
     const soak = {
       cluster,
