@@ -7,7 +7,7 @@ import { moduleName, NO_MODULE } from "../../shared/fleet/model/names.ts";
 import type { Hold } from "../../shared/fleet/model/settings.ts";
 import { after } from "../../shared/fleet/model/time.ts";
 import { changeCluster } from "../../shared/fleet/operate/clusters.ts";
-import { enforcing, setPolicy } from "../../shared/fleet/operate/policy.ts";
+import { enforcing, type PolicyOptions, setPolicy } from "../../shared/fleet/operate/policy.ts";
 import { changeSettings, readSettings } from "../../shared/fleet/store/shared-state.ts";
 import { validated } from "../../shared/formats/input-error.ts";
 import { duration } from "./arguments.ts";
@@ -53,9 +53,11 @@ export function addGateCommands(parent: Command): void {
   fleetCommand(
     parent,
     "observe",
-    "go back to only planning repairs, but where a module or cluster is set to enforce",
+    "take back all approvals, and repair only where a module or cluster is set to enforce",
     "observe",
-  ).action((_options: object, command: Command) => setAction(command, (current) => ({ ...current, mode: "observe" })));
+  ).action((_options: object, command: Command) =>
+    setAction(command, (current) => ({ ...current, mode: "observe" }), { keepsOnly: [] }),
+  );
 
   fleetCommand(parent, "pause", "stop every repair, at once", 'pause --reason "incident 4711"')
     .option(...REASON)
@@ -105,8 +107,13 @@ async function showAction(_options: object, command: Command): Promise<void> {
   );
 }
 
-async function setAction(command: Command, change: (policy: FleetPolicy) => FleetPolicy): Promise<void> {
-  const { settings, rollout } = await setPolicy(await openFleet(command), change, command.opts<{ atOnce: boolean }>());
+async function setAction(
+  command: Command,
+  change: (policy: FleetPolicy) => FleetPolicy,
+  options: PolicyOptions = {},
+): Promise<void> {
+  const { atOnce } = command.opts<{ atOnce?: boolean }>();
+  const { settings, rollout } = await setPolicy(await openFleet(command), change, { atOnce, ...options });
   const { policy, revision } = settings;
   print(command, { policy, revision, rollout: rollout?.id }, () => {
     const under = rollout ? ` The repairs that it newly allows go through the waves, as rollout ${rollout.id}.` : "";

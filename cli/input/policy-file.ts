@@ -12,7 +12,8 @@ export async function readYamlFile<Schema extends z.ZodType>(
   maxBytes = MAX_BYTES,
 ): Promise<z.output<Schema>> {
   const source = describeInput(path);
-  const [first, second] = parseYamlDocuments(decodeText(await readInput(path, maxBytes), source), source);
+  const text = decodeText(await readInput(path, maxBytes), source);
+  const [first, second] = parseYamlDocuments(text, source, undefined, { hasExactKeys: true });
   if (second) throw new Error(`${source}, line ${second.line}: a second document, where one is expected`);
   // What a failed export leaves must not pass for a policy that protects nothing.
   if (!first) throw new Error(`${source} is empty; write {} for the defaults`);
@@ -25,7 +26,8 @@ export function checked<Schema extends z.ZodType>(schema: Schema, value: unknown
   const problems = result.error.issues.map((issue) => {
     const at = (...keys: PropertyKey[]): string => [...issue.path, ...keys].map(String).join(".");
     if (issue.code === "unrecognized_keys") return issue.keys.map((key) => `unknown key "${at(key)}"`).join("; ");
-    return [at(), issue.message].filter(Boolean).join(": ");
+    const { message } = (issue.code === "invalid_key" && issue.issues[0]) || issue;
+    return [at(), message].filter(Boolean).join(": ");
   });
   throw new Error(`${source}: ${problems.join("; ")}`);
 }

@@ -38,11 +38,15 @@ const LIKELY_CAUSES = [
   },
 ];
 
-/** Reads YAML documents, or JSON values one after another, as kubectl does. Empty documents are left out. */
+/**
+ * Reads YAML documents, or JSON values one after another, as kubectl does. Empty documents are left out.
+ * `hasExactKeys` refuses what kubectl lets pass: a key that comes twice, or that is read as another, as `no` and `007` are.
+ */
 export function parseYamlDocuments(
   text: string,
   source: string,
   budget = new ValueBudget(LIMITS.manifestValues),
+  { hasExactKeys = false } = {},
 ): YamlDocument[] {
   const aliasBudget = { bytes: text.length + LIMITS.aliasExpansionBytes };
   const documents: YamlDocument[] = [];
@@ -51,7 +55,8 @@ export function parseYamlDocuments(
     const jsonSections = splitJson(section, source, budget);
     for (const part of jsonSections ?? [section]) {
       const values =
-        (jsonSections && tryJson(part.text)) ?? expanded(loadYaml(part, source, budget), part, source, aliasBudget);
+        (jsonSections && !hasExactKeys ? tryJson(part.text) : undefined) ??
+        expanded(loadYaml(part, source, budget, hasExactKeys), part, source, aliasBudget);
       for (const value of values) if (value !== null) documents.push({ value, line: part.line });
     }
   }
@@ -102,7 +107,7 @@ function tryJson(text: string): Json[] | undefined {
   }
 }
 
-function loadYaml({ text, line }: Section, source: string, budget: ValueBudget): Json[] {
+function loadYaml({ text, line }: Section, source: string, budget: ValueBudget, hasExactKeys: boolean): Json[] {
   if (countLineBreaks(text) + occurrences(text, "\\") + occurrences(text, "'") / 2 > LIMITS.yamlDocumentLines) {
     const limit = LIMITS.yamlDocumentLines.toLocaleString("en");
     throw new InputError(
@@ -112,7 +117,15 @@ function loadYaml({ text, line }: Section, source: string, budget: ValueBudget):
   }
   // Expansion makes a second copy of every value.
   const cost = NEEDS_EXPANSION.test(text) ? 2 : 1;
-  function listener(event: EventType, { result }: State): void {
+  let start = 0;
+  function listener(event: EventType, state: State): void {
+    const { result, input, position } = state;
+    if (event === "open") start = position;
+    else if (hasExactKeys && state.kind === "scalar" && typeof result !== "string") {
+      const [, key] = /(\S+)[ \t]*:$/.exec(input.slice(start, position + 1)) ?? [];
+      if (key !== undefined && key !== String(result))
+        throw malformedAt(source, line + state.line, `the key ${key} would be read as ${result}: put it in quotes`);
+    }
     if (event === "open") budget.spend(cost, source);
     // A string that was built line by line takes many times its size, until something reads it.
     else if (typeof result === "string") result.charCodeAt(0);
@@ -121,7 +134,7 @@ function loadYaml({ text, line }: Section, source: string, budget: ValueBudget):
     // `json` lets the last of two equal keys win.
     return loadAll(text, null, {
       schema: KUBECTL_SCHEMA,
-      json: true,
+      json: !hasExactKeys,
       maxDepth: LIMITS.nesting,
       listener,
     } as LoadOptions) as Json[];
@@ -144,6 +157,7 @@ function expanded(values: Json[], { text, line }: Section, source: string, budge
 /** An unquoted password that starts with `*` or `!` reads as an alias or a tag, so their names are withheld too. */
 function describeProblem({ reason }: YAMLException, text: string): string {
   if (reason.includes("maxDepth")) return `nested deeper than the limit of ${LIMITS.nesting} levels`;
+  if (reason === "duplicated mapping key") return "this key comes twice: merge the two, or remove one";
   if (reason.startsWith("cannot resolve")) return "the value does not fit its tag";
   const problem = reason.startsWith("end of the stream") ? "not valid YAML or JSON" : reason.replace(QUOTED_PART, "");
   const hint = LIKELY_CAUSES.find(({ sign }) => sign.test(text))?.hint;

@@ -2,8 +2,9 @@
 import type { Command } from "commander";
 import { distinct } from "../../../shared/basics/collections.ts";
 import { firstFew } from "../../../shared/basics/words.ts";
+import { namesSetAside } from "../../../shared/fleet/operate/clusters.ts";
 import { applyPlan } from "../../../shared/fleet/settings/apply.ts";
-import { exported, type SettingsFile, settingsFileSchema } from "../../../shared/fleet/settings/file.ts";
+import { exported, settingsFileSchema } from "../../../shared/fleet/settings/file.ts";
 import { type Forecast, forecastOf } from "../../../shared/fleet/settings/forecast.ts";
 import { countChanges, type Plan, planOf, readPresent } from "../../../shared/fleet/settings/plan.ts";
 import { readSettings } from "../../../shared/fleet/store/shared-state.ts";
@@ -21,7 +22,6 @@ const FOR_EDITORS = "# yaml-language-server: $schema=./node_modules/fieldwarden/
 
 interface Planned {
   fleet: FleetContext;
-  file: SettingsFile;
   plan: Plan;
   forecast: Forecast;
 }
@@ -34,7 +34,9 @@ export function addSettingsCommands(parent: Command): void {
     "export > fleet.yaml",
   ).action(async (_options: object, command: Command) => {
     const { store } = await openFleet(command);
-    const file = exported(...(await Promise.all([readSettings(store), store.listClusters().all()])));
+    const file = exported(
+      ...(await Promise.all([readSettings(store), store.listClusters().all(), namesSetAside({ store })])),
+    );
     print(command, file, () => `${FOR_EDITORS}\n${toYaml(file).trimEnd()}`);
   });
 
@@ -65,17 +67,17 @@ async function planned(command: Command): Promise<Planned> {
   const fleet = await openFleet(command);
   const present = await readPresent(fleet);
   const plan = planOf(file, present);
-  return { fleet, file, plan, forecast: await forecastOf(fleet, plan, present) };
+  return { fleet, plan, forecast: await forecastOf(fleet, plan, present) };
 }
 
 async function applyAction({ atOnce = false }: { atOnce?: boolean }, command: Command): Promise<void> {
-  const { fleet, file, plan, forecast } = await planned(command);
+  const { fleet, plan, forecast } = await planned(command);
   const [subjects, details]: [string[], string[]] = [[], []];
   const onDone = (subject: string, change: string): void => {
     subjects.push(subject);
     details.push(change);
   };
-  const set = await applyPlan(fleet, file, plan, { atOnce, onDone })
+  const set = await applyPlan(fleet, plan, { atOnce, onDone })
     .catch((cause: Error) => {
       const made = `${details.length} of ${countChanges(plan)} changes were made, and "fieldwarden fleet plan" shows the rest`;
       throw new Error(`${cause.message}. ${made}`, { cause });

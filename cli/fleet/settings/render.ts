@@ -45,7 +45,9 @@ function renderChanges({ policy, clusters, decisions }: Plan): string[] {
     }),
     ...block(
       "Causes",
-      decisions.map(({ cause, verdict }) => `+ ${cause}: ${verdict}`),
+      decisions.map(({ cause, verdict }) =>
+        verdict === "withdrawn" ? `- ${cause}: approved` : `+ ${cause}: ${verdict}`,
+      ),
     ),
   ];
 }

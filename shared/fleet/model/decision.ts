@@ -7,6 +7,7 @@ import { areAlike, type Change } from "./change.ts";
 const MAX_BYTES = 200 * 1024;
 
 export const coveredSchema = z.object({ id: z.string(), fields: z.array(z.string()) });
+export type Covered = z.output<typeof coveredSchema>;
 
 export const decisionSchema = z.object({
   verdict: z.enum(["approved", "denied"]),
@@ -45,6 +46,16 @@ export function rulingOn(
   return cause === undefined ? undefined : { verdict: "doubted", cause };
 }
 
+/** Of the approvals, only those of the changes `kept` stay. */
+export function withoutApprovals(decisions: Decisions | undefined, kept: string[]): Decisions {
+  const left = Object.entries(decisions ?? {}).flatMap(([id, decision]): [string, Decision][] => {
+    if (decision.verdict === "denied") return [[id, decision]];
+    const changes = decision.changes?.filter((change) => kept.includes(change.id)) ?? [];
+    return changes.length > 0 ? [[id, { ...decision, changes }]] : [];
+  });
+  return Object.fromEntries(left);
+}
+
 /**
  * A change has one decision, the latest. When there is no room, the oldest approval goes: its cause then asks again,
  * whereas a denial must never lapse.
@@ -54,7 +65,7 @@ export function withDecision(decisions: Decisions | undefined, cause: string, de
   const others = Object.entries(decisions ?? {}).flatMap(([id, other]): [string, Decision][] => {
     const changes = other.changes?.filter((change) => !decided.has(change.id));
     // What the earlier decision under this id had besides stays decided.
-    const key = id === cause ? changes?.[0]?.id : id;
+    const key = id === cause || decided.has(id) ? changes?.[0]?.id : id;
     return key === undefined || changes?.length === 0 ? [] : [[key, { ...other, changes }]];
   });
   const approvals = others.filter(([, { verdict }]) => verdict === "approved");

@@ -98,6 +98,7 @@ export async function register(fleet: Registrar, registration: Registration): Pr
     name,
     labels,
     registeredAt: now(),
+    ...(!known && (await namesSetAside(fleet)).includes(name) && { mode: "observe" }),
     holds: [],
     tokens: withToken([], token, now()),
     credential,
@@ -117,6 +118,10 @@ export async function register(fleet: Registrar, registration: Registration): Pr
   }
   const created = cluster.tokens[0]?.hash === sha256(token);
   return { cluster, created, replaced, stored, token: created ? token : undefined };
+}
+
+export async function namesSetAside({ store }: Pick<Fleet, "store">): Promise<string[]> {
+  return (await store.setAside.get({}))?.names ?? [];
 }
 
 /** The cluster is checked at once, since the change may have moved it to another wave or opened its gate. */

@@ -4,7 +4,8 @@ import pMap from "p-map";
 import { distinct, groupBy } from "../../basics/collections.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
 import { areAlike, type Change } from "../model/change.ts";
-import { type Decision, type Decisions, withDecision } from "../model/decision.ts";
+import { type Covered, type Decision, type Decisions, rulingOn, withDecision } from "../model/decision.ts";
+import type { FleetPolicy } from "../model/fleet-policy.ts";
 import type { Placed } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Spread } from "../model/spread.ts";
@@ -32,42 +33,57 @@ export interface Decided {
   haltedRollouts: string[];
 }
 
-/** The decision is stored first, and holds from then on. The rest only makes it take effect sooner. */
-export async function decide(fleet: Fleet, id: string, verdict: Decision["verdict"]): Promise<Decided> {
+/**
+ * The decision is stored first, and holds from then on. The rest only makes it take effect sooner.
+ * A file's decision is on the changes `listed`, whether or not a cluster has them. It overrules no denial and no halt.
+ */
+export async function decide(
+  fleet: Fleet,
+  id: string,
+  verdict: Decision["verdict"],
+  listed?: Covered[],
+): Promise<Decided> {
   const { store, now } = fleet;
   const [all, named, settings] = await Promise.all([
     occurrences(fleet, { closed: true }),
-    changesNamedBy(fleet, id),
+    listed?.map((change) => change.id) ?? changesNamedBy(fleet, id),
     readSettings(store),
   ]);
-  const found = ofCause(all, named);
+  const found = listed ? all.filter(({ change }) => named.includes(change.id)) : ofCause(all, named);
   const changes =
     found.length > 0 ? found.map(({ change }) => change) : await changesWithoutFindings(fleet, named, settings);
   const unique = [...new Map(changes.map((change) => [change.id, change])).values()];
   const earlier = Object.hasOwn(settings.decisions ?? {}, id) ? settings.decisions?.[id] : undefined;
-  const { module } = unique[0] ?? earlier ?? {};
+  const { module = listed && "" } = unique[0] ?? earlier ?? {};
   if (module === undefined) throw new Error(`there is no cause ${id}: see fieldwarden fleet findings`);
   // Functions of the first release would not know this id, and a denial would do nothing.
-  if (!(await isUpgraded(store))) throw new Error(NOT_UPGRADED);
-  if (verdict === "approved") requireRepair(id, found, settings);
+  if (!(await isUpgraded(store)) && (await store.listClusters().first())) throw new Error(NOT_UPGRADED);
+  if (verdict === "approved" && lacksRepair(found, settings.policy))
+    throw new Error(`cause ${id} has no repair to approve: ${found[0]?.finding.message}`);
 
   const decision: Decision = {
     verdict,
     module,
     rule: found[0]?.finding.rule ?? earlier?.rule ?? "",
     at: now(),
-    changes: unique.length > 0 ? unique.map((change) => ({ id: change.id, fields: change.fields })) : earlier?.changes,
-    spares: verdict === "denied" ? await knownToBeOthers(fleet, found, all) : undefined,
+    changes: listed ?? (unique.length > 0 ? coveredBy(unique) : earlier?.changes),
+    spares: verdict === "denied" ? knownToBeOthers(found, all, (await store.modules.get({}))?.names ?? []) : undefined,
   };
-  const { policy } = await changeSettings(store, (known) => ({
-    ...known,
-    decisions: withDecision({ ...known.decisions, ...mapped(settings, known) }, id, decision),
-  }));
+  const isFileApproval = listed !== undefined && verdict === "approved";
+  const { policy } = await changeSettings(store, (known) => {
+    const decisions = { ...known.decisions, ...mapped(settings, known) };
+    if (isFileApproval && unique.some((change) => rulingOn(decisions, change)?.verdict === "denied"))
+      throw new Error(`cause ${id} was denied meanwhile`);
+    return { ...known, decisions: withDecision(decisions, id, decision) };
+  });
   const spreads = (
-    await pMap(unique, (change) => store.spreads.get({ id: change.id }), { concurrency: WRITES_AT_ONCE })
+    await pMap(decision.changes ?? [], (change) => store.spreads.get({ id: change.id }), {
+      concurrency: WRITES_AT_ONCE,
+    })
   ).filter((spread) => spread !== undefined);
   const eventFor = ({ state, unproven, wait }: Spread): SpreadEvent | undefined => {
     if (verdict === "denied") return { type: "stop", note: "an operator denied it" };
+    if (isFileApproval) return undefined;
     if (state !== "running") return { type: "resume", now: now() };
     if (unproven) return { type: "waive", now: now() };
     return wait?.stalled ? { type: "promote", policy: policy.rollout, now: now() } : undefined;
@@ -95,6 +111,10 @@ export async function decide(fleet: Fleet, id: string, verdict: Decision["verdic
     observing: observing.filter((name) => open.some(({ cluster }) => cluster === name)),
     haltedRollouts: rollouts.flatMap((rollout) => (rollout?.state === "halted" ? rollout.id : [])),
   };
+}
+
+export function coveredBy(changes: Covered[]): Covered[] {
+  return [...new Map(changes.map(({ id, fields }) => [id, { id, fields }])).values()];
 }
 
 /** The decisions of the first release, with the changes that `readSettings` has found for them. */
@@ -130,8 +150,7 @@ async function changesWithoutFindings(
 }
 
 /** A change that is like the denied ones is another if one cluster has both, or if both are of published modules. */
-async function knownToBeOthers({ store }: Fleet, denied: Occurrence[], all: Occurrence[]): Promise<string[]> {
-  const { names: published = [] } = (await store.modules.get({})) ?? {};
+export function knownToBeOthers(denied: Occurrence[], all: Occurrence[], published: string[]): string[] {
   const byCluster = groupBy(denied, ({ record }) => record.cluster);
   const modules = distinct(denied.map(({ change }) => change.module));
   const fields = { fields: distinct(denied.flatMap(({ change }) => change.fields)) };
@@ -152,14 +171,12 @@ async function knownToBeOthers({ store }: Fleet, denied: Occurrence[], all: Occu
 }
 
 /** An approval of what has no repair would be accepted and do nothing. */
-function requireRepair(id: string, found: Occurrence[], { policy }: Settings): void {
+export function lacksRepair(found: Occurrence[], policy: FleetPolicy): boolean {
   // An approval lifts a rule's `observe`, but neither `evidence` nor `revertEdits`.
   const isRepairable = ({ finding: { outcome, reason, rule } }: Occurrence): boolean =>
     (outcome !== "reported" && outcome !== "blocked") ||
     reason === "held" ||
     reason === "excepted" ||
     (reason === "policy" && modeOf(policy, rule) === "observe");
-  const [first] = found;
-  if (first && !found.some(isRepairable))
-    throw new Error(`cause ${id} has no repair to approve: ${first.finding.message}`);
+  return found.length > 0 && !found.some(isRepairable);
 }

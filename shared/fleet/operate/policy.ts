@@ -1,4 +1,6 @@
 import { RULES } from "../../ownership/finding.ts";
+import type { Cluster } from "../model/cluster.ts";
+import { withoutApprovals } from "../model/decision.ts";
 import { discoveredMode, type FleetPolicy } from "../model/fleet-policy.ts";
 import { allowsMore, strictest } from "../model/policy-change.ts";
 import type { Rollout } from "../model/rollout.ts";
@@ -12,11 +14,19 @@ export interface PolicySet {
   rollout: Rollout | undefined;
 }
 
+export interface PolicyOptions {
+  atOnce?: boolean | undefined;
+  /** Takes back every approval but those of these changes. By default, going back to `observe` takes back all. */
+  keepsOnly?: string[] | undefined;
+  /** The clusters as they are about to be. By default, as they are. */
+  clusters?: Cluster[];
+}
+
 /** It holds at once, and each repair that it allows spreads as any does. Unless `atOnce`, they have a rollout. */
 export async function setPolicy(
   fleet: Fleet,
   change: (policy: FleetPolicy) => FleetPolicy,
-  { atOnce = false } = {},
+  { atOnce = false, keepsOnly, clusters }: PolicyOptions = {},
 ): Promise<PolicySet> {
   const { store } = fleet;
   const stored = await store.settings.get({});
@@ -25,18 +35,21 @@ export async function setPolicy(
     settingsSchema.safeParse(stored ?? {}).data ??
     settingsSchema.parse({ paused: stored?.paused, revision: stored?.revision, decisions: stored?.decisions });
   const policy = change(current.policy);
-  await requireRulesToMatter(fleet, current.policy, policy);
+  const listClusters = async (): Promise<Cluster[]> => clusters ?? store.listClusters().all();
+  if (newlyEnforced(current.policy, policy)) requireRulesToMatter(current.policy, policy, await listClusters());
   const revision = current.revision + 1;
 
   const earlier = current.transition && (await store.rollouts.get({ id: current.transition.rollout }));
   const unfinished = earlier?.state === "complete" ? undefined : current.transition;
   const inForce = unfinished?.baseline ?? current.policy;
-  const widens = allowsMore(inForce, policy) && (await writesAnywhere(fleet, policy));
+  const widens = allowsMore(inForce, policy) && writesAnywhere(policy, await listClusters());
   // A change that allows nothing beyond what is already rolling out stays part of that.
   const id = unfinished && !atOnce && !allowsMore(current.policy, policy) ? unfinished.rollout : `policy-${revision}`;
   const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
 
-  const settings: Settings = { ...current, policy, revision, transition, decisions: decisionsAfter(current, policy) };
+  const kept = keepsOnly ?? (goesBackToObserve(current.policy, policy) ? [] : undefined);
+  const decisions = kept ? current.decisions && withoutApprovals(current.decisions, kept) : current.decisions;
+  const settings: Settings = { ...current, policy, revision, transition, decisions };
   if (!(await store.settings.replace(stored, settings))) throw new Error("the settings changed meanwhile: try again");
   if (earlier && unfinished && transition?.rollout !== earlier.id) {
     await store.rollouts.update(earlier, (known) => ({ ...known, state: "complete", note: undefined }));
@@ -54,23 +67,23 @@ export function enforcing(policy: FleetPolicy): FleetPolicy {
 }
 
 /** A rule's mode can only hold repairs back. One that is newly set to `enforce` where nothing enforces is a mistake. */
-async function requireRulesToMatter({ store }: Fleet, current: FleetPolicy, next: FleetPolicy): Promise<void> {
-  const rule = RULES.find((each) => next.rules[each] === "enforce" && current.rules[each] !== "enforce");
-  if (!rule || [next.mode, ...Object.values(next.modules)].includes("enforce")) return;
-  if ((await store.listClusters().all()).some(({ mode }) => mode === "enforce")) return;
+export function requireRulesToMatter(current: FleetPolicy, next: FleetPolicy, clusters: Cluster[]): void {
+  const rule = newlyEnforced(current, next);
+  if (!rule || enforces(next) || writesAnywhere(next, clusters)) return;
   throw new Error(
     `rules.${rule}: enforce would repair nothing, because the mode is observe. To repair only that rule, set mode: enforce and the other rules to observe. To repair one cause, use fieldwarden fleet approve`,
   );
 }
 
-/** Going back to `observe` is meant to stop the writes, so it takes back the approvals. Denials stay. */
-function decisionsAfter({ policy, decisions }: Settings, next: FleetPolicy): Settings["decisions"] {
-  if (!decisions || policy.mode === "observe" || next.mode === "enforce") return decisions;
-  return Object.fromEntries(Object.entries(decisions).filter(([, { verdict }]) => verdict === "denied"));
-}
+/** That is meant to stop the writes, so it takes back the approvals. */
+export const goesBackToObserve = (current: FleetPolicy, next: FleetPolicy): boolean =>
+  current.mode === "enforce" && next.mode === "observe";
+
+const newlyEnforced = (current: FleetPolicy, next: FleetPolicy): string | undefined =>
+  RULES.find((each) => next.rules[each] === "enforce" && current.rules[each] !== "enforce");
+
+const enforces = ({ mode, modules }: FleetPolicy): boolean => [mode, ...Object.values(modules)].includes("enforce");
 
 /** If it does not, a rollout would have nothing in it. */
-async function writesAnywhere({ store }: Fleet, { mode, modules }: FleetPolicy): Promise<boolean> {
-  const enforces = [mode, ...Object.values(modules)].includes("enforce");
-  return (await store.listClusters().all()).some((cluster) => enforces || cluster.mode === "enforce");
-}
+const writesAnywhere = (policy: FleetPolicy, clusters: Cluster[]): boolean =>
+  clusters.some(({ mode }) => enforces(policy) || mode === "enforce");

@@ -1,12 +1,12 @@
 import pMap from "p-map";
+import type { Decision } from "../model/decision.ts";
 import { changeCluster } from "../operate/clusters.ts";
 import { decide } from "../operate/decide.ts";
 import { type PolicySet, setPolicy } from "../operate/policy.ts";
 import type { Fleet } from "../ports.ts";
 import { WRITES_AT_ONCE } from "../store/collection.ts";
-import { describeChange } from "./changes.ts";
-import type { SettingsFile } from "./file.ts";
-import { type Plan, planOf, readPresent } from "./plan.ts";
+import { type Change, describeChange } from "./changes.ts";
+import type { Plan } from "./plan.ts";
 
 export interface Applying {
   atOnce: boolean;
@@ -20,40 +20,51 @@ export interface Applying {
  */
 export async function applyPlan(
   fleet: Fleet,
-  file: SettingsFile,
   plan: Plan,
   { atOnce, onDone }: Applying,
 ): Promise<PolicySet | undefined> {
-  async function decideEach({ decisions }: Plan, wanted: Plan["decisions"][number]["verdict"]): Promise<void> {
-    for (const { cause, verdict } of decisions.filter((each) => each.verdict === wanted)) {
-      await decide(fleet, cause, verdict);
+  const decisions = (wanted: string): Plan["decisions"] => plan.decisions.filter(({ verdict }) => verdict === wanted);
+  async function decideEach(verdict: Decision["verdict"]): Promise<void> {
+    for (const { cause, changes } of decisions(verdict)) {
+      await decide(fleet, cause, verdict, changes);
       onDone(cause, `${cause}: ${verdict}`);
     }
   }
 
-  async function changeEach(isDue: (change: { key: string; after?: unknown }) => boolean): Promise<void> {
-    const changeOne = async ({ name, next, changes }: Plan["clusters"][number]): Promise<void> => {
+  async function changeEach(isDue: (change: Change) => boolean): Promise<void> {
+    const awaited = plan.clusters.filter(({ isRegistered, changes }) => !isRegistered && changes.some(isDue));
+    const aside = (names: string[]): string[] => [
+      ...names.filter((name) => !awaited.some((each) => each.name === name)),
+      ...awaited.flatMap(({ name, next }) => (next.mode === "observe" ? name : [])),
+    ];
+    if (awaited.length > 0) await fleet.store.setAside.change({}, (known) => ({ names: aside(known?.names ?? []) }));
+
+    const changeOne = async ({ name, next, changes, isRegistered }: Plan["clusters"][number]): Promise<void> => {
       const due = changes.filter(isDue);
       if (due.length === 0) return;
       const setsMode = due.some(({ key }) => key === "mode");
       const mode = next.mode === "inherit" ? undefined : next.mode;
-      await changeCluster(fleet, name, (cluster) => ({ ...cluster, labels: next.labels, ...(setsMode && { mode }) }));
+      const settings = { ...(isRegistered && { labels: next.labels }), ...(setsMode && { mode }) };
+      // A cluster that was registered a moment ago may not have been listed.
+      if (isRegistered || (mode && (await fleet.store.clusters.get({ name }))))
+        await changeCluster(fleet, name, (cluster) => ({ ...cluster, ...settings }));
       for (const change of due) onDone(name, `${name}: ${describeChange(change)}`);
     };
     await pMap(plan.clusters, changeOne, { concurrency: WRITES_AT_ONCE, stopOnError: false }).catch(
       ({ errors }: AggregateError) => Promise.reject(errors[0]),
     );
   }
-  const opensCluster = ({ key, after }: { key: string; after?: unknown }): boolean =>
-    key === "mode" && after !== "observe";
+  const opensCluster = ({ key, before, after }: Change): boolean =>
+    key === "mode" && (before === "observe" || after === "enforce");
 
-  await decideEach(plan, "denied");
+  await decideEach("denied");
   // Labels come before the policy too, since they say which clusters its first wave has.
   await changeEach((change) => !opensCluster(change));
-  const set = plan.policy.changes.length > 0 ? await setPolicy(fleet, () => plan.policy.next, { atOnce }) : undefined;
-  for (const change of plan.policy.changes) onDone("policy", `policy: ${describeChange(change)}`);
+  const { next, changes } = plan.policy;
+  const set = changes.length > 0 ? await setPolicy(fleet, () => next, { atOnce, ...plan.after }) : undefined;
+  for (const change of changes) onDone("policy", `policy: ${describeChange(change)}`);
+  for (const { cause, verdict } of decisions("withdrawn")) onDone(cause, `${cause}: ${verdict}`);
   await changeEach(opensCluster);
-  // Going back to `observe` takes back the approvals, and the file may keep some.
-  await decideEach(set ? planOf(file, await readPresent(fleet)) : plan, "approved");
+  await decideEach("approved");
   return set;
 }

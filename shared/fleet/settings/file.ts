@@ -13,8 +13,16 @@ const clusterEntry = z.strictObject({
   mode: z.enum(["observe", "enforce", "inherit"]).optional().describe("With `inherit`, the policy decides."),
 });
 
+const AN_ID = 'an id has 12 hex digits: put it in quotes, as in "012345670123"';
+const id = z.string({ error: AN_ID }).regex(/^[0-9a-f]{12}$/, { error: AN_ID });
+
 const decisionEntry = z.strictObject({
   verdict: z.enum(["approved", "denied"]).describe("A file never lifts a denial."),
+  changes: z
+    .array(z.strictObject({ id, fields: z.array(z.string()) }))
+    .min(1)
+    .optional()
+    .describe("As export prints them. The entry decides only these. By default, all that the cause has in this fleet."),
   about: z.string().optional().describe("For the reader. It has no effect."),
 });
 
@@ -25,7 +33,7 @@ export const settingsFileSchema = z.strictObject({
     .record(clusterName, clusterEntry.nullable())
     .nullish()
     .describe("By name. A file neither registers a cluster nor removes one."),
-  decisions: z.record(z.string(), decisionEntry).nullish().describe("By the id of the cause."),
+  decisions: z.record(id, decisionEntry).nullish().describe("By the id of the cause."),
 });
 export type SettingsFile = z.output<typeof settingsFileSchema>;
 export type ClusterSettings = Required<z.output<typeof clusterEntry>>;
@@ -40,15 +48,17 @@ export function settingsOf({ labels, mode }: Cluster): ClusterSettings {
 }
 
 /** The same settings give the same file, so that a diff of two exports shows only what has changed. */
-export function exported({ policy, decisions = {} }: Settings, clusters: Cluster[]): SettingsFile {
+export function exported({ policy, decisions = {} }: Settings, clusters: Cluster[], setAside: string[]): SettingsFile {
+  const awaited = setAside.map((name): [string, Partial<ClusterSettings>] => [name, { mode: "observe" }]);
+  const registered = clusters.map((cluster): [string, ClusterSettings] => [cluster.name, settingsOf(cluster)]);
   return {
     version: 1,
     policy,
-    clusters: byKey(clusters.map((cluster) => [cluster.name, settingsOf(cluster)])),
+    clusters: byKey([...new Map([...awaited, ...registered])]),
     decisions: byKey(
-      Object.entries(decisions).map(([id, { verdict, module, rule }]) => [
+      Object.entries(decisions).map(([id, { verdict, module, rule, changes }]) => [
         id,
-        { verdict, about: `${rule} in ${module}` },
+        { verdict, ...(rule && { about: `${rule} in ${module}` }), ...(changes && { changes }) },
       ]),
     ),
   };

@@ -1,15 +1,16 @@
 // Which of the stored findings a plan would have repaired, and which no longer.
 
 import { distinct } from "../../basics/collections.ts";
+import type { Finding } from "../../ownership/finding.ts";
 import { modeOf } from "../../ownership/policy/policy.ts";
 import { exceptionFor } from "../../ownership/policy/policy-exceptions.ts";
 import type { Cluster } from "../model/cluster.ts";
-import type { Decision } from "../model/decision.ts";
+import { type Decisions, rulingOn } from "../model/decision.ts";
 import type { FleetPolicy } from "../model/fleet-policy.ts";
 import { whoObserves } from "../model/gate.ts";
 import { moduleNameOf } from "../model/names.ts";
 import { allowsMore } from "../model/policy-change.ts";
-import { byCause, type Cause, type FleetFinding } from "../operate/findings.ts";
+import { byCause, type Cause, type FleetFinding, findingsIn, type Occurrence } from "../operate/findings.ts";
 import type { Fleet } from "../ports.ts";
 import type { Plan, Present } from "./plan.ts";
 
@@ -30,7 +31,7 @@ export interface Forecast {
 interface World {
   policy: FleetPolicy;
   clusters: Map<string, Cluster>;
-  verdicts: Map<string, Decision["verdict"]>;
+  decisions: Decisions | undefined;
 }
 
 /** What these keys hold back is still stored as a finding. */
@@ -41,12 +42,25 @@ export async function forecastOf({ store }: Fleet, plan: Plan, present: Present)
   const announced = new Set(
     checks.flatMap(({ cluster, module, progress }) => (progress ? `${cluster} ${module}` : [])),
   );
-  const [before, after] = worldsOf(plan, present);
+  const byName = (clusters: Cluster[]): World["clusters"] => new Map(clusters.map((each) => [each.name, each]));
+  const before: World = {
+    policy: present.settings.policy,
+    decisions: present.settings.decisions,
+    clusters: byName(present.clusters),
+  };
+  const after: World = {
+    policy: plan.policy.next,
+    decisions: plan.after.decisions,
+    clusters: byName(plan.after.clusters),
+  };
+  // No file lets these go on.
+  const stopped = new Set(present.spreads.flatMap(({ id, state }) => (state === "running" ? [] : id)));
 
-  function isAllowed({ policy, clusters, verdicts }: World, finding: FleetFinding): boolean {
-    const { module, rule, release, reason } = finding;
-    const [cluster, verdict] = [clusters.get(finding.cluster), verdicts.get(finding.cause)];
-    if (!cluster || verdict === "denied" || modeOf(policy, rule) === "off") return false;
+  function isAllowed({ policy, clusters, decisions }: World, { record, finding, change }: Occurrence): boolean {
+    const [{ module }, { rule, release, reason }] = [record, finding];
+    const [cluster, verdict] = [clusters.get(record.cluster), rulingOn(decisions, change, rule)?.verdict];
+    if (!cluster || verdict === "denied" || verdict === "doubted" || stopped.has(change.id)) return false;
+    if (modeOf(policy, rule) === "off") return false;
     if (exceptionFor(policy, finding) !== undefined) return false;
     if (reason === "held" && verdict !== "approved") return false;
     if (reason === "needs-revert-edits" && !policy.revertEdits) return false;
@@ -58,42 +72,24 @@ export async function forecastOf({ store }: Fleet, plan: Plan, present: Present)
     );
   }
 
-  const isPlanned = ({ outcome, reason }: FleetFinding): boolean =>
+  const isPlanned = ({ outcome, reason }: Finding): boolean =>
     outcome === "planned" || outcome === "failed" || reason === "held";
-  const isWithheld = ({ reason, rule }: FleetFinding): boolean =>
+  const isWithheld = ({ reason, rule }: Finding): boolean =>
     reason === "excepted" ||
     reason === "needs-revert-edits" ||
     (reason === "policy" && modeOf(before.policy, rule) === "observe");
-  const turning = (from: World, to: World, isOfKind: (finding: FleetFinding) => boolean): Repairs[] =>
-    repairsIn(present.findings.filter((each) => isOfKind(each) && !isAllowed(from, each) && isAllowed(to, each)));
+  const turning = (from: World, to: World, isOfKind: (finding: Finding) => boolean): Repairs[] =>
+    repairsIn(
+      findingsIn(
+        present.found.filter((each) => isOfKind(each.finding) && !isAllowed(from, each) && isAllowed(to, each)),
+      ),
+    );
   return {
     allows: turning(before, after, isPlanned),
     mayAllow: turning(before, after, isWithheld),
     stops: turning(after, before, isPlanned),
     unforeseen: unforeseenKeys(plan, before.policy),
   };
-}
-
-function worldsOf(plan: Plan, { settings, clusters }: Present): [World, World] {
-  const verdicts = Object.entries(settings.decisions ?? {}).flatMap(([cause, { verdict, changes = [] }]) =>
-    [cause, ...changes.map(({ id }) => id)].map((id) => [id, verdict] as const),
-  );
-  const before = {
-    policy: settings.policy,
-    clusters: new Map(clusters.map((cluster) => [cluster.name, cluster])),
-    verdicts: new Map(verdicts),
-  };
-  const changed = new Map(plan.clusters.map(({ name, next }) => [name, next.mode]));
-  const withMode = (cluster: Cluster): Cluster => {
-    const mode = changed.get(cluster.name) ?? cluster.mode;
-    return { ...cluster, mode: mode === "inherit" ? undefined : mode };
-  };
-  const after = {
-    policy: plan.policy.next,
-    clusters: new Map(clusters.map((cluster) => [cluster.name, withMode(cluster)])),
-    verdicts: new Map([...verdicts, ...plan.decisions.map(({ cause, verdict }) => [cause, verdict] as const)]),
-  };
-  return [before, after];
 }
 
 function repairsIn(findings: FleetFinding[]): Repairs[] {

@@ -66,6 +66,8 @@ export class Collections {
   readonly table: Table;
   /** `readSettings` parses them. Here any object will do, so that settings which cannot be read can be replaced. */
   readonly settings: Of<Record<string, unknown>, never>;
+  /** Names that a settings file has set to `observe` before they were registered. */
+  readonly setAside: Of<{ names: string[] }, never>;
   /** The appliers that published modules name. */
   readonly appliers: Of<{ names: string[] }, never>;
   /** The modules that have a published version. Version 0.1 kept no such list. */
@@ -98,6 +100,10 @@ export class Collections {
     this.settings = new Collection(table, {
       schema: z.record(z.string(), z.unknown()),
       key: () => ({ partition: PARTITIONS.settings, sort: "settings" }),
+    });
+    this.setAside = new Collection(table, {
+      schema: z.object({ names: z.array(z.string()) }),
+      key: () => ({ partition: PARTITIONS.settings, sort: "set-aside" }),
     });
     this.appliers = new Collection(table, {
       schema: z.object({ names: z.array(z.string()) }),

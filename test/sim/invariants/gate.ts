@@ -23,7 +23,9 @@ export function watchGate({ aws, clock, commands }: SimulatedFleet) {
     if ([...holds, ...cluster.holds].some(covers)) return "a hold lasts";
     const modes = [cluster.mode, policy.modules[module]];
     const observes = modes.includes("observe") || ![...modes, policy.mode].includes("enforce");
-    if (observes && !commands.some(({ args }) => args[0] === "approve")) return "the mode is observe";
+    const approves = ({ args, invocation }) =>
+      args[0] === "approve" || (args[0] === "apply" && invocation.output.stdout.includes(": approved"));
+    if (observes && !commands.some(approves)) return "the mode is observe";
     const stopped = rollouts.find((id) => ["halted", "aborted"].includes(asOf(`rollout#${id}`, time)?.state));
     return stopped && `rollout ${stopped} is stopped`;
   }

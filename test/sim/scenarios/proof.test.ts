@@ -1,5 +1,6 @@
 // A change goes no further than pods have proven it, whatever its objects are called on each cluster.
 import { describe, expect, test } from "vitest";
+import { ApiError } from "../../../shared/cluster/kube-api.ts";
 import { addAppCluster } from "../world/helm-cluster.ts";
 import { DISCOVERING, helmCluster, reached, SOAK, theCause } from "./releases.ts";
 import { DAY, fleet, HOUR, MINUTE, useSimulation, web } from "./scene.ts";
@@ -30,6 +31,94 @@ test("harm that takes three soaks halts the change when the earlier steps are sa
   await fleet.pass(90 * MINUTE, 2 * MINUTE);
   expect((await fleet.cause("LEDGER")).state).toBe("halted");
   expect(without().length).toBeLessThanOrEqual(1 + 3 + 12);
+});
+
+const unrelated = (index: number) => `${"abcdefghijkl"[index]}zcorp`;
+
+test("under unrelated names, the earlier trials are sampled again before the next, so slow harm stops", async () => {
+  const { without } = await apps(12, (index) => ({ release: unrelated(index), harmsAfter: 5 * SOAK }));
+  await fleet.pass(4 * HOUR, 3 * MINUTE);
+  expect([without().length <= 6, await fleet.needsPerson()]).toEqual([true, true]);
+});
+
+test("under unrelated names, a sound change reaches all", async () => {
+  const { without } = await apps(4, (index) => ({ release: unrelated(index) }));
+  await fleet.pass(2 * HOUR, 5 * MINUTE);
+  expect([without().length, await fleet.needsPerson()]).toEqual([4, false]);
+});
+
+test.each([
+  ["lasts halts the change", () => {}, false],
+  ["ends by itself only delays the change", (canary) => canary.setTrouble("down", false), true],
+  [
+    "ends with an undo halts the change",
+    (canary) => fleet.run("undo", canary.name, "--yes").then(() => canary.setTrouble("down", false)),
+    false,
+  ],
+])("a late regression on the canary that %s", async (_what, next, goesOn) => {
+  const { all, without } = await apps(20, (index) => ({ labels: index === 0 ? CANARY : {} }));
+  await fleet.pass(18 * MINUTE, MINUTE);
+  all[0].setTrouble("down");
+  await fleet.pass(20 * MINUTE, MINUTE);
+  await next(all[0]);
+  await fleet.pass(90 * MINUTE, 2 * MINUTE);
+  expect([fleet.events("halted").length === 0, without().length > 4]).toEqual([goesOn, goesOn]);
+});
+
+test("a denial of a change of owners holds under other names", async () => {
+  await fleet.run("pause");
+  await apps(3, (index) => ({ release: unrelated(index), leftovers: [] }));
+  await fleet.tick();
+  await fleet.run("deny", (await fleet.json("findings")).causes[0].id);
+  await fleet.run("resume");
+  await fleet.pass(HOUR);
+  expect([...fleet.clusters.values()].flatMap(({ writes }) => writes)).toEqual([]);
+});
+
+describe("a key that workloads read", () => {
+  async function readBy(...workloads: string[]) {
+    await fleet.setPolicy(DISCOVERING);
+    const first = await helmCluster("first", { labels: CANARY });
+    for (const { deployer } of [first, await helmCluster("second")]) {
+      for (const reader of workloads.map((name) => web(name))) {
+        reader.spec.template.spec.containers[0].envFrom = [{ configMapRef: { name: "settings" } }];
+        deployer.create(reader, "operator");
+      }
+    }
+    return first.cluster;
+  }
+
+  test("is proven only once each of them has started a pod", async () => {
+    const cluster = await readBy("billing", "mail");
+    await fleet.pass(30 * MINUTE);
+    for (const [name, expected] of [
+      ["mail", ["first"]],
+      ["billing", ["first", "second"]],
+    ]) {
+      cluster.server.delete(`Pod shop/${name}-pod`);
+      cluster.reconcile();
+      await fleet.pass(2 * HOUR, 5 * MINUTE);
+      expect(reached()).toEqual(expected);
+    }
+  });
+
+  test("is not proven by old pods that could not be listed at the write", async () => {
+    await readBy("billing");
+    let isForbidden = true;
+    for (const { server } of fleet.clusters.values()) {
+      const list = server.list.bind(server);
+      server.list = (resource, options) => {
+        if (isForbidden && resource.kind === "Pod") throw new ApiError(403, "pods is forbidden");
+        return list(resource, options);
+      };
+    }
+    await fleet.pass(10 * MINUTE);
+    await fleet.run("approve", (await theCause()).id);
+    await fleet.pass(HOUR, 4 * MINUTE);
+    isForbidden = false;
+    await fleet.pass(3 * HOUR, 10 * MINUTE);
+    expect(fleet.aws.table.documents("state#first", "change#").map(({ state }) => state)).toContain("unproven");
+  });
 });
 
 test("a denial holds under other names, and beside another leftover, which is repaired", async () => {

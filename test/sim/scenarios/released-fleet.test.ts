@@ -4,7 +4,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { fleetCommands } from "../../frozen/fleet-commands.ts";
-import { lostKeys, sample } from "../../frozen/samples.ts";
+import { sample as frozenSample, lostKeys } from "../../frozen/samples.ts";
 import { needsRealServices } from "../../pipeline/support/frozen-commands.ts";
 import { keyOf } from "../world/api-server.ts";
 import { Deployer } from "../world/deployer.ts";
@@ -13,7 +13,8 @@ import { DAY, file, fleet, HOUR, invariants, MINUTE, startAfresh, useSimulation 
 
 useSimulation();
 
-async function loadReleasedFleet({ folder = "fleet", isDelivering = true } = {}): Promise<void> {
+async function loadReleasedFleet({ folder = "fleet", isDelivering = true, edit = (text) => text } = {}): Promise<void> {
+  const sample = (name) => JSON.parse(edit(JSON.stringify(frozenSample(name))));
   startAfresh({ start: sample(`${folder}/clock.json`).now });
   const { table, bucket, work, kubeconfigs, notifications } = fleet.aws;
   for (const queue of isDelivering ? [] : [work, notifications]) queue.onVisible = () => {};
@@ -102,6 +103,16 @@ describe("with causes", () => {
     expect([await fleet.needsPerson(), fleet.functions.errors]).toEqual([true, []]);
   });
 
+  test("its halt holds for a published module whose name ends in a number", async () => {
+    await loadReleasedFleet({ folder: "causes", edit: (text) => text.replaceAll(/\bcart\b/g, "cart-1") });
+    const idOfCause = async () => (await fleet.cause("LEDGER")).id;
+    const before = await idOfCause();
+    await fleet.pass(5 * MINUTE, MINUTE);
+    await fleet.run("check", "eu-1");
+    await fleet.pass(HOUR);
+    expect([await idOfCause(), (await fleet.cause("LEDGER")).state]).toEqual([before, "halted"]);
+  });
+
   test("harm in the soak that it left halts that repair", async () => {
     await upgrade();
     const canary = fleet.clusters.get("canary");
@@ -133,7 +144,7 @@ test("a repair that it made can be undone", async () => {
 
 test("the commands print every JSON key that the release printed", async () => {
   await loadReleasedFleet({ isDelivering: false });
-  const frozen = sample("printed/fleet.json");
+  const frozen = frozenSample("printed/fleet.json");
   const commands = fleetCommands({
     kubeconfig: "unused",
     manifest: file({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "shop" } }),

@@ -259,3 +259,35 @@ describe("a policy that allows more", () => {
     expect((await fleet.json("policy", "show")).policy.rules["orphaned-field"]).toBe("observe");
   });
 });
+
+describe.each(["undo --yes", "abort"])("after rollout %s, a change that was spreading", (words) => {
+  const [step, ...flags] = words.split(" ");
+  const left = step === "abort" ? ["canary"] : [];
+
+  test("stays out of the next version", async () => {
+    await faultyFleet();
+    await notify();
+    await fleet.run("rollout", step, "shop@2", ...flags);
+    await fleet.pass(30 * MINUTE);
+    await publishSameAsThree();
+    await notify(["canary", "prod"], "3");
+    await fleet.pass(HOUR);
+    expect([repaired(), (await fleet.cause("volumes")).state]).toEqual([left, "stopped"]);
+  });
+
+  test("stays out when the same policy is set again, until that rollout is resumed", async () => {
+    await faultyFleet({ policy: { mode: "observe" } });
+    await notify();
+    const { rollout } = await fleet.json("enforce");
+    await fleet.pass(4 * MINUTE, MINUTE);
+    await fleet.run("rollout", step, rollout, ...flags);
+    await fleet.pass(30 * MINUTE);
+    const again = await fleet.json("enforce");
+    await fleet.pass(HOUR);
+    expect(repaired()).toEqual(left);
+
+    await fleet.run("rollout", "resume", again.rollout);
+    await fleet.pass(HOUR);
+    expect(repaired()).toEqual([...left, "prod"]);
+  });
+});

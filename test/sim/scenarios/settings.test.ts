@@ -4,8 +4,9 @@ import { load } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { openFindingsCounter } from "../../../shared/fleet/operate/open-findings.ts";
 import { settingsFileJsonSchema } from "../../../shared/fleet/settings/file.ts";
+import { addAppCluster } from "../world/helm-cluster.ts";
 import { DISCOVERING, helmCluster, helmClusters, reached, theCause, untilFirstRepair } from "./releases.ts";
-import { cluster, config, file, fleet, HOUR, keyDropped, MINUTE, useSimulation } from "./scene.ts";
+import { cluster, config, file, fleet, HOUR, keyDropped, MINUTE, startAfresh, useSimulation } from "./scene.ts";
 
 useSimulation();
 
@@ -107,10 +108,96 @@ describe("a settings file", () => {
     expect([(await exported()).decisions[cause].verdict, await statusOf("plan", "-f", path)]).toEqual(["denied", 0]);
   });
 
+  test("brings its denials and its mode observe to a new stack, before any cluster is there", async () => {
+    await observed(1);
+    await fleet.run("deny", (await theCause()).id);
+    await fleet.run("mode", "prod-0", "observe");
+    await fleet.run("enforce");
+    const path = file(await fleet.run("export"));
+
+    startAfresh();
+    await fleet.run("apply", "-f", path);
+    expect([await statusOf("plan", "-f", path), (await exported()).clusters]).toEqual([
+      0,
+      { "prod-0": { mode: "observe" } },
+    ]);
+    const [observing] = await helmClusters("prod", 2);
+    await fleet.pass(HOUR);
+    expect([reached(), observing.cluster.writes, (await theCause()).state]).toEqual([[], [], "denied"]);
+  });
+
+  test("is refused whole if it denies a cause of which nothing is known", async () => {
+    const path = file({ policy: { mode: "enforce" }, decisions: { "3f9a61c07b2e": { verdict: "denied" } } });
+    await expect(fleet.run("apply", "-f", path)).rejects.toThrow("cannot be denied");
+    expect((await exported()).policy.mode).toBe("observe");
+  });
+
+  test.each([
+    ["lists their changes", (entry) => entry, false],
+    ["has only their ids", ({ verdict }) => ({ verdict }), true],
+  ])("that %s keeps a denial, where an approved change is of the same cause", async (_what, shape, hasTrace) => {
+    await observed(0);
+    for (const leftovers of [["LEDGER"], ["TRACE"]])
+      await addAppCluster(fleet, `c${fleet.clusters.size}`, { leftovers });
+    await fleet.tick();
+    await fleet.run("deny", (await fleet.cause("LEDGER")).id);
+    await fleet.run("approve", (await fleet.cause("TRACE")).id);
+    const entries = Object.entries((await exported()).decisions).map(([id, entry]) => [id, shape(entry)]);
+
+    startAfresh();
+    await observed(0);
+    const { has } = await addAppCluster(fleet, "c0", { leftovers: ["LEDGER", "TRACE"] });
+    await fleet.tick();
+    await fleet.run("apply", "-f", file({ decisions: Object.fromEntries(entries) }));
+    await fleet.pass(HOUR);
+    expect([has("LEDGER"), has("TRACE")]).toEqual([true, hasTrace]);
+  });
+
+  test.each([true, false])("that goes back to observe does as planned, if it lists an approval: %s", async (lists) => {
+    await fleet.setPolicy(DISCOVERING);
+    await helmClusters("prod", 3);
+    await untilFirstRepair();
+    const { id } = await theCause();
+    await fleet.run("approve", id);
+    const { policy, decisions } = await exported();
+    const path = file({ policy: { ...policy, mode: "observe" }, decisions: lists ? decisions : {} });
+    const { forecast } = await fleet.json("apply", "-f", path);
+    await fleet.pass(HOUR);
+    expect([forecast.stops.some((each) => each.id === id), reached().length]).toEqual([!lists, lists ? 3 : 1]);
+  });
+
+  test("may enforce a rule together with a cluster, and plan refuses what apply would", async () => {
+    await observed(2);
+    const policy = { ...(await exported()).policy, rules: { "orphaned-field": "enforce" } };
+    expect(await statusOf("plan", "-f", file({ policy })).catch(() => 2)).toBe(2);
+    await fleet.run("apply", "-f", file({ policy, clusters: { "prod-1": { mode: "enforce" } } }));
+    await fleet.pass(HOUR);
+    expect(reached()).toEqual(["prod-1"]);
+  });
+
+  test.each([
+    ["clusters:\n  a: { mode: observe }\nclusters: {}", /line 3.*comes twice/],
+    ['{"clusters": {"a": {"mode": "observe"}, "a": {}}}', /line 1.*comes twice/],
+    ["decisions:\n  012345670123: { verdict: denied }", /line 2.*012345670123.*quotes/],
+    ["clusters: { no: { mode: observe } }", /key no would be read as false/],
+    ["decisions: { 3f9a: { verdict: denied } }", /decisions.3f9a: an id has 12 hex digits/],
+  ])("that would lose an entry is refused: %j", async (text, message) => {
+    await expect(fleet.run("plan", "-f", file(text))).rejects.toThrow(message);
+  });
+
   test("with a label that YAML does not read as text is refused, with the place", async () => {
     const path = file("clusters:\n  prod: { labels: { ring: 1.10 } }");
     await expect(fleet.run("plan", "-f", path)).rejects.toThrow(/clusters.prod.labels.ring: .*quotes/);
   });
+});
+
+test("observe takes back the approvals of a fleet that observes already", async () => {
+  await observed(3);
+  await fleet.run("approve", (await theCause()).id);
+  const first = await untilFirstRepair();
+  await fleet.run("observe");
+  await fleet.pass(HOUR);
+  expect(reached()).toEqual([first]);
 });
 
 test("each decision is kept once, with its caller, reason and time, and a refused one is not", async () => {

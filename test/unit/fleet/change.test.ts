@@ -5,7 +5,7 @@ function change({ cluster = "eu-1", release = "shop", name = "web", variable = "
   const path = `.spec.template.spec.containers[name="${release}"].env[name="${variable}"]`;
   const object = { apiVersion: "apps/v1", kind: "Deployment", namespace: `ns-${cluster}`, name };
   const repair = { rule: "orphaned-field", object, paths: [path], changes: [{ path, before: "1", after }], ...rest };
-  return changeOf({ cluster, module: release }, repair);
+  return changeOf({ cluster, module: release, isPublished: false }, repair);
 }
 
 test.each([
