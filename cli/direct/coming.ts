@@ -12,6 +12,8 @@ export interface ComingVersion {
   clusters?: Cluster[];
   /** It has a chart, whose values depend on a release that was not named. */
   needsRelease?: boolean;
+  /** Values from Secrets that have gone into the renderings so far, and that no output may hold. */
+  secrets?: string[];
   /** Rendered once for each cluster, so that a random value in a chart stays the same. */
   on(cluster: Cluster, api: KubeClient, release?: ReleaseName): Promise<Upgrade[]>;
 }

@@ -1,4 +1,5 @@
 import { remember } from "../../shared/basics/collections.ts";
+import { KindLists } from "../../shared/cluster/kind-lists.ts";
 import type { KubeApi } from "../../shared/cluster/kube-api.ts";
 import { Resources } from "../../shared/cluster/resources.ts";
 import { groupOf, identityOf, type KubeObject, type ObjectRef, versionOf } from "../../shared/fields/object.ts";
@@ -6,6 +7,7 @@ import { groupOf, identityOf, type KubeObject, type ObjectRef, versionOf } from 
 export interface LiveObjects {
   /** Nothing if it does not exist, or its kind is not served. It is read in the version given, if that is served. */
   get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  lists: KindLists;
 }
 
 /** Reads each object once. */
@@ -13,6 +15,7 @@ export function liveObjectsOf(api: KubeApi): LiveObjects {
   const resources = new Resources(api);
   const read = new Map<string, Promise<KubeObject | undefined>>();
   return {
+    lists: new KindLists(api, resources),
     get: ({ apiVersion, kind, namespace, name }) =>
       remember(read, identityOf({ apiVersion, kind, namespace, name }), async () => {
         const resource = await resources.find({ type: kind, group: groupOf(apiVersion) }, versionOf(apiVersion));

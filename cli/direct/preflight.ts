@@ -56,7 +56,8 @@ async function askClusters(options: DirectOptions, policy: Policy): Promise<Clus
     cluster
       .use(async (api) => ({ cluster: cluster.name, ...(await ask(question, cluster, api)) }))
       .catch((error: unknown) => unknown(cluster.name, error));
-  return pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
+  const results = await pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
+  return withoutSecrets(results, coming?.secrets ?? []);
 }
 
 function unknown(cluster: string, error: unknown): ClusterPreflight {

@@ -98,9 +98,11 @@ export async function runOnClusters(
     const found: Finding[] = [];
     const passOver = async (api: KubeClient, scope: Scope, upgrade: Upgrade): Promise<ClusterResult> => {
       const asked = requestFor(job, cluster, api, scope, upgrade);
-      const { warnings = [], ...seen } = options.argocd
-        ? await (await import("./argocd/running.ts")).withRunning(asked)
-        : {};
+      const {
+        warnings = [],
+        failures = [],
+        ...seen
+      } = options.argocd ? await (await import("./argocd/running.ts")).withRunning(asked) : {};
       const request: PassRequest = {
         ...asked,
         ...seen,
@@ -117,6 +119,7 @@ export async function runOnClusters(
       if (result.settled.length === 0 && scope.of === "release" && result.failures.length === 0)
         throw new Error(`${describeRelease(scope.release)} does not exist, or its record cannot be read`);
       result.warnings.push(...warnings);
+      result.failures.push(...failures);
       const expectsUpgrade = job.isRepairing || inputs.coming !== undefined;
       return { ...resultOf(cluster.name, scope, result, inputs.targets.length > 0), expectsUpgrade };
     };
@@ -140,7 +143,7 @@ export async function runOnClusters(
     }
   };
   const results = await pMap(clusters, runOn, { concurrency: CLUSTERS_AT_ONCE }).finally(progress.stop);
-  return withoutSecrets(results, secretsOf(options)).map((result) => ({
+  return withoutSecrets(results, secretsOf(options, inputs.coming)).map((result) => ({
     ...result,
     findings: result.findings.map((each) => shown(each, options)),
   }));

@@ -89,5 +89,7 @@ function namesIn(value: unknown): string[] {
   );
 }
 
-export const secretsOf = ({ command, set = [] }: DirectOptions): string[] =>
-  command?.secrets ?? valuesGiven(set.map((value) => ({ name: "set", value })));
+export const secretsOf = ({ command, set = [] }: DirectOptions, coming?: { secrets?: string[] }): string[] => [
+  ...(command?.secrets ?? valuesGiven(set.map((value) => ({ name: "set", value })))),
+  ...(coming?.secrets ?? []),
+];

@@ -9,7 +9,7 @@ import type { ManifestOptions } from "../../shared/formats/manifests.ts";
 import type { KubeClient } from "../../shared/kube/client.ts";
 import { isChart, needsName, UNNAMED } from "../input/chart.ts";
 import { hasKustomization } from "../input/kustomization.ts";
-import { readManifests } from "../input/manifest-files.ts";
+import { hasNestedManifests, readManifests } from "../input/manifest-files.ts";
 import { rereadable, scratchFile } from "../input/scratch.ts";
 import { flagsOf } from "../terminal/shell.ts";
 import type { Cluster } from "./clusters.ts";
@@ -40,7 +40,11 @@ export async function readUpgradeTo(given: DirectOptions, reading: ManifestOptio
   const plain = files.length > 0 ? await readManifests(files, { ...reading, onLeftOut }) : [];
   const options = { ...given, values: values && (await Promise.all(values.map(rereadable))) };
   const isBuilt = charts.length > 0 || (await Promise.all(files.map(hasKustomization))).includes(true);
-  const origin: Upgrade["origin"] = isBuilt ? "built" : "files";
+  const origin: Upgrade["origin"] = isBuilt
+    ? "built"
+    : (await Promise.all(files.map(hasNestedManifests))).includes(true)
+      ? "nested files"
+      : "files";
   const rendered = new Map<string, Promise<Upgrade[]>>();
   return {
     needsRelease: charts.length > 0 && !given.helmRelease,

@@ -1,5 +1,5 @@
 import { readdir, realpath, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { sameJson } from "../../shared/basics/json.ts";
 import { identityOf, type KubeObject, refOf } from "../../shared/fields/object.ts";
 import { cannotRead } from "../../shared/formats/file-error.ts";
@@ -111,6 +111,11 @@ function refuseVariants(folder: string, parts: Part[]): void {
       seen.set(key, namesakes);
     }
   }
+}
+
+export async function hasNestedManifests(path: string): Promise<boolean> {
+  const files = (await isFolder(path)) ? await readdir(path, { recursive: true }) : [];
+  return files.some((file) => file.includes(sep) && !/(^|[\\/])\./.test(file) && MANIFEST_FILE.test(file));
 }
 
 async function isFolder(path: string): Promise<boolean> {

@@ -6,7 +6,7 @@ const DUMP = /['"]?(?:\{\\*"|&\{|map\[)(?:.*[}\]]['"]?|.*)/g;
 const QUOTED = /(?<!\w)(?:"(?:[^"\\]|\\.)*"|'.*?'(?!\w)|`[^`]*`)/g;
 /** What follows these words names something: a file, a kind, a field, an object or a flag. */
 const BEFORE_A_NAME =
-  /\b(?:at|chart|decode|executing|field|file|for|from|function|group|kind|matching|name:?|namespace:?|object|path|recognize|release|resource|template|try|user|validating|var|version) $/i;
+  /\b(?:at|chart|decode|executing|field|file|for|from|function|group|kind|matching|name:?|namespace:?|object|path|project|recognize|release|resource|template|try|user|validating|var|version) $/i;
 
 /** `args` are the words that the program was given, which it may quote back. */
 export function errorIn(printed: string, args: string[]): string {

@@ -107,7 +107,7 @@ export interface Source {
   /** The settings of `source` whose effect on `object`, or on any object, is not modelled. */
   notModelled?(config: Config, object?: KubeObject): string[];
   /** What the user can do about files that lack what `source` adds to them, such as values or patches. */
-  howToRender?(source: KubeObject, coming: KubeObject[], isBuilt: boolean): string | undefined;
+  howToRender?(source: KubeObject, coming: KubeObject[], origin: Origin): string | undefined;
   /** The release that is removed if `source` is deleted, or changed to `coming`. */
   removes?(source: KubeObject, coming: KubeObject | undefined): Removal | undefined;
   /** What else is amiss, though the last attempt succeeded. `read` gives a listed object with its manifest. */
@@ -135,6 +135,9 @@ export interface SharedSettings {
   isElsewhere: boolean;
 }
 
+/** A coming version that the deployer has not rendered itself: the user's files, with subfolders or not, or a build. */
+export type Origin = "files" | "nested files" | "built";
+
 export interface Compared {
   live: KubeObject;
   manifest: KubeObject | undefined;
@@ -144,6 +147,8 @@ export interface Removal {
   release: Release;
   /** Such as "HelmRelease shop/web is deleted". */
   why: string;
+  /** Its objects are on another cluster. */
+  isElsewhere: boolean;
   /** `isRewritten` says that the upgrade which removes the release writes the object itself. */
   spares(live: KubeObject, isRewritten: boolean): boolean;
 }

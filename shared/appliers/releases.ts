@@ -85,6 +85,8 @@ export interface Listed extends ObjectRef {
   isComing?: boolean;
   /** It need not exist, as with a Job that has been cleaned up. */
   isOptional?: boolean;
+  /** The list may be ahead of what runs, so its absence is in doubt. */
+  mayBeNew?: boolean;
 }
 
 export interface Desired {

@@ -166,8 +166,7 @@ export class SourceReleases implements Releases {
     const writeOf = (located: Located): Write =>
       this.#writeOf(question, config, located, running.get(identityOf(refOf(located.manifest))));
     if (profile.upgrade) {
-      const advice =
-        source && question.origin && profile.source?.howToRender?.(source, manifests, question.origin === "built");
+      const advice = source && question.origin && profile.source?.howToRender?.(source, manifests, question.origin);
       if (advice) return untriedUpgrade(release, advice);
       const upgrade = await profile.upgrade({ view: this.#view, question, config, writeOf });
       return { ...upgrade, unchecked: [...doubtsAbout(profile, config, problem), ...(upgrade.unchecked ?? [])] };

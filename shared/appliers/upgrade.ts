@@ -4,7 +4,7 @@ import type { DryRunApi } from "../cluster/dry-run-api.ts";
 import type { Address, ApiError } from "../cluster/kube-api.ts";
 import type { Edit } from "../fields/edit.ts";
 import type { KubeObject, ObjectRef } from "../fields/object.ts";
-import type { AppliedBy, Config, Deployer } from "./applier.ts";
+import type { AppliedBy, Config, Deployer, Origin } from "./applier.ts";
 import type { Release, ReleaseRecord } from "./release.ts";
 import type { ClusterView } from "./releases.ts";
 import type { UpgradeOptions } from "./upgrade-options.ts";
@@ -33,8 +33,7 @@ export interface Question {
   running?: KubeObject[] | undefined;
   /** Some of the coming version could not be read, so what it seems to drop may stay. */
   isPartial: boolean;
-  /** Set if `coming` is not the deployer's own rendering: it is the user's files, or was built from those. */
-  origin?: "files" | "built" | undefined;
+  origin?: Origin | undefined;
   defaultNamespace: string;
   options?: UpgradeOptions | undefined;
   serverSide?: boolean | undefined;

@@ -57,10 +57,15 @@ export async function faultsOf(context: PassContext, live: LiveObject): Promise<
 /** For an object that does not exist. A list that has changed since it was read proves nothing. */
 export async function faultsOfAbsence(context: PassContext, object: ObjectRef): Promise<Fault[]> {
   const faults: Fault[] = [];
-  for (const { account } of ((await context.accounts.listersOf(object)) ?? []).filter(mustExist)) {
+  for (const { account, entry } of ((await context.accounts.listersOf(object)) ?? []).filter(mustExist)) {
     const { version: _, ...release } = account.release;
     if (!(await account.isCurrent())) {
       context.noteGap(whileUpgrading(release, "pending"));
+      continue;
+    }
+    if (entry.mayBeNew) {
+      const why = "it does not exist, and only a revision that is not synced yet may have it";
+      context.noteGap({ reason: "not-compared", detail: `${describeRef(object)} (${why})` });
       continue;
     }
     const { dataIn, precious } = kindOf(object);

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../basics/json.ts";
+import { dig, type JsonObject, listAt } from "../basics/json.ts";
 
 export type ManagedFieldsEntry = {
   manager?: string;
@@ -58,3 +58,6 @@ export function controllerOf({ metadata }: KubeObject): { kind: string; name: st
 export function isSecret({ apiVersion, kind }: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
   return apiVersion === "v1" && kind === "Secret";
 }
+
+export const isOwnedBy = (object: KubeObject, { metadata: { uid } }: KubeObject): boolean =>
+  listAt(object, "metadata", "ownerReferences").some((owner) => dig(owner, "uid") === uid);

@@ -230,7 +230,69 @@ describe("Argo CD", () => {
       coming: [plain("Secret", { data: { a: "++++++++" } })],
       said: "pass, overwritten shop!",
     },
+    {
+      name: "automatic pruning follows a sync without --prune",
+      ...dropsClaim,
+      spec: { syncPolicy: { automated: { prune: true } } },
+      options: {},
+      said: "pass, deleted data!",
+    },
+    { name: "files in subfolders are not read", coming: [web(2)], origin: "nested files", said: "unknown" },
   ])("$name", playing(imitateArgoCd, application));
+
+  test("what it lists is pruned, whichever label tracks it", async ({ scene }) => {
+    await imitateArgoCd(scene, [configMap({}), claim()]);
+    const untracked = { metadata: { annotations: { "argocd.argoproj.io/tracking-id": null } } };
+    await scene.patch(claim(), untracked, "argocd-controller");
+    expect((await foretell(scene, [configMap({})])).said).toBe("pass");
+    await scene.patch(configMap({}), untracked, "argocd-controller");
+    const options = { deployer: "argocd", release: { deployer: "argocd", name: scene.namespace }, prunes: {} };
+    expect((await foretell(scene, [configMap({})], { options })).said).toContain("deleted data!");
+  });
+
+  test("a child that is pruned or changed is followed, through an ApplicationSet and to another cluster", async ({
+    scene,
+  }) => {
+    const set = (generators) => ({ ...application("set"), kind: "ApplicationSet", spec: { generators } });
+    await imitateArgoCd(scene, [configMap({}), set([])]);
+    const { apiVersion, kind, metadata } = await scene.get(set([]));
+    const ownerReferences = [{ apiVersion, kind, name: "set", uid: metadata.uid }];
+    await configure(scene, {
+      ...application("far", { destination: { name: "spoke" } }),
+      metadata: { name: "far", ownerReferences, finalizers: ["resources-finalizer.argocd.argoproj.io"] },
+    });
+    expect((await foretell(scene, [configMap({})])).said).toBe("pass, deleted far!, deleted set");
+    expect((await foretell(scene, [configMap({}), set([])])).said).toBe("pass");
+    expect((await foretell(scene, [configMap({}), set([{ list: {} }])])).said).toBe("unknown");
+  });
+
+  test("a namespace that it creates must be permitted", async ({ scene }) => {
+    const destination = { server: "https://kubernetes.default.svc", namespace: `${scene.namespace}-new` };
+    await configure(scene, application(scene.namespace, { destination, ...syncing("CreateNamespace=true") }));
+    const options = { deployer: "argocd", release: { deployer: "argocd", name: scene.namespace } };
+    await configure(scene, project());
+    expect((await foretell(scene, [configMap({})], { options })).said).toBe("pass");
+    await configure(scene, project({ clusterResourceWhitelist: undefined }));
+    expect((await foretell(scene, [configMap({})], { options })).said).toBe("fail");
+  });
+
+  test("after a selective sync an absent object is in doubt, and a revert ends a failure", async ({ scene }) => {
+    const { status } = await imitateArgoCd(scene, [configMap({}), plain("ServiceAccount", {})]);
+    const scanned = async (spec, more) => {
+      await configure(scene, { ...application(scene.namespace, spec), status: { ...status, ...more } });
+      const { said, coverage } = await scene.scan(FOUND);
+      return [...said, ...coverage.skipped.map(({ reason }) => reason).filter((each) => each !== "unknown-applier")];
+    };
+    const operationState = { ...status.operationState, phase: "Failed", syncResult: { revision: "2" } };
+    expect(await scanned({}, { operationState })).not.toContain("reported failed-release");
+    expect(await scanned({}, { operationState, sync: { status: "OutOfSync", revision: "2" } })).toContain(
+      "reported failed-release",
+    );
+    await scene.delete(configMap({}));
+    const ahead = { sync: { status: "OutOfSync", revision: "2" } };
+    expect(await scanned({}, ahead)).not.toContain("not-compared");
+    expect(await scanned(syncing("ApplyOutOfSyncOnly=true"), ahead)).toContain("not-compared");
+  });
 
   test("a project refuses a kind, and an Application on a hub cannot be seen", async ({ scene }) => {
     const source = await imitateArgoCd(scene, [web(1)]);
@@ -393,6 +455,8 @@ describe("Flux", () => {
     expect(await saidOf(helmRelease("shop", { releaseName: "store" }))).toBe("pass, deleted data!");
     expect(await saidOf(helmRelease("shop", chart("store")))).toBe("pass, deleted data!");
     expect(await saidOf(helmRelease("shop", chart("shop")))).toBe("pass");
+    const invalid = annotated(helmRelease("shop"), { [`${FLUX}/force`]: "enabled", "not a key": "" });
+    expect(await saidOf(invalid)).toBe("fail, deleted data!, deleted shop");
   });
 });
 

@@ -78,6 +78,8 @@ describe("Argo CD", () => {
     await expectRefused(command([web(2), configMap({})]), "does not permit", "not valid");
     await app.configure(revision, { syncPolicy: { automated: {} } });
     await expectRefused(command([web(2)]), "auto-sync is on", "auto-sync currently set");
+    const dryRun = command([web(3)], "--dry-run");
+    expect(await ask(dryRun)).toBe("pass: ");
     expect(await ask(["argocd", "app", "sync", "refusals", `--server=${LOOPBACK}:${await freePorts(1)}`])).toMatch(
       /^unknown: .*refused/,
     );
@@ -222,7 +224,7 @@ describe("Flux", () => {
     expect(
       await ask([values, helmRelease("shop", { ...inGit, valuesFrom: [{ kind: "Secret", name: "shop" }] })]),
     ).toMatch(/fail: .*immutable/);
-    const patches = [{ target: { kind: "Deployment" }, patch: "[{op: add, path: /spec/replicas, value: -1}]" }];
+    const patches = [{ target: { kind: "Deployment" }, patch: "- {op: add, path: /spec/replicas, value: -1}" }];
     expect(await ask([helmRelease("shop", { ...inGit, postRenderers: [{ kustomize: { patches } }] })])).toMatch(
       /fail: .*replicas/,
     );
@@ -257,5 +259,67 @@ describe("Flux", () => {
     };
     expect(await ask([repository, helmRelease("shop")], {})).toBe("flux,helm pass: ");
     server.close();
+  }, 300_000);
+
+  test("what a build changes indirectly is followed or said, and no Secret's value is shown", async () => {
+    const actors = await Actors.inNewNamespace(hub, "inputs");
+    const product = new Product(hub, { PATH: process.env.PATH, HOME: hub.folder });
+    const chart = {
+      ...CHART("1.0.0"),
+      "charts/shop/templates/url.yaml": dump(configMap({ url: "{{ .Values.url }}" })),
+    };
+    await runTool(hub, "helm", [
+      "install",
+      "shop",
+      join(checkout(chart), "charts/shop"),
+      "-ninputs",
+      "--set=part=back",
+    ]);
+    await actors.apply(plain("Secret", { stringData: { A: "hunter2", url: "hunter3" } }, { name: "private" }));
+    const [values, variables] = [
+      configMap({ "values.yaml": "part: back" }, { name: "values" }),
+      configMap({ B: "1" }, { name: "variables" }),
+    ];
+    const release = (more = {}, ...valuesFrom) =>
+      helmRelease("shop", {
+        chart: { spec: { chart: "./charts/shop", sourceRef: { kind: "GitRepository", name: "main" } } },
+        valuesFrom: [{ kind: "ConfigMap", name: "values", optional: true }, ...valuesFrom],
+        ...more,
+      });
+    const substituteFrom = [
+      { kind: "Secret", name: "private" },
+      { kind: "ConfigMap", name: "variables" },
+    ];
+    await imitateFlux(actors, [values, variables, release()], { path: "./apps/prod", postBuild: { substituteFrom } });
+    const ask = (objects, files = {}) => {
+      const text = objects.map((each) => dump(each, { skipInvalid: true })).join("---\n");
+      const folder = join(checkout({ ...chart, ...files, "apps/prod/all.yaml": text }), "apps/prod");
+      return product.preflight(["--kustomization=inputs/inputs", `--upgrade-to=${folder}`]);
+    };
+
+    const strays = {
+      "apps/prod/.sops.yaml": "a: 1",
+      "apps/prod/notes.yaml": "a: 1",
+      ".sourceignore": "/apps/prod/notes.yaml",
+    };
+    expect(wordsOf(await ask([values, variables, release()], strays))).toBe("pass: ");
+    expect(wordsOf(await ask([variables, release()]))).toMatch(/^fail: .*immutable/);
+    expect(wordsOf(await ask([values, { ...variables, data: { B: "2" } }, release()]))).toMatch(
+      /^unknown: .*builds again/,
+    );
+    const fromSecret = { kind: "Secret", name: "private", valuesKey: "url", targetPath: "url" };
+    const shown = JSON.stringify(
+      await ask([values, variables, release({ values: { a: "$".concat("{A}") } }, fromSecret)]),
+    );
+    expect(shown).toContain(".data.url");
+    expect(shown).not.toContain("hunter");
+
+    await imitateFlux(actors, [values, variables], { path: "./apps/prod", postBuild: { substituteFrom } });
+    await actors.patch(release(), { metadata: { labels: { "kustomize.toolkit.fluxcd.io/name": "other" } } }, "user", {
+      type: "merge",
+    });
+    expect(wordsOf(await ask([{ ...values, data: { "values.yaml": "part: side" } }, variables]))).toMatch(
+      /^fail: .*immutable/,
+    );
   }, 300_000);
 });

@@ -76,11 +76,11 @@ export class ArgoCdLogin {
    * Whether it deploys to the cluster of `api`, which names cannot show: two clusters often have the same ones.
    * Nothing if it has no object yet.
    */
-  async deploysTo(application: KubeObject, { get }: LiveObjects): Promise<boolean | undefined> {
-    if (isForThisCluster(application) && !(await isKeptElsewhere(application, { get }))) return true;
+  async deploysTo(application: KubeObject, live: LiveObjects): Promise<boolean | undefined> {
+    if (isForThisCluster(application) && !(await isKeptElsewhere(application, live))) return true;
     const { upgradeTo: theirs } = await this.manifests(application, ["--source=live"]);
     const sample = theirs.filter(({ metadata }) => metadata.uid).slice(0, OBJECTS_TO_COMPARE);
-    const ours = await Promise.all(sample.map((each) => get(refOf(each))));
+    const ours = await Promise.all(sample.map((each) => live.get(refOf(each))));
     return sample.length === 0
       ? undefined
       : sample.some(({ metadata }, index) => metadata.uid === ours[index]?.metadata.uid);

@@ -29,9 +29,9 @@ const FLAGS: FlagTable = {
   ],
   choice: ["selector,l=", "project=", "app-namespace,N="],
   rendering: ["revision=", "revisions=", "source-positions=", "source-names=", "local=", "local-repo-root="],
-  modelled: ["prune", "force", "replace", "server-side", "apply-out-of-sync-only", "strategy="],
+  modelled: ["prune", "force", "replace", "server-side", "apply-out-of-sync-only", "strategy=", "dry-run"],
   noEffect: [
-    ...["dry-run", "async", "timeout=", "output,o=", "info=", "assumeYes", "preview-changes", "prompts-enabled"],
+    ...["async", "timeout=", "output,o=", "info=", "assumeYes", "preview-changes", "prompts-enabled"],
     ...[
       "retry-limit=",
       "retry-refresh",
@@ -174,9 +174,9 @@ function whyRefused(command: CommandLine, application: KubeObject): string | und
   const moved = revisionsOf(command, application).find(
     ({ source, revision }) => revision && revision !== targetOf(source),
   );
-  if (!automationOf(application) || !(moved || command.value("local"))) return undefined;
+  if (!automationOf(application) || command.isOn("dry-run") || !(moved || command.value("local"))) return undefined;
   const what = moved ? `it follows ${targetOf(moved.source)}, and not ${moved.revision}` : "it takes no --local";
-  return `Argo CD refuses this sync, since auto-sync is on: ${what}. Change its targetRevision, or turn auto-sync off first.`;
+  return `Argo CD refuses this sync, since auto-sync is on: ${what}. To try it all the same, add --dry-run.`;
 }
 
 /** Without a revision, `argocd app manifests` prints those of the last comparison, and no hooks. */

@@ -1,6 +1,8 @@
 // A Kustomization's coming version, with the cluster behind it.
 
 import { flux } from "../../../shared/appliers/flux/flux.ts";
+import { inventoryOf } from "../../../shared/appliers/flux/kustomization.ts";
+import { fateOf } from "../../../shared/appliers/flux/reconciliation.ts";
 import { withoutMasks } from "../../../shared/appliers/masked.ts";
 import { heldBy, mainEntriesOf } from "../../../shared/fields/entries.ts";
 import { leavesOf } from "../../../shared/fields/field-set.ts";
@@ -19,24 +21,33 @@ export interface Checkout {
   destination: Destination;
   api: KubeClient;
   live: LiveObjects;
+  /** Gathers the values that come from Secrets. */
+  secrets: string[];
 }
 
 /** Says why a HelmRelease cannot be tried. */
 export class NotFollowed extends Error {}
 
-export const builtAs = ({ built }: Checkout, ref: ObjectRef): KubeObject | undefined =>
+export const builtAs = ({ built }: Pick<Checkout, "built">, ref: ObjectRef): KubeObject | undefined =>
   built.find((each) => identityOf(refOf(each)) === identityOf(ref));
 
 /** The object as it will be after the upgrade. */
 export async function comingObject(checkout: Checkout, ref: ObjectRef): Promise<KubeObject | undefined> {
-  return builtAs(checkout, ref) ?? checkout.live.get(ref);
+  return builtAs(checkout, ref) ?? ((await isPruned(checkout, ref)) ? undefined : checkout.live.get(ref));
 }
 
-/** Whether the upgrade creates the object, or changes what Flux has applied to it. */
+async function isPruned(checkout: Checkout, ref: ObjectRef): Promise<boolean> {
+  const { source, live } = checkout;
+  const isListed = inventoryOf(source)?.some((each) => identityOf(each) === identityOf(ref));
+  const object = isListed && !builtAs(checkout, ref) ? await live.get(ref) : undefined;
+  return object !== undefined && fateOf(source, object)?.isDeleted === true;
+}
+
+/** Whether the upgrade creates or prunes the object, or changes what Flux has applied to it. */
 export async function isChanged(checkout: Checkout, ref: ObjectRef): Promise<boolean> {
   const built = builtAs(checkout, ref);
   const live = built && (await checkout.live.get(ref));
-  if (!built || !live) return built !== undefined;
+  if (!built || !live) return built !== undefined || isPruned(checkout, ref);
   const manifest = withoutMasks({ profile: flux }, asStored(built), live);
   const held = mainEntriesOf(live)
     .filter(({ manager }) => manager === flux.managers[0])

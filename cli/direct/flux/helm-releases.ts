@@ -1,6 +1,12 @@
 // The upgrades that helm-controller will make of the HelmReleases that a Kustomization changes.
 
-import { helmReleaseOf, isHelmRelease, whyReinstalled } from "../../../shared/appliers/flux/helm-release.ts";
+import {
+  HELM_RELEASES,
+  helmReleaseOf,
+  isHelmRelease,
+  whyReinstalled,
+} from "../../../shared/appliers/flux/helm-release.ts";
+import { isLabelledFor } from "../../../shared/appliers/flux/resource.ts";
 import { helmController } from "../../../shared/appliers/helm/helm-controller.ts";
 import { isHook } from "../../../shared/appliers/helm/marks.ts";
 import type { UpgradeOptions } from "../../../shared/appliers/upgrade-options.ts";
@@ -20,14 +26,21 @@ import type { Upgrade } from "../programs/program.ts";
 import { masker, wordsToHide } from "../secrets.ts";
 import { kustomized } from "./build.ts";
 import { type Chart, chartOf, isInCheckout, sourceRefOf } from "./chart-source.ts";
-import { type Checkout, isChanged, NotFollowed } from "./checkout.ts";
+import { builtAs, type Checkout, isChanged, NotFollowed } from "./checkout.ts";
 import { valuesOf, valuesRefsOf } from "./values.ts";
 
 const NO_ANSWER = /cluster unreachable|is forbidden: User|Unauthorized|missing in charts\/ directory/i;
 
 export async function followHelmReleases(checkout: Checkout): Promise<{ upgrades: Upgrade[]; doubts: string[] }> {
   const [upgrades, doubts]: [Upgrade[], string[]] = [[], []];
-  for (const release of checkout.built.filter(isHelmRelease)) {
+  // One that is deployed from elsewhere may take its values or its chart's source from this build.
+  const { lists } = checkout.live;
+  const all = await lists.get(HELM_RELEASES);
+  const { objects } = all.problem
+    ? await lists.get({ ...HELM_RELEASES, namespace: checkout.source.metadata.namespace })
+    : all;
+  const others = objects.filter((each) => !builtAs(checkout, refOf(each)) && !isLabelledFor(checkout.source, each));
+  for (const release of [...checkout.built.filter(isHelmRelease), ...others]) {
     try {
       if (dig(release, "spec", "suspend") !== true && (await isUpgraded(checkout, release)))
         upgrades.push(await upgradeOf(checkout, release));
@@ -42,7 +55,7 @@ export async function followHelmReleases(checkout: Checkout): Promise<{ upgrades
 async function isUpgraded(checkout: Checkout, release: KubeObject): Promise<boolean> {
   const inputs = [refOf(release), sourceRefOf(release), ...valuesRefsOf(release).map(({ ref }) => ref)];
   if ((await Promise.all(inputs.map((ref) => isChanged(checkout, ref)))).includes(true)) return true;
-  if (!isInCheckout(checkout, release)) return false;
+  if (!builtAs(checkout, refOf(release)) || !isInCheckout(checkout, release)) return false;
   const running = listAt(await checkout.live.get(refOf(release)), "status", "history")[0];
   const followsCommits = dig(release, "spec", "chart", "spec", "reconcileStrategy") === "Revision";
   return followsCommits || (await chartOf(checkout, release)).version !== dig(running, "chartVersion");

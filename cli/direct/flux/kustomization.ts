@@ -6,8 +6,15 @@ import pLimit from "p-limit";
 import { flux } from "../../../shared/appliers/flux/flux.ts";
 import type { ReleaseName } from "../../../shared/appliers/release.ts";
 import { remember } from "../../../shared/basics/collections.ts";
-import { dig, textAt } from "../../../shared/basics/json.ts";
-import { groupOf, identityOf, type KubeObject, refOf } from "../../../shared/fields/object.ts";
+import { dig, listAt, textAt } from "../../../shared/basics/json.ts";
+import {
+  describeRef,
+  groupOf,
+  identityOf,
+  type KubeObject,
+  type ObjectRef,
+  refOf,
+} from "../../../shared/fields/object.ts";
 import type { KubeClient } from "../../../shared/kube/client.ts";
 import { ToolError } from "../../input/run-tool.ts";
 import { flagsOf } from "../../terminal/shell.ts";
@@ -16,7 +23,10 @@ import { liveObjectsOf } from "../live-objects.ts";
 import type { DirectOptions } from "../options.ts";
 import type { Destination, Upgrade } from "../programs/program.ts";
 import { fluxBuild } from "./build.ts";
+import { isChanged } from "./checkout.ts";
 import { followHelmReleases } from "./helm-releases.ts";
+import { ignoredFiles } from "./ignored-files.ts";
+import { noteSecrets } from "./values.ts";
 
 /** These say that the build itself is at fault, unless it could not reach something. */
 const BUILD_FAILS = /kustomize build failed|var substitution failed|failed to generate kustomization/;
@@ -32,10 +42,14 @@ export function readKustomization(options: DirectOptions, name: ReleaseName): Co
   const built = new Map<string, Promise<Upgrade[]>>();
   // `flux build` writes a kustomization.yaml into the folder, and takes it out again.
   const inTurn = pLimit(1);
+  const secrets: string[] = [];
   return {
+    secrets,
     on: (cluster, api) =>
       remember(built, cluster.name, () =>
-        inTurn(() => upgradesOf(name, resolve(path), { kubeconfig: options.kubeconfig, context: cluster.name }, api)),
+        inTurn(() =>
+          upgradesOf(name, resolve(path), { kubeconfig: options.kubeconfig, context: cluster.name }, api, secrets),
+        ),
       ),
   };
 }
@@ -45,6 +59,7 @@ async function upgradesOf(
   path: string,
   destination: Destination,
   api: KubeClient,
+  secrets: string[],
 ): Promise<Upgrade[]> {
   const live = liveObjectsOf(api);
   const options = { deployer: flux.deployer, release: { deployer: flux.deployer, namespace, name } };
@@ -63,19 +78,35 @@ async function upgradesOf(
     ];
   if (dig(source, "spec", "kubeConfig"))
     throw new Error(`the Kustomization ${namespace}/${name} deploys to another cluster, which is not modelled`);
+  const variables = listAt(source, "spec", "postBuild", "substituteFrom").map(
+    (entry): ObjectRef => ({
+      apiVersion: "v1",
+      kind: textAt(entry, "kind") ?? "",
+      namespace,
+      name: textAt(entry, "name") ?? "",
+    }),
+  );
+  await noteSecrets({ built: [], live, secrets }, variables);
   try {
+    const ignored = await ignoredFiles(path, textAt(source, "spec", "path") ?? "");
     const rendered = await fluxBuild(
       name,
-      flagsOf({ namespace, path, kubeconfig: destination.kubeconfig, context: destination.context }),
+      flagsOf({
+        namespace,
+        path,
+        "ignore-paths": ignored,
+        kubeconfig: destination.kubeconfig,
+        context: destination.context,
+      }),
     );
-    const { upgrades, doubts } = await followHelmReleases({
-      source,
-      path,
-      built: rendered.upgradeTo,
-      destination,
-      api,
-      live,
-    });
+    const checkout = { source, path, built: rendered.upgradeTo, destination, api, live, secrets };
+    const { upgrades, doubts } = await followHelmReleases(checkout);
+    for (const ref of [refOf(source), ...variables]) {
+      if (await isChanged(checkout, ref))
+        doubts.push(
+          `The build changes ${describeRef(ref)}, so Flux builds again with other settings. That was not followed.`,
+        );
+    }
     const others = rendered.upgradeTo.filter(
       (each) => isOfKind(each, source) && identityOf(refOf(each)) !== identityOf(refOf(source)),
     );

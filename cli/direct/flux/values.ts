@@ -1,10 +1,20 @@
 // A HelmRelease's values, as the texts of values files in rising order of precedence.
 
 import { maskedKeysOf } from "../../../shared/appliers/masked.ts";
-import { dig, type Json, listAt, parseJson, stringifyJson, textAt } from "../../../shared/basics/json.ts";
+import {
+  dig,
+  isJsonObject,
+  type Json,
+  listAt,
+  parseJson,
+  stringifyJson,
+  textAt,
+  textsIn,
+} from "../../../shared/basics/json.ts";
 import { asStored } from "../../../shared/fields/manifest.ts";
 import { describeRef, isSecret, type KubeObject, type ObjectRef } from "../../../shared/fields/object.ts";
-import { type Checkout, comingObject, NotFollowed } from "./checkout.ts";
+import { parseYamlDocuments } from "../../../shared/formats/yaml.ts";
+import { builtAs, type Checkout, comingObject, NotFollowed } from "./checkout.ts";
 
 export const valuesRefsOf = ({ metadata: { namespace }, spec }: KubeObject): { ref: ObjectRef; entry: Json }[] =>
   listAt(spec, "valuesFrom").map((entry) => ({
@@ -13,8 +23,44 @@ export const valuesRefsOf = ({ metadata: { namespace }, spec }: KubeObject): { r
   }));
 
 export async function valuesOf(checkout: Checkout, release: KubeObject): Promise<string[]> {
-  const texts = await Promise.all(valuesRefsOf(release).map(({ ref, entry }) => valuesIn(checkout, ref, entry)));
-  return [...texts.flat(), stringifyJson(dig(release, "spec", "values") ?? {})];
+  const [refs, inline] = [valuesRefsOf(release), dig(release, "spec", "values") ?? {}];
+  await noteSecrets(
+    checkout,
+    refs.map(({ ref }) => ref),
+  );
+  const texts = await Promise.all(refs.map(({ ref, entry }) => valuesIn(checkout, ref, entry)));
+  // A value with a nested targetPath outranks an inline one.
+  const overriding = texts.filter((_, index) => {
+    const path = textAt(refs[index]?.entry, "targetPath")?.split(".") ?? [];
+    return path.length > 1 && dig(inline, ...path) !== undefined;
+  });
+  return [...texts.flat(), stringifyJson(inline), ...overriding.flat()];
+}
+
+/** What these hold, now or after the upgrade, turns up in other objects. */
+export async function noteSecrets(
+  checkout: Pick<Checkout, "built" | "live" | "secrets">,
+  refs: ObjectRef[],
+): Promise<void> {
+  for (const ref of refs.filter(isSecret)) {
+    const versions = [builtAs(checkout, ref), await checkout.live.get(ref)];
+    const stored = versions.flatMap((each) => (each ? textsIn(asStored(each).data) : []));
+    checkout.secrets.push(...stored.flatMap((each) => partsOf(Buffer.from(each, "base64").toString())));
+  }
+}
+
+/** Of a values file, only the values are secret. */
+function partsOf(text: string): string[] {
+  const leavesOf = (value: Json): string[] =>
+    typeof value === "object" ? Object.values(value ?? {}).flatMap((each) => leavesOf(each ?? null)) : [String(value)];
+  try {
+    const values = parseYamlDocuments(text, "a Secret")[0]?.value;
+    return (isJsonObject(values) ? leavesOf(values) : [text.trim()]).filter(
+      (each) => !/^(true|false|\d{0,3})$/.test(each),
+    );
+  } catch {
+    return [text.trim()];
+  }
 }
 
 async function valuesIn(checkout: Checkout, ref: ObjectRef, entry: Json): Promise<string[]> {

@@ -18,6 +18,13 @@ export function applicationOf({
   return isOwn ? application : undefined;
 }
 
+export const hasTrackingId = ({ metadata }: KubeObject): boolean =>
+  metadata.annotations?.[`${PREFIX}/tracking-id`] !== undefined;
+
+/** Only a tracking id can show that. Which label tracks is a setting, so no label's absence proves anything. */
+export const isAnothers = (application: KubeObject, object: KubeObject): boolean =>
+  hasTrackingId(object) && applicationOf(object) !== trackedName(application);
+
 /** Where Argo CD itself runs, and keeps its settings and projects. */
 export const controlNamespaceOf = (application: KubeObject): string =>
   textAt(application, "status", "controllerNamespace") ?? application.metadata.namespace ?? "";
@@ -48,6 +55,16 @@ export const resourcesOf = (application: KubeObject): Json[] => listAt(applicati
 /** With several sources, their revisions in order. */
 export const revisionIn = (sync: Json | undefined): string | undefined =>
   textAt(sync, "revision") ?? (listAt(sync, "revisions").join() || undefined);
+
+/** A sync that failed is history once the Application is in sync with another revision, as after a revert. */
+export function lastOperationOf({ status }: KubeObject): Json | undefined {
+  const [operation, sync] = [dig(status, "operationState"), dig(status, "sync")];
+  const isReverted = dig(sync, "status") === "Synced" && revisionIn(sync) !== revisionIn(dig(operation, "syncResult"));
+  return hasFailed(operation) && isReverted ? undefined : operation;
+}
+
+export const hasFailed = (operation: Json | undefined): boolean =>
+  ["Failed", "Error"].includes(textAt(operation, "phase") ?? "");
 
 export function automationOf(application: KubeObject | undefined): Json | undefined {
   const automated = dig(application, "spec", "syncPolicy", "automated") ?? undefined;

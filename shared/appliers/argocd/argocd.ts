@@ -1,6 +1,7 @@
 import { dig, type Json, listAt, textAt } from "../../basics/json.ts";
 import { describeRef, groupOf, identityOf, type KubeObject, refOf } from "../../fields/object.ts";
-import { type Applier, markIn, type Removal } from "../applier.ts";
+import { isDefinition } from "../../kinds/custom-resource-definition.ts";
+import { type Applier, markIn, type Origin, type Removal } from "../applier.ts";
 import { isKept } from "../helm/marks.ts";
 import { LAST_APPLIED_ANNOTATION } from "../last-applied.ts";
 import { ownValuesInSource } from "../own-values.ts";
@@ -8,9 +9,13 @@ import type { Listed } from "../releases.ts";
 import {
   APPLICATIONS,
   applicationOf,
+  automationOf,
   controlNamespaceOf,
+  hasFailed,
+  isAnothers,
   isForThisCluster,
   isOnHub,
+  lastOperationOf,
   PREFIX,
   qualifiedName,
   refIn,
@@ -74,7 +79,8 @@ export const argoCd: Applier = {
       ...strangeInApplication(config.source),
       ...(object ? [...strangeOnObject(object, syncOptionsOf({ config })), ...strangeExpressions(config, object)] : []),
     ],
-    howToSee: "Your login to Argo CD shows it: fieldwarden preflight -- argocd app sync NAME --revision REVISION",
+    howToSee:
+      "Your login to Argo CD shows it: fieldwarden preflight -- argocd app sync NAME --revision REVISION --prune --dry-run",
     describe: (source) => (isOnHub(source) ? `argocd app get ${qualifiedName(source)} --show-operation` : undefined),
     howToRender,
     removes,
@@ -83,10 +89,9 @@ export const argoCd: Applier = {
     isTolerated: (live) => !isExtraneous(live),
     homeOf: (source) => textAt(source, "spec", "destination", "namespace"),
     failureIn(source) {
-      const operation = dig(source, "status", "operationState");
+      const operation = lastOperationOf(source);
       const error = listAt(source, "status", "conditions").find((each) => textAt(each, "type")?.endsWith("Error"));
-      const hasFailed = ["Failed", "Error"].includes(textAt(operation, "phase") ?? "");
-      return hasFailed ? (textAt(operation, "message") ?? "") : textAt(error, "message");
+      return hasFailed(operation) ? (textAt(operation, "message") ?? "") : textAt(error, "message");
     },
 
     recreate: (source, { apiVersion, kind, namespace, name }) => ({
@@ -100,9 +105,9 @@ export const argoCd: Applier = {
     }),
     releasesIn(source) {
       if (!isForThisCluster(source)) return [];
-      const operation = dig(source, "status", "operationState");
+      const operation = lastOperationOf(source);
       const phase = textAt(operation, "phase") ?? "Succeeded";
-      const state = phase === "Failed" || phase === "Error" ? "failed" : "pending";
+      const state = hasFailed(operation) ? "failed" : "pending";
       const upgrade =
         phase === "Succeeded" ? undefined : ({ state, version: revisionIn(dig(operation, "syncResult")) } as const);
       const version = revisionIn(listAt(source, "status", "history").at(-1));
@@ -119,24 +124,39 @@ export const argoCd: Applier = {
 };
 
 /** Files that Argo CD would render with settings of its own are not what it will apply. */
-function howToRender(source: KubeObject, _coming: KubeObject[], isBuilt: boolean): string | undefined {
-  if (!isBuilt || Object.keys(ownValuesInSource(source)).length === 0) return undefined;
-  return `The Application has values or overrides that these files lack. Have Argo CD render them: fieldwarden preflight -- argocd app sync ${qualifiedName(source)} --revision REVISION`;
+function howToRender(source: KubeObject, _coming: KubeObject[], origin: Origin): string | undefined {
+  const directories = [dig(source, "spec", "source"), ...listAt(source, "spec", "sources")].map((each) =>
+    dig(each, "directory"),
+  );
+  const has = (setting: string): boolean => directories.some((each) => dig(each, setting));
+  const [difference] = [
+    origin === "built" &&
+      Object.keys(ownValuesInSource(source)).length > 0 &&
+      "has values or overrides that these files lack",
+    origin !== "built" && (has("include") || has("exclude")) && "reads only some files",
+    origin === "nested files" && !has("recurse") && "reads no subfolders",
+  ].filter(Boolean);
+  // Under automatic sync, it takes another revision only for a dry run.
+  const flags = `--revision REVISION --prune${automationOf(source) ? " --dry-run" : ""}`;
+  return difference
+    ? `The Application ${difference}. Have Argo CD render: fieldwarden preflight -- argocd app sync ${qualifiedName(source)} ${flags}`
+    : undefined;
 }
 
 function removes(source: KubeObject, coming: KubeObject | undefined): Removal | undefined {
   const cascades = listAt(source, "metadata", "finalizers").some((each) =>
     String(each).startsWith(`resources-finalizer.${PREFIX}`),
   );
-  if (coming || !cascades || !isForThisCluster(source)) return undefined;
+  if (coming || !cascades) return undefined;
   const keeps = (live: KubeObject): boolean =>
     [...optionsOn(live), ...syncOptionsOf({ config: { source } })].find((option) => option.startsWith("Delete=")) ===
     "Delete=false";
   return {
     release: { deployer: argoCd.deployer, name: trackedName(source) },
     why: `${describeRef(refOf(source))} is deleted`,
+    isElsewhere: !isForThisCluster(source),
     spares: (live, isRewritten) =>
-      isRewritten || applicationOf(live) !== trackedName(source) || keeps(live) || isKept(live),
+      isRewritten || isAnothers(source, live) || isDefinition(live) || keeps(live) || isKept(live),
   };
 }
 
@@ -150,9 +170,14 @@ function listedIn(source: KubeObject): Listed[] | undefined {
   if (isBlind || !Array.isArray(dig(source, "status", "resources"))) return undefined;
   const isAhead = (revisionIn(sync) ?? revisionIn(synced)) !== revisionIn(synced);
   const written = new Set(listAt(synced, "resources").map((each) => identityOf(refIn(each))));
+  const asked = dig(source, "status", "operationState", "operation", "sync");
+  const wasWhole =
+    listAt(asked, "resources").length === 0 &&
+    ![...listAt(asked, "syncOptions"), ...syncOptionsOf({ config: { source } })].includes("ApplyOutOfSyncOnly=true");
   return resourcesOf(source).flatMap((each) => {
     const [ref, isToPrune] = [refIn(each), dig(each, "requiresPruning") === true];
-    const isOptional = isToPrune || dig(each, "hook") === true || (isAhead && !written.has(identityOf(ref)));
-    return isToPrune && !isAhead ? [] : [{ ...ref, isOptional }];
+    const mayBeNew = isAhead && !written.has(identityOf(ref));
+    const isOptional = isToPrune || dig(each, "hook") === true || (mayBeNew && wasWhole);
+    return isToPrune && !isAhead ? [] : [{ ...ref, isOptional, mayBeNew }];
   });
 }

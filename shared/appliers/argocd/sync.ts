@@ -1,18 +1,22 @@
 // What one sync of an Application will do.
 
 import { distinct } from "../../basics/collections.ts";
-import { dig, listAt, textAt } from "../../basics/json.ts";
-import { identityOf, type KubeObject, type Metadata, type ObjectRef, refOf } from "../../fields/object.ts";
+import { dig, listAt, parseJsonOrNothing, sameJson, textAt } from "../../basics/json.ts";
+import { groupOf, identityOf, type KubeObject, type Metadata, type ObjectRef, refOf } from "../../fields/object.ts";
 import { isDefinition } from "../../kinds/custom-resource-definition.ts";
 import type { Config } from "../applier.ts";
+import { LAST_APPLIED_ANNOTATION } from "../last-applied.ts";
 import { aboutMasks } from "../masked.ts";
 import { droppedFrom, type Fate, goes, stays } from "../pruning.ts";
 import type { Draft, Unchecked, Upgrade, Write } from "../upgrade.ts";
 import type { UpgradeOptions } from "../upgrade-options.ts";
 import {
+  APPLICATIONS,
   applicationOf,
   automationOf,
   controlNamespaceOf,
+  hasTrackingId,
+  isAnothers,
   isOnHub,
   PREFIX,
   qualifiedName,
@@ -61,11 +65,19 @@ export async function argoCdUpgrade(draft: Draft): Promise<Upgrade> {
   const staying = coming.filter(
     ({ manifest }) => !isArgoHook(manifest) || wordsIn(manifest, `${PREFIX}/hook`).join() === "Skip",
   );
+  const usesIds = coming.some(({ live }) => live && hasTrackingId(live));
+  const isTracked = (live: KubeObject): boolean =>
+    !isAnothers(source, live) && (hasTrackingId(live) || !usesIds || isDefinition(live));
   const pruned = await droppedFrom(draft, trackedBy(source), staying, (live) =>
-    fateOf(source, options, syncOptions, live),
+    isTracked(live) ? fateOf(source, options, syncOptions, live) : undefined,
   );
   const project = await projectOf(draft, source);
-  const objections = writes.flatMap(({ manifest, live, address }) => {
+  const namespaces = createsNamespace ? [{ apiVersion: "v1", kind: "Namespace", metadata: { name: home } }] : [];
+  const created = (await question.locate(namespaces, home)).filter(
+    ({ manifest, live, error }) =>
+      !live && !error && !writes.some((each) => identityOf(refOf(each.manifest)) === identityOf(refOf(manifest))),
+  );
+  const objections = [...created, ...writes].flatMap(({ manifest, live, address }) => {
     const message =
       (address && project.found && whyForbidden(project.found, source, manifest)) ||
       whyShared(source, syncOptions, live);
@@ -79,6 +91,7 @@ export async function argoCdUpgrade(draft: Draft): Promise<Upgrade> {
       ...pruned.unchecked,
       ...project.unchecked,
       ...coming.flatMap(aboutMasks),
+      ...writes.flatMap(aboutChild),
       ...writes.flatMap((write) => doubtsAbout(config, syncOptions, write)),
       ...pruned.dropped.flatMap(({ live }) => awaitedConfirmation(source, syncOptions, live)),
     ],
@@ -107,22 +120,28 @@ function fateOf(
   live: KubeObject,
 ): Fate | undefined {
   if (isDefinition(live) && !applicationOf(live)) return stays("Argo CD does not prune definitions");
-  if (isArgoHook(live) || live.metadata.ownerReferences?.length || applicationOf(live) !== trackedName(source))
-    return undefined;
+  if (isArgoHook(live) || live.metadata.ownerReferences?.length) return undefined;
 
   const left = (why: string): Fate =>
     stays(`${why}${isExtraneous(live) ? ". The Application is OutOfSync until the object is deleted" : ""}`);
   if (pruneOptionOf(syncOptions, live) === "Prune=false") return left("Prune=false keeps it");
-  if (options)
-    return options.prunes
-      ? goes("--prune deletes it")
-      : left("the command has no --prune, so it will exit with an error after the sync");
+  if (options?.prunes) return goes("--prune deletes it");
   const automated = automationOf(source);
-  if (!automated)
-    return goes("a sync with --prune deletes it. The Application is synced by hand, and --prune is assumed");
-  return dig(automated, "prune") === true
-    ? goes("the automatic sync prunes it")
-    : left("the automatic sync does not prune");
+  if (dig(automated, "prune") === true) return goes("the automatic sync prunes it");
+  if (options) return left("the command has no --prune, so it will exit with an error after the sync");
+  return automated
+    ? left("the automatic sync does not prune")
+    : goes("a sync with --prune deletes it. The Application is synced by hand, and --prune is assumed");
+}
+
+/** An app of apps sets off what its children then do by themselves. */
+function aboutChild({ manifest, live }: Write): Unchecked[] {
+  const isChild = groupOf(manifest.apiVersion) === APPLICATIONS.group && manifest.kind.startsWith(APPLICATIONS.kind);
+  const recorded = parseJsonOrNothing(live?.metadata.annotations?.[LAST_APPLIED_ANNOTATION]);
+  if (!isChild || !live || sameJson(dig(recorded ?? live, "spec"), manifest.spec)) return [];
+  const actsAlone = manifest.kind !== APPLICATIONS.kind || automationOf(manifest) !== undefined;
+  const message = "Its spec changes, and what it then deploys or prunes was not followed.";
+  return [{ object: refOf(manifest), message, unavoidable: !actsAlone }];
 }
 
 function awaitedConfirmation(source: KubeObject, syncOptions: string[], live: KubeObject): Unchecked[] {
@@ -131,7 +150,7 @@ function awaitedConfirmation(source: KubeObject, syncOptions: string[], live: Ku
 }
 
 function whyShared(source: KubeObject, syncOptions: string[], live: KubeObject | undefined): string | undefined {
-  const other = live?.metadata.annotations?.[`${PREFIX}/tracking-id`] && applicationOf(live);
+  const other = live && hasTrackingId(live) && applicationOf(live);
   if (!other || other === trackedName(source) || !syncOptions.includes("FailOnSharedResource=true")) return undefined;
   return `The Application ${other} tracks this object, and FailOnSharedResource=true stops the sync. Take it out of one of the two.`;
 }

@@ -104,6 +104,7 @@ export const flux: Applier = {
     return {
       ...requests,
       recreates: says("force", "enabled") || dig(config?.source, "spec", "force") === true ? "if-invalid" : undefined,
+      meansInvalid: /is immutable|immutable field/,
       afterDryRun: (manifest, object) =>
         applyEdits(
           manifest,
@@ -130,6 +131,7 @@ function removes(source: KubeObject, coming: KubeObject | undefined): Removal | 
   return {
     release: { deployer: flux.deployer, namespace, name },
     why: `${describeRef(refOf(source))} is deleted`,
+    isElsewhere: Boolean(dig(source, "spec", "kubeConfig")),
     spares: (live, isRewritten) => isRewritten || !isLabelledFor(source, live) || sparingMarkOn(live) !== undefined,
   };
 }

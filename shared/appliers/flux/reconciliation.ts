@@ -75,7 +75,7 @@ function caveatsOf({ spec }: KubeObject): Unchecked[] {
   ];
 }
 
-function fateOf(source: KubeObject, live: KubeObject): Fate | undefined {
+export function fateOf(source: KubeObject, live: KubeObject): Fate | undefined {
   if (!isLabelledFor(source, live)) return undefined;
   if (dig(source, "spec", "prune") !== true) return stays("its Kustomization does not prune");
   const mark = sparingMarkOn(live);

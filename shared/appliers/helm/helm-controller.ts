@@ -31,11 +31,11 @@ export const helmController: Applier = {
     },
     removes(source, coming) {
       const cause = coming ? whyReinstalled(source, coming) : "it is deleted";
-      if (!cause || dig(coming ?? source, "spec", "suspend") === true || dig(source, "spec", "kubeConfig"))
-        return undefined;
+      if (!cause || dig(coming ?? source, "spec", "suspend") === true) return undefined;
       return {
         release: { deployer: helm.deployer, ...helmReleaseOf(source) },
         why: `Flux uninstalls the release of ${describeRef(refOf(source))}, since ${cause}`,
+        isElsewhere: Boolean(dig(source, "spec", "kubeConfig")),
         spares: isKept,
       };
     },

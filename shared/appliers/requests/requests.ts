@@ -33,6 +33,8 @@ export interface Requests {
   folding?: Folding | undefined;
   /** Whether it deletes the object and creates it anew: on every change, or when the server calls the update invalid. */
   recreates?: "always" | "if-invalid" | undefined;
+  /** Words in any other refusal, such as a webhook's, that it takes to mean the same. */
+  meansInvalid?: RegExp;
   /** Why it stops at this object without asking the server. */
   refusal?: string | undefined;
   /** It leaves out the fields that a built-in kind does not have. */

@@ -78,7 +78,7 @@ export class PreflightContext {
     const { config } =
       live && deployer ? await this.deployers.of(deployer.profile).settings(live, undefined) : NO_SETTINGS;
     if (!config || !deployer) return upgrade;
-    const advice = origin === "built" && deployer.profile.source?.howToRender?.(config.source, coming, true);
+    const advice = origin === "built" && deployer.profile.source?.howToRender?.(config.source, coming, origin);
     if (advice) return untriedUpgrade(upgrade.release, advice);
     return {
       ...upgrade,

@@ -5,17 +5,18 @@ import { profileOf } from "../../appliers/profiles.ts";
 import { describeRelease, type Release, releaseKey } from "../../appliers/release.ts";
 import type { Listed } from "../../appliers/releases.ts";
 import { unknownApplier } from "../../appliers/unknown.ts";
-import { dig, listAt, textAt } from "../../basics/json.ts";
+import { textAt } from "../../basics/json.ts";
 import { firstFew, listed } from "../../basics/words.ts";
 import { ApiError } from "../../cluster/kube-api.ts";
 import { heldBy, timeOf } from "../../fields/entries.ts";
 import { leavesOf } from "../../fields/field-set.ts";
 import { isSecretData } from "../../fields/manifest.ts";
-import { describeRef, identityOf, isSecret, type KubeObject, refOf } from "../../fields/object.ts";
+import { describeRef, identityOf, isOwnedBy, isSecret, type KubeObject, refOf } from "../../fields/object.ts";
 import { isDefinition } from "../../kinds/custom-resource-definition.ts";
 import { isCustom, kindOf } from "../../kinds/kinds.ts";
 import { digestOf } from "../findings.ts";
 import { OBJECTS_AT_ONCE, type PreflightContext } from "./context.ts";
+import { removalBy } from "./removals.ts";
 import type { Effect, SideEffect } from "./result.ts";
 
 /** Gives each effect its id, and says of each deletion what goes with it. */
@@ -68,26 +69,24 @@ async function lossesIn(context: PreflightContext, live: KubeObject, release: Re
     kindOf(live).dataIn?.(live),
     isDefinition(live) && (await objectsLostWith(context, live)),
     isCustom(live) && (await claimsOwnedBy(context, live)),
+    removalBy(context.deployers, { live })?.isElsewhere &&
+      "Its objects on another cluster are deleted with it, and they cannot be seen from here.",
     isSecret(live) && valuesOfOthers(context, live, release),
   ];
   return losses.filter((loss) => typeof loss === "string");
 }
 
 /** An operator makes its resource the owner of a database's claims, or of their StatefulSet. */
-async function claimsOwnedBy(
-  { deployers }: PreflightContext,
-  { metadata: { namespace, uid } }: KubeObject,
-): Promise<string | undefined> {
+async function claimsOwnedBy({ deployers }: PreflightContext, owner: KubeObject): Promise<string | undefined> {
+  const { namespace } = owner.metadata;
   const kinds = [
     { group: "", kind: "PersistentVolumeClaim" },
     { group: "apps", kind: "StatefulSet" },
   ];
   const lists = await Promise.all(kinds.map((kind) => deployers.view.lists.get({ ...kind, namespace })));
-  const isOwned = (each: KubeObject): boolean =>
-    listAt(each, "metadata", "ownerReferences").some((owner) => dig(owner, "uid") === uid);
   const owned = lists
     .flatMap(({ objects }) => objects)
-    .flatMap((each) => (isOwned(each) && kindOf(each).dataIn?.(each) ? [describeRef(refOf(each))] : []));
+    .flatMap((each) => (isOwnedBy(each, owner) && kindOf(each).dataIn?.(each) ? [describeRef(refOf(each))] : []));
   if (owned.length > 0) return `It owns ${firstFew(owned, 3)}, whose data is deleted with it.`;
   const { problem } = lists.find((list) => list.problem) ?? {};
   return problem && `Whether it owns a claim could not be told: ${problem}.`;

@@ -190,7 +190,7 @@ async function shapeFor(attempt: Attempt, apply: WriteRequest, live: KubeObject)
 }
 
 async function send(
-  { dryRuns, address, coming }: Attempt,
+  { dryRuns, address, coming, requests }: Attempt,
   request: WriteRequest,
   live?: KubeObject,
 ): Promise<Prediction> {
@@ -206,7 +206,7 @@ async function send(
       conflicts: [],
       causes: statusCausesOf(error, coming),
       isUnreadable,
-      isInvalid: error.status === 422 || error.status === 409,
+      isInvalid: error.status === 422 || error.status === 409 || requests.meansInvalid?.test(error.message) === true,
     };
   }
 }

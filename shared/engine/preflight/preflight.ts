@@ -14,6 +14,7 @@ import { OBJECTS_AT_ONCE, PreflightContext } from "./context.ts";
 import { blocker } from "./failures.ts";
 import { findUpgrades, type PendingUpgrade } from "./find-upgrades.ts";
 import { assessed } from "./losses.ts";
+import { followed } from "./removals.ts";
 import type { PreflightRequest } from "./request.ts";
 import { type Effect, type ObjectChange, type PreflightResult, together, verdictOf } from "./result.ts";
 import { judgedTogether } from "./together.ts";
@@ -46,12 +47,15 @@ export async function preflightOn(context: PreflightContext, explain: Explain): 
   return together(await pMap(upgrades, checkNext, { concurrency: RELEASES_AT_ONCE }));
 }
 
-async function check(context: PreflightContext, upgrade: Upgrade, explain: Explain): Promise<PreflightResult> {
+async function check(context: PreflightContext, planned: Upgrade, explain: Explain): Promise<PreflightResult> {
   const { request } = context;
   const { cluster, policy, leftOut = [], concurrency = OBJECTS_AT_ONCE } = request;
-  const { release, writes, obstacles = [], dropped = [] } = upgrade;
-  const alone = await pMap(writes, (write) => checkWrite(request, upgrade, write), { concurrency });
-  const tried = await judgedTogether(context, upgrade, alone);
+  const { release, writes, obstacles = [] } = planned;
+  const alone = await pMap(writes, (write) => checkWrite(request, planned, write), { concurrency });
+  const tried = await judgedTogether(context, planned, alone);
+  // Only the dry runs show what is deleted to be created anew.
+  const recreated = writes.flatMap(({ live }, index) => (live && tried[index]?.isRecreated ? { live } : []));
+  const upgrade = await followed(context.deployers, planned, context.locator(), recreated);
 
   const whole = { apiVersion: "", kind: "Release", namespace: release?.namespace, name: release?.name ?? "(unnamed)" };
   const fatal = [
@@ -68,7 +72,7 @@ async function check(context: PreflightContext, upgrade: Upgrade, explain: Expla
     ...[upgrade, ...tried].flatMap((each) => each.unchecked ?? []),
   ].map((each) => ({ release, ...each }));
   const sideEffects = await assessed(context, release, [
-    ...dropped.map(
+    ...(upgrade.dropped ?? []).map(
       ({ isDeleted, ...rest }): Effect => ({ type: isDeleted ? "deleted" : "left-behind", path: ".", ...rest }),
     ),
     ...tried.flatMap((each) => each.sideEffects ?? []),

@@ -1,3 +1,4 @@
+import type { Origin } from "../../appliers/applier.ts";
 import type { ReleaseName } from "../../appliers/release.ts";
 import type { UpgradeOptions } from "../../appliers/upgrade-options.ts";
 import type { DryRunApi } from "../../cluster/dry-run-api.ts";
@@ -17,8 +18,7 @@ export interface PreflightRequest {
   running?: KubeObject[] | undefined;
   /** The flags of the command that is about to be run. Without them, the cluster tells who deploys, and how. */
   options?: UpgradeOptions | undefined;
-  /** Set if `upgradeTo` is not the deployer's own rendering: it is the user's files, or was built from those. */
-  origin?: "files" | "built" | undefined;
+  origin?: Origin | undefined;
   /** Deployers' resources that the user has brought, as from a hub. */
   sources?: KubeObject[] | undefined;
   /** Why the command stops before it writes anything, as with a chart that does not render. The verdict is `fail`. */
