@@ -52,10 +52,10 @@ export function parseYamlDocuments(
   const documents: YamlDocument[] = [];
   for (const section of sectionsOf(text)) {
     budget.spend(VALUES_PER_DOCUMENT, source);
-    const jsonSections = splitJson(section, source, budget);
+    const jsonSections = hasExactKeys ? undefined : splitJson(section, source, budget);
     for (const part of jsonSections ?? [section]) {
       const values =
-        (jsonSections && !hasExactKeys ? tryJson(part.text) : undefined) ??
+        (jsonSections && tryJson(part.text)) ??
         expanded(loadYaml(part, source, budget, hasExactKeys), part, source, aliasBudget);
       for (const value of values) if (value !== null) documents.push({ value, line: part.line });
     }

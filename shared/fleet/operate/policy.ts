@@ -6,7 +6,7 @@ import { allowsMore, strictest } from "../model/policy-change.ts";
 import type { Rollout } from "../model/rollout.ts";
 import { type Settings, settingsSchema } from "../model/settings.ts";
 import type { Fleet } from "../ports.ts";
-import { ensureRollout } from "../store/shared-state.ts";
+import { ensureRollout, readSettings } from "../store/shared-state.ts";
 
 export interface PolicySet {
   settings: Settings;
@@ -48,7 +48,9 @@ export async function setPolicy(
   const transition = widens ? { rollout: id, baseline: strictest(inForce, policy) } : undefined;
 
   const kept = keepsOnly ?? (goesBackToObserve(current.policy, policy) ? [] : undefined);
-  const decisions = kept ? current.decisions && withoutApprovals(current.decisions, kept) : current.decisions;
+  // Only `readSettings` knows the changes of the first release's decisions.
+  const { decisions: known } = kept?.length ? await readSettings(store) : current;
+  const decisions = known && kept ? withoutApprovals(known, kept) : known;
   const settings: Settings = { ...current, policy, revision, transition, decisions };
   if (!(await store.settings.replace(stored, settings))) throw new Error("the settings changed meanwhile: try again");
   if (earlier && unfinished && transition?.rollout !== earlier.id) {
