@@ -38,7 +38,9 @@ export function watchSpread(fleet: SimulatedFleet) {
     const soakMs = Math.max(0, policy.rollout.soakSeconds * 1000 - SLACK_MS);
     const fate = (trial: Write): Fate => fateOf(trial, field, soakMs, write.at);
     const earlier = history.writes.filter(({ cluster }) => cluster !== write.cluster);
-    history.isProven ||= history.writes.some((trial) => fate(trial) === "has passed");
+    const isWaived = (trial: Write): boolean =>
+      fate(trial) === "has run in no pod" && typedSince(trial.at + soakMs, "approve");
+    history.isProven ||= history.writes.some((trial) => fate(trial) === "has passed" || isWaived(trial));
     history.writes.push(write);
     if (history.isProven) {
       const count = (writes: Write[]): number => new Set(writes.map(({ cluster }) => cluster)).size;

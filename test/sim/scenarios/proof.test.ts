@@ -141,6 +141,15 @@ describe("a workload that does not run", () => {
     expect(without()).toEqual(["c2"]);
   });
 
+  test("lets the change go on in whole steps once an operator does without proof", async () => {
+    const { all, without } = await apps(3, (index) => ({ labels: index === 0 ? CANARY : {} }));
+    all[0].setTrouble("down");
+    await fleet.pass(30 * MINUTE);
+    await fleet.run("approve", (await fleet.cause("LEDGER")).id);
+    await fleet.pass(8 * MINUTE, MINUTE);
+    expect(without()).toHaveLength(3);
+  });
+
   test("leaves the change unproven on the canary, until its pods have run it", async () => {
     const { all, without } = await apps(3, (index) => ({ labels: index === 0 ? CANARY : {} }));
     all[0].setTrouble("down");
