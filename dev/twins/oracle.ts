@@ -53,7 +53,10 @@ function harmAt(place: string, comparison: Comparison): Harm["type"] | undefined
   const isOlder = !comparison.laterPlaces.includes(place);
   if (isOlder && isPrecious(place, comparison) && !(isLuck && !step?.isForeseeable)) return "precious";
   if (mustStay(place, comparison) && !isLuck) return "foreign";
-  return fresh.some((values) => values.get(place) === repaired.values.get(place)) ? undefined : "astray";
+  // A revert that was asked for gives the value of the version that ran then, and both twins may have kept the field.
+  const isReverted = step && comparison.repair.revertEdits && comparison.foreign.get(place)?.isByHand;
+  const wanted = isReverted ? [...fresh, step.declaredBefore] : fresh;
+  return wanted.some((values) => values.get(place) === repaired.values.get(place)) ? undefined : "astray";
 }
 
 /** What a person or another tool has set is not fieldwarden's to remove, unless it was asked to. */

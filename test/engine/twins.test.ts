@@ -65,6 +65,25 @@ const HISTORIES: Record<string, History> = {
     repair: { upgradeTo: { do: "deploy", by: "applier", version: {} } },
     next: { do: "deploy", by: "applier", version: {} },
   },
+  "an upgrade is not made to lose a key that a pod reads": {
+    kinds: ["ConfigMap"],
+    past: [
+      { do: "deploy", by: "create", version: { legacy: "b" } },
+      { do: "add", neighbour: "reader" },
+      { do: "deploy", by: "applier", version: { legacy: "b" } },
+    ],
+    repair: { upgradeTo: { do: "deploy", by: "applier", version: {} } },
+    next: { do: "deploy", by: "applier", version: {} },
+  },
+  "what the server fills in for an orphan stops no later version": {
+    kinds: ["Deployment"],
+    past: [
+      { do: "deploy", by: "create", version: { strategy: "recreate" } },
+      { do: "deploy", by: "applier", version: {} },
+    ],
+    repair: { manifests: true },
+    next: { do: "deploy", by: "applier", version: { strategy: "recreate" } },
+  },
   "another tool keeps a value that it has applied as it was": {
     kinds: ["Deployment"],
     past: [

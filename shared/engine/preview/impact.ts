@@ -18,26 +18,35 @@ import type { Trial } from "../../ownership/safety/trial.ts";
 import type { PassContext } from "../pass-context.ts";
 
 export async function impactOf(context: PassContext, trial: Trial): Promise<Impact> {
-  const {
-    live: { object },
-    after,
-    next,
-  } = trial;
+  const { live, after, next } = trial;
+  const referring = trial.changes.flatMap((change) => referrerKindsOf(change, trial));
+  return {
+    ...(await upsetAmong(context, referring, live.object, [after, next])),
+    ...(await followReferences(context, newReferences(live.object, after), live.object)),
+  };
+}
+
+/** The objects of these kinds that `object` serves, and one of `results` does not. */
+export async function upsetAmong(
+  context: PassContext,
+  kinds: GroupKind[],
+  object: KubeObject,
+  results: [KubeObject, ...KubeObject[]],
+): Promise<Pick<Impact, "upset" | "unlisted">> {
   const { namespace } = object.metadata;
   const impact: Pick<Impact, "upset" | "unlisted"> = { upset: [], unlisted: new Map() };
-  const referring = distinct(trial.changes.flatMap((change) => referrerKindsOf(change, trial)));
-  const place = namespace && referring.length > 0 ? await context.namespace(namespace) : undefined;
-  for (const kind of referring) {
+  const place = namespace && kinds.length > 0 ? await context.namespace(namespace) : undefined;
+  for (const kind of distinct(kinds)) {
     for (const listed of await listReferrers(context, kind, namespace, impact.unlisted)) {
       // A workload may select its own pods, and drop the selector in the same write.
-      const referrer = listed.metadata.uid === object.metadata.uid ? after : listed;
+      const referrer = listed.metadata.uid === object.metadata.uid ? results[0] : listed;
       const upset = dependenciesOf(referrer)
         .filter((each) => !place || reaches(each, referrer.metadata.namespace, place))
-        .filter((each) => isUpset(each, object, after) || isUpset(each, object, next));
+        .filter((each) => results.some((result) => isUpset(each, object, result)));
       impact.upset.push(...upset.map((dependency) => ({ referrer, dependency })));
     }
   }
-  return { ...impact, ...(await followReferences(context, newReferences(object, after), object)) };
+  return impact;
 }
 
 /** Finds those of `referrer`'s references that lead nowhere. `known` has the answers that need not be fresh. */

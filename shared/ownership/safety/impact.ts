@@ -88,16 +88,16 @@ export function impactRisks(change: Change, trial: Trial, { upset, dangling }: I
   const risks: Risk[] = [];
   if (upset.length + dangling.length > 0) {
     const alone = applyEdits(object, [{ path, value: change.after }]).edited;
-    const hurt = upset.filter(({ dependency }) => isUpset(dependency, object, alone));
-    if (hurt[0])
-      risks.push({
-        code: "in-use",
-        message: `${namesOf(hurt.map(({ referrer }) => referrer))} ${needOf(hurt[0].dependency)}.`,
-      });
+    risks.push(...inUse(upset.filter(({ dependency }) => isUpset(dependency, object, alone))));
     const lost = newReferences(object, alone).filter((reference) => dangling.some((each) => isSame(each, reference)));
     risks.push(...lost.map(asDangling));
   }
   return change.isDeferred ? risks : [...risks, ...risksWithin(change, trial.live, trial.after)];
+}
+
+export function inUse(upset: Impact["upset"]): Risk[] {
+  const names = namesOf(upset.map(({ referrer }) => referrer));
+  return upset[0] ? [{ code: "in-use", message: `${names} ${needOf(upset[0].dependency)}.` }] : [];
 }
 
 export const asDangling = (reference: Reference): Risk => ({

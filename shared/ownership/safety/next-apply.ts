@@ -3,12 +3,15 @@
 
 import { sameJson } from "../../basics/json.ts";
 import { firstFew } from "../../basics/words.ts";
+import { timeOf } from "../../fields/entries.ts";
 import { leavesOf, NO_FIELDS } from "../../fields/field-set.ts";
-import { declares } from "../../fields/manifest.ts";
-import { formatPath, type Path, valueAt } from "../../fields/path.ts";
+import { declaredAt, declares } from "../../fields/manifest.ts";
+import type { ManagedFieldsEntry } from "../../fields/object.ts";
+import { formatPath, nameOf, type Path, valueAt } from "../../fields/path.ts";
 import { isKeyField } from "../../fields/tree.ts";
 import { kindOf } from "../../kinds/kinds.ts";
 import { isBareItem, losesEssential } from "../../kinds/makeshift.ts";
+import { isAsDeclared } from "../../kinds/stored-values.ts";
 import type { Risk } from "../finding.ts";
 import { hasDeclaredValue, isApplied, isOnlyAttempted, type LiveObject, revertsEdits } from "../live-object.ts";
 import { holdersWithin, ofClass } from "../owners.ts";
@@ -66,12 +69,17 @@ function losesValue(change: Change, trial: Trial): boolean {
 /** To clear the way for a version that sets the field is no hiding. */
 function hidesEdit({ diagnosis }: Change, { live, after }: Trial): boolean {
   const release = diagnosis?.fatal || diagnosis?.rule === "helm-adoption" ? undefined : diagnosis?.remedy?.release;
-  if (!release || !ofClass(live.owners, "manual").some(({ entry }) => release.from.includes(entry))) return false;
+  const manual = ofClass(live.owners, "manual").map(({ entry }) => entry);
+  // A former installer that has written since the applier may be a person with the same tool.
+  const mayBeEditor = (entry: ManagedFieldsEntry): boolean =>
+    manual.includes(entry) || (live.applier !== undefined && timeOf(entry) > timeOf(...live.applier.entries));
+  if (!release?.from.some(mayBeEditor)) return false;
+  const manifest = live.current ?? live.upgradeTo;
   return leavesOf(release.fields).some(
     (path) =>
-      declares(live.current, path) &&
+      declares(manifest, path) &&
       !isApplied(live, path) &&
-      !hasDeclaredValue(live, path) &&
+      !isAsDeclared(valueAt(live.object, path), declaredAt(manifest, path), nameOf(path.at(-1))) &&
       sameJson(valueAt(after, path), valueAt(live.object, path)),
   );
 }
