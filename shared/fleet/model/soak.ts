@@ -85,6 +85,8 @@ export const soakSchema = z.lazy(() =>
     regression: regressionSchema.optional(),
     /** The regression came after the soak was over. */
     isLate: z.boolean().optional(),
+    /** A pass between two samples has found the earlier values back. */
+    wasTakenBack: z.boolean().optional(),
     /** When the workloads that had regressed were found well again, with the write still in place. */
     recoveredAt: z.string().optional(),
     /** Its check, its turns and their spreads have yet to hear of its outcomes. */

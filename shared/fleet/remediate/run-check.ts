@@ -10,7 +10,7 @@ import { changeEventFilter, filterChangeFor } from "./event-filter.ts";
 import type { FleetPassResult } from "./fleet-pass.ts";
 import { settlePending } from "./journal.ts";
 import { type PassInputs, passInputsOf } from "./pass-inputs.ts";
-import { hasRecovered, sampleSoaks } from "./soak.ts";
+import { hasRecovered, noteRollbacks, sampleSoaks } from "./soak.ts";
 import { sweep } from "./sweep.ts";
 import { dropTurns } from "./turns.ts";
 import { stillIgnored, undoRequested } from "./undo.ts";
@@ -27,6 +27,7 @@ export async function runCheck(context: WorkContext, check: Check): Promise<void
     // A regression must close the gate before this pass asks it.
     await sampleSoaks(connected, run);
     if (!hasPassDue(run.check, context.now())) return undefined;
+    await noteRollbacks(connected, run);
     const { undone, restored } = await undoRequested(connected, run);
     await confirmVersion(connected, run);
     const swept = await sweep(connected, run);
@@ -65,6 +66,7 @@ export async function lookAt(
 ): Promise<void> {
   await settlePending(context, run);
   await sampleSoaks(context, run);
+  await noteRollbacks(context, run);
   const isCorrected = await confirmVersion(context, run, names);
   const { requeue, cursor, unsettled, held, findings } = await pass(await passInputsOf(context, run));
   await changeEventFilter(context, filterChangeFor(findings));

@@ -120,6 +120,21 @@ export async function sampleSoaks(context: ConnectedContext, run: CheckRun): Pro
   run.check = (await applyToCheck(context, run.check, { type: "sampled", soaks: left, reviewed })) ?? run.check;
 }
 
+/** For the start of a pass. A rollback that the next deploy reverses would leave nothing for the next sample to see. */
+export async function noteRollbacks(context: ConnectedContext, run: CheckRun): Promise<void> {
+  const { cluster, module, soak: underWay } = run.check;
+  const soaks = underWay ? await context.store.soaksOf(cluster, module) : [];
+  const open = soaks.filter((soak) => isUnderWay(soak) && isStagedSoak(soak) && !soak.wasTakenBack);
+  const records = open.length > 0 ? await recordsOf(context, run) : [];
+  for (const soak of open) {
+    const record = records.find((each) => each.soak === soak.id && each.state === "written");
+    // What cannot be read now is left to the samples.
+    const live = record && (await readObject(context.api, soak.object).catch(() => undefined));
+    if (live && (await fateOf(context, record, { objects: [live], pods: [], unread: new Map() })) === "taken-back")
+      await context.store.soaks.put({ ...soak, wasTakenBack: true });
+  }
+}
+
 /** Whether the workloads that once regressed are as healthy as they were before, or gone. */
 export async function hasRecovered({ api }: ConnectedContext, { check, policy }: CheckRun): Promise<boolean> {
   const isWell = async (baseline: Baseline): Promise<boolean> => {
@@ -167,7 +182,7 @@ async function sampled(
 
   // Healthy workloads prove only the writes that still stand: owners who roll a failing release back make it look healthy.
   const isLate = soak.changes.every(({ outcome }) => outcome === "passed");
-  const fate = isStagedSoak(soak) ? await fateOf(context, record, scene) : "stands";
+  const fate = soak.wasTakenBack ? "taken-back" : isStagedSoak(soak) ? await fateOf(context, record, scene) : "stands";
   if (lost.length > 0 && (fate === "stands" || !isLate)) {
     return { ...ended(next, "regressed"), regression: regressionOf(run, soak, record, lost, now), isLate };
   }

@@ -4,7 +4,7 @@
 import { rulingOn } from "../model/decision.ts";
 import { SOAK_KEPT_DAYS } from "../model/soak.ts";
 import type { Spread, Turn } from "../model/spread.ts";
-import { after, DAY, type Instant, MINUTE } from "../model/time.ts";
+import { after, DAY, HOUR, type Instant, MINUTE } from "../model/time.ts";
 import type { Fleet } from "../ports.ts";
 import type { Trials } from "./records.ts";
 import { readSettings } from "./shared-state.ts";
@@ -68,13 +68,16 @@ const canBeSampled = (triedAt: Instant, now: Instant): boolean => now < after(tr
 async function likesAmong({ store, now }: Fleet, own: Spread, cluster: string, all: ByField): Promise<Likes> {
   const holders = all.flatMap(([, trials]) => trials?.holders ?? []).filter(({ change }) => change !== own.id);
   const tried: Turn[] = [];
-  for (const holder of own.standsAlone ? [] : new Map(holders.map((each) => [each.change, each])).values()) {
+  for (const holder of new Map(holders.map((each) => [each.change, each])).values()) {
     const other = await store.spreads.get({ id: holder.change });
     if (!other || (await arePublishedApart(store, [own.module, other.module]))) continue;
     // Its claim follows its reservation.
     const isClaiming = !other.step && now() < after(holder.at, MINUTE);
     const triedOn = other.first?.cluster ?? other.unproven?.cluster ?? (isClaiming ? holder.cluster : cluster);
     const isRival = other.state !== "running" || other.suspect !== undefined || triedOn !== cluster;
+    // An operator's word ends a long wait. It does not have two tried at once.
+    const isFresh = other.state === "running" && !other.unproven && now() < after(holder.at, HOUR);
+    if (own.standsAlone && !(isRival && isFresh)) continue;
     if (!isRival && (holder.cluster === cluster || !canBeSampled(holder.at, now()))) continue;
     // A cluster that needs both, for two objects, shows that they are two changes.
     const turns = await store.turnsOf(holder.cluster);

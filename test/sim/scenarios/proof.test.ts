@@ -41,6 +41,15 @@ test("under unrelated names, the earlier trials are sampled again before the nex
   expect([without().length <= 6, await fleet.needsPerson()]).toEqual([true, true]);
 });
 
+test("under unrelated names, changes whose stalled wait an operator ends still take turns", async () => {
+  const { without } = await apps(3, (index) => ({ release: unrelated(index), harmsAfter: 0 }));
+  await fleet.pass(5 * HOUR, 10 * MINUTE);
+  for (const { type, cause } of (await fleet.json("status")).needs)
+    if (type === "stalled") await fleet.run("approve", cause);
+  await fleet.pass(6 * MINUTE, MINUTE);
+  expect(without()).toHaveLength(2);
+});
+
 test("under unrelated names, a sound change reaches all", async () => {
   const { without } = await apps(4, (index) => ({ release: unrelated(index) }));
   await fleet.pass(2 * HOUR, 5 * MINUTE);

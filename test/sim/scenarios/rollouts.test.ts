@@ -117,6 +117,17 @@ describe("a repair that harms the canary", () => {
   });
 });
 
+test("a rollback on the canary halts the change, though the next deploy comes before the next sample", async () => {
+  const { canary } = await faultyFleet();
+  await notify();
+  for (const version of ["1", "2"]) {
+    canary.deployer.apply(versions[version][0]);
+    await canary.notify(version);
+  }
+  await endSoak();
+  expect(fleet.events("halted")[0].message).toContain("taken back");
+});
+
 test("a rollout that takes over during a soak waits for it, and shares its verdict", async () => {
   const { canary } = await faultyFleet();
   await notify();
