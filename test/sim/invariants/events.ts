@@ -8,23 +8,27 @@ const NEWS = {
   journal: ({ refusal }) => refusal && "undo-refused",
 };
 
+/** The changes of one write can halt one after the other, for one regression. */
+const isSameNews = (event, due): boolean => event.at === due?.at && event.cluster === due.cluster;
+
 /** Returns a function that lists the events that are owed. */
 export function watchEvents({ aws }: SimulatedFleet): () => string[] {
   const current = new Map<string, unknown>();
-  const owed: { key: string; type: string; sent: number; cluster?: string }[] = [];
+  const owed: { key: string; type: string; sent: number; cluster?: string; due? }[] = [];
   aws.table.onChange(({ partition, sort }, item) => {
     const newsOf = NEWS[sort.split("#")[0]];
     if (!newsOf) return;
     const key = `${partition} ${sort}`;
     const document = item && JSON.parse(item.body).doc;
     const type = document && newsOf(document);
-    if (type && type !== current.get(key)) owed.push({ key, type, sent: aws.events.length, cluster: document.cluster });
+    if (type && type !== current.get(key))
+      owed.push({ key, type, sent: aws.events.length, cluster: document.cluster, due: document.outbox?.at(-1) });
     current.set(key, type);
   });
   // Each halt needs an event after it, which may speak for several changes. Its date says nothing: a crash may have put the halt off.
-  const isTold = ({ type, sent, cluster }): boolean =>
+  const isTold = ({ type, sent, cluster, due }): boolean =>
     cluster
       ? aws.events.some((event) => event.type === type && event.cluster === cluster)
-      : aws.events.slice(sent).some((event) => event.type === type);
+      : aws.events.some((event, index) => event.type === type && (index >= sent || isSameNews(event, due)));
   return () => owed.filter((each) => !isTold(each)).map(({ key, type }) => `no ${type} event has told of ${key}`);
 }

@@ -68,8 +68,8 @@ export class Invariants {
     if (JSON.stringify([logs, events, work.deadLetters]).includes(SECRET_VALUE))
       this.#violate("secret values stay out of logs, events and queues", "a value of Helm's is there");
     for (const cluster of this.#fleet.clusters.keys()) {
-      for (const { id, state } of this.#fleet.journal(cluster)) {
-        const made = this.#takenBack.has(id) ? ["undone"] : ["written", "undone"];
+      for (const { id, state, refusal } of this.#fleet.journal(cluster)) {
+        const made = this.#takenBack.has(id) ? ["undone"] : ["written", "undone", ...(refusal ? ["undoing"] : [])];
         const truth = this.#written.has(id) ? made : ["abandoned"];
         if (!truth.includes(state))
           this.#violate("the journal is true", `${cluster} ${id} is ${state}, not ${truth[0]}`);
@@ -84,7 +84,9 @@ export class Invariants {
 
   /** A pass that an upgrade has overtaken restores the object under the same entry, which must then come to say so. */
   #takesBack({ cluster, before, after }: Write): boolean {
-    const entry = this.#fleet.journal(cluster.registeredAs).findLast(({ proposal }) => proposal.uid === after.metadata.uid);
+    const entry = this.#fleet
+      .journal(cluster.registeredAs)
+      .findLast(({ proposal }) => proposal.uid === after.metadata.uid);
     const made = entry?.state === "written" && this.#written.get(entry.id);
     const hasValuesOf = ({ data, spec }): boolean => isDeepStrictEqual([data, spec], [after.data, after.spec]);
     if (!made || ![made.before, before].some(hasValuesOf)) return false;

@@ -170,7 +170,10 @@ export class Game {
         const isUndone = metadata.annotations?.["fieldwarden/keep"];
         return !isUndone && JSON.stringify([data, spec]).length > JSON.stringify([manifest.data, manifest.spec]).length;
       };
-      const unfinished = this.#fleet.journal(name).filter(({ state }) => state === "pending" || state === "undoing");
+      // An undo that was cut off, and is refused since, is a person's to finish.
+      const unfinished = this.#fleet
+        .journal(name)
+        .filter(({ state, refusal }) => state === "pending" || (state === "undoing" && !refusal));
       return [
         ...versions[version].filter(hasOrphans).map(({ kind }) => `the ${kind} on ${name} has orphans`),
         ...unfinished.map(({ id, state }) => `entry ${id} on ${name} is ${state}`),
