@@ -29,7 +29,7 @@ import { ignoredFiles } from "./ignored-files.ts";
 import { noteSecrets } from "./values.ts";
 
 /** These say that the build itself is at fault, unless it could not reach something. */
-const BUILD_FAILS = /kustomize build failed|var substitution failed|failed to generate kustomization/;
+const BUILD_FAILS = /kustomize build failed|var substitution failed|failed to generate kustomization|illegal base64/;
 const NO_ANSWER =
   /is forbidden|Unauthorized|dial tcp|failed to run '.*git|timeout|permission denied|read-only file system/i;
 

@@ -6,13 +6,10 @@ import type { Row } from "../row.ts";
 import { median } from "../statistics.ts";
 import { breakDeployments, onControlPlane, timed, timedFieldwarden } from "./cluster.ts";
 
-/** With fewer objects, not even the floor is three times as fast as kubectl. */
-const MIN_COUNT_FOR_KUBECTL_TARGET = 2000;
-
-/** By the number of Deployments. */
-const ROUNDS = new Map([
-  [200, 7],
-  [2000, 3],
+/** By the number of Deployments: how many rounds, and how many times as fast as kubectl it is to be. */
+const SIZES = new Map([
+  [200, { rounds: 7, speedUp: 2 }],
+  [2000, { rounds: 3, speedUp: 3 }],
 ]);
 
 type Contender = (plane: ControlPlane, namespace: string, manifest: string) => Promise<{ seconds: number }>;
@@ -51,9 +48,9 @@ async function secondsOf(
   return seconds;
 }
 
-export async function run(sizes = ROUNDS): Promise<Row[]> {
+export async function run(sizes = SIZES): Promise<Row[]> {
   const rows: Row[] = [];
-  for (const [count, rounds] of sizes) {
+  for (const [count, { rounds, speedUp }] of sizes) {
     const times = { floor: [] as number[], fix: [] as number[], kubectl: [] as number[] };
     await onControlPlane(async (plane) => {
       for (let round = 0; round < rounds; round++) {
@@ -75,7 +72,8 @@ export async function run(sizes = ROUNDS): Promise<Row[]> {
         ...common,
         baseline: `kubectl apply, ${kubectl.toFixed(2)} s`,
         ratio: kubectl / fix,
-        ...(count >= MIN_COUNT_FOR_KUBECTL_TARGET && { target: "at least 3 times as fast", met: kubectl >= 3 * fix }),
+        target: `at least ${speedUp} times as fast`,
+        met: kubectl >= speedUp * fix,
       },
     );
   }

@@ -11,7 +11,7 @@ const RELEASES_PER_NAMESPACE = 10;
 const ROUNDS = 3;
 /** The baseline does the same work for each release, so it is timed on this many and scaled. */
 const BASELINE_SAMPLE = 50;
-const MIN_SPEED_UP = 25;
+const MIN_SPEED_UP = 50;
 const MAX_MEGABYTES = 250;
 
 const namespaceOf = (index: number): string => `team-${Math.floor(index / RELEASES_PER_NAMESPACE)}`;

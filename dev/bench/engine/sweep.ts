@@ -12,7 +12,7 @@ const TARGETS = new Map([
   [20_000, 8],
 ]);
 const ROUNDS = 3;
-const MAX_MEGABYTES = 200;
+const MAX_MEGABYTES = 130;
 
 /** Half are Deployments; the rest are ConfigMaps and Secrets of 2 KB. */
 function cleanObject(index: number): KubeObject {
