@@ -85,6 +85,11 @@ async function playRound(stage: Stage): Promise<Trial & { error: string | undefi
   const objects = [...new Map(known.map((each) => [each.metadata.name, each])).values()].filter(
     (each) => !isHook(each),
   );
+  // Whether a hook is there at a given moment depends on Argo CD's timing.
+  const hooks = known
+    .filter(isHook)
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => !objects.some((each) => each.metadata.name === name));
   const readAll = async (): Promise<KubeObject[]> =>
     (await Promise.all(objects.map((each) => read(actors, each)))).flatMap((live) =>
       live && !live.metadata.deletionTimestamp ? [live] : [],
@@ -101,7 +106,7 @@ async function playRound(stage: Stage): Promise<Trial & { error: string | undefi
   if (mistakes.length > 0) return { outcomes, mistakes, error };
   const namesOf = (test: (effect: SideEffect) => unknown): string[] =>
     answer.sideEffects.filter(test).map(({ object }) => object.name);
-  const deleted = namesOf(({ type }) => type === "deleted");
+  const deleted = namesOf(({ type }) => type === "deleted").filter((name) => !hooks.includes(name));
   const goneNames = gone.map(({ metadata }) => metadata.name);
   // A sync that fails may stop before it comes to an object.
   mistakes.push(

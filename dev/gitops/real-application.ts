@@ -51,7 +51,11 @@ export class RealApplication {
 
   /** Starts a sync as the API server does, which is quicker than the command. */
   async sync(revision: string, syncOptions: string[]): Promise<string | undefined> {
-    await this.#patch({ operation: { sync: { revision, syncOptions, prune: true } } });
+    // With the last sync's state in place, a sync that waits for a hook would take that one's results for its own.
+    await this.#patch({
+      operation: { sync: { revision, syncOptions, prune: true } },
+      status: { operationState: null },
+    });
     return this.#outcome();
   }
 
