@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { counted } from "../../shared/basics/words.ts";
 import { commandLine } from "./command-text.ts";
 import type { DirectOptions } from "./options.ts";
@@ -6,6 +7,8 @@ import { findingsIn } from "./result.ts";
 import { prepareJob, preview } from "./run.ts";
 
 export async function scan(objects: string[], options: DirectOptions): Promise<void> {
+  // A sweep keeps almost nothing of what it reads, and V8 would let its heap grow to several times what is live.
+  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=50");
   const job = await prepareJob(objects, options);
   const baseline = options.baseline && (await (await import("./baseline.ts")).readBaseline(options.baseline));
   const found = await preview(job);
