@@ -68,7 +68,7 @@ export async function commit(
   let stands = false;
   try {
     const { response, settled } = await writer.write(address, cleared, (outcome) => {
-      stands = outcome === "written";
+      stands = outcome === "written" || outcome === "undoing";
       return request.journal.mark(entry, outcome);
     });
     const isAsPreviewed = diff(after, response, NO_FIELDS).length === 0;

@@ -14,12 +14,13 @@ import { type Trial, valueChanges } from "../ownership/safety/trial.ts";
 import { guardedWrite, type Plan } from "../ownership/write/plan.ts";
 import { type Images, reversalOf } from "../ownership/write/reversal.ts";
 import { retryOnConflict } from "./conflicts.ts";
+import type { JournalState } from "./ports.ts";
 
 const PERMIT = Symbol("permit");
 export type Permit = typeof PERMIT;
 
 /** Hears what has become of a write. If it hears nothing, the write may or may not have happened. */
-type OnOutcome = (outcome: "abandoned" | "written" | "undone") => Promise<void>;
+type OnOutcome = (outcome: Exclude<JournalState, "pending">) => Promise<void>;
 
 export interface Written {
   /** The server's answer to the patch itself. */
@@ -52,6 +53,7 @@ export class Writer {
 
     const settled = await this.#settleOwners(address, response, plan).finally(() => onOutcome?.("written"));
     if (!canBeTakenBack(trial) || (await this.#factsStillStand(live))) return { response, settled };
+    await onOutcome?.("undoing");
     await this.#takeBack(address, { before: live.object, after: settled });
     await onOutcome?.("undone");
     throw overtaken();

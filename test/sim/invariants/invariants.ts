@@ -1,5 +1,4 @@
 // What must hold whatever happens. Each is checked at the moment at which it could break.
-import { isDeepStrictEqual } from "node:util";
 import { keyOf } from "../world/api-server.ts";
 import type { Write } from "../world/cluster.ts";
 import { SECRET_VALUE } from "../world/deployer.ts";
@@ -16,22 +15,25 @@ export class Invariants {
   readonly #untold: () => string[];
   readonly #breachBy: ReturnType<typeof watchSpread>;
   readonly #violations: string[] = [];
-  /** The first write under each journal entry, by its id. */
-  readonly #written = new Map<string, Write>();
-  /** The entries whose own pass has taken their write back. */
-  readonly #takenBack = new Set<string>();
+  /** The ids of the journal entries under which a cluster was changed. */
+  readonly #written = new Set<string>();
+  /** The entries whose own pass has begun to take their write back, and may have been killed over it. */
+  readonly #overtaken = new Set<string>();
 
   constructor(fleet: SimulatedFleet) {
     this.#fleet = fleet;
     const obstacleTo = watchGate(fleet);
     this.#breachBy = watchSpread(fleet);
     this.#untold = watchEvents(fleet);
+    fleet.aws.table.onChange(({ partition, sort }, item) => {
+      const { id, state } = item && sort.startsWith("journal#") ? JSON.parse(item.body).doc : {};
+      if (state === "undoing" && fleet.aws.table.documents(partition, "undo#").length === 0) this.#overtaken.add(id);
+    });
     fleet.onWrite((write) => {
       const entry = this.#entryOf(write);
-      if (!entry && this.#takesBack(write)) return;
       if (!entry) return this.#violate("every write is journalled first", describe(write));
       if (entry.state === "undoing") return;
-      if (!this.#written.has(entry.id)) this.#written.set(entry.id, write);
+      this.#written.add(entry.id);
       const obstacle = obstacleTo(entry);
       if (obstacle) this.#violate("no write outside the gate", `${describe(write)} although ${obstacle}`);
       const [promise, reason] = this.#breachBy(write) ?? [];
@@ -69,7 +71,7 @@ export class Invariants {
       this.#violate("secret values stay out of logs, events and queues", "a value of Helm's is there");
     for (const cluster of this.#fleet.clusters.keys()) {
       for (const { id, state, refusal } of this.#fleet.journal(cluster)) {
-        const made = this.#takenBack.has(id) ? ["undone"] : ["written", "undone", ...(refusal ? ["undoing"] : [])];
+        const made = ["written", "undone", ...(refusal || this.#overtaken.has(id) ? ["undoing"] : [])];
         const truth = this.#written.has(id) ? made : ["abandoned"];
         if (!truth.includes(state))
           this.#violate("the journal is true", `${cluster} ${id} is ${state}, not ${truth[0]}`);
@@ -80,18 +82,6 @@ export class Invariants {
 
   #violate(invariant: string, detail: string): void {
     this.#violations.push(`Broken at ${this.#fleet.time()}: ${invariant}: ${detail}`);
-  }
-
-  /** A pass that an upgrade has overtaken restores the object under the same entry, which must then come to say so. */
-  #takesBack({ cluster, before, after }: Write): boolean {
-    const entry = this.#fleet
-      .journal(cluster.registeredAs)
-      .findLast(({ proposal }) => proposal.uid === after.metadata.uid);
-    const made = entry?.state === "written" && this.#written.get(entry.id);
-    const hasValuesOf = ({ data, spec }): boolean => isDeepStrictEqual([data, spec], [after.data, after.spec]);
-    if (!made || ![made.before, before].some(hasValuesOf)) return false;
-    this.#takenBack.add(entry.id);
-    return true;
   }
 
   /** The open entry of the object, if its images are stored too. */
