@@ -62,7 +62,8 @@ export function undoTaskOf(
   refused: ReadonlySet<string>,
 ): UndoTask | undefined {
   const named = records.filter((record) => record.module === id.module && isNamedBy(record, request));
-  if (named.length === 0) return undefined;
+  // A listed entry may turn out never to have been written, or expire, and then its task has to end.
+  if (named.length === 0 && !request.entries) return undefined;
   const done = named.filter(({ state }) => state === "undone").length;
   const refusals = named.filter((record) => refused.has(record.id));
   const counts = { done, pending: named.length - done - refusals.length, refused: refusals.length };
