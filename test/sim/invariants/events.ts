@@ -8,8 +8,9 @@ const NEWS = {
   journal: ({ refusal }) => refusal && "undo-refused",
 };
 
-/** The changes of one write can halt one after the other, for one regression. */
-const isSameNews = (event, due): boolean => event.at === due?.at && event.cluster === due.cluster;
+/** The changes of one write stop one after the other, for one reason and within one run of the scheduler. */
+const isSameNews = (event, due): boolean =>
+  Math.abs(Date.parse(event.at) - Date.parse(due?.at)) < 60_000 && event.cluster === due.cluster;
 
 /** Returns a function that lists the events that are owed. */
 export function watchEvents({ aws }: SimulatedFleet): () => string[] {
