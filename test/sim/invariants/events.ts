@@ -15,7 +15,7 @@ const isSameNews = (event, due): boolean =>
 /** Returns a function that lists the events that are owed. */
 export function watchEvents({ aws }: SimulatedFleet): () => string[] {
   const current = new Map<string, unknown>();
-  const owed: { key: string; type: string; sent: number; cluster?: string; due? }[] = [];
+  let owed: { key: string; type: string; sent: number; cluster?: string; due? }[] = [];
   aws.table.onChange(({ partition, sort }, item) => {
     const newsOf = NEWS[sort.split("#")[0]];
     if (!newsOf) return;
@@ -24,7 +24,9 @@ export function watchEvents({ aws }: SimulatedFleet): () => string[] {
     const type = document && newsOf(document);
     if (type && type !== current.get(key))
       owed.push({ key, type, sent: aws.events.length, cluster: document.cluster, due: document.outbox?.at(-1) });
-    current.set(key, type);
+    // A refusal that a later try has overcome is no news, nor is a lack of proof that was told before a stop.
+    if (document?.state === "undone") owed = owed.filter((each) => each.key !== key);
+    if (type || !document?.unproven) current.set(key, type);
   });
   // Each halt needs an event after it, which may speak for several changes. Its date says nothing: a crash may have put the halt off.
   const isTold = ({ type, sent, cluster, due }): boolean =>
