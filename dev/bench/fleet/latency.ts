@@ -13,6 +13,7 @@ import { type BenchCluster, type Testbed, withTestbed } from "./testbed.ts";
 const WARM_UP = 40;
 const SAMPLES = 200;
 const TURN = 50;
+const MOST_MINUTES = 5;
 /** The most that an API server's webhook sends: batches of 400, ten a second. */
 const FLOOD = { events: 400, everyMs: 100, mostBatches: 3000 };
 
@@ -48,6 +49,19 @@ async function flood(cluster: BenchCluster, edit: JsonObject, stop: AbortSignal)
   return (sent / (Date.now() - start)) * 1000;
 }
 
+/** A change that is new to a fleet waits for the scheduler to choose its first cluster. That wait is not measured. */
+async function becomeFirstCluster({ stack }: Testbed, cluster: BenchCluster, edit: JsonObject): Promise<void> {
+  await orphanVolume(cluster.actors, "app-0");
+  await cluster.postAudit(eventList([eventAbout("app-0", edit)]));
+  for (let minutes = 0; await hasVolume(cluster.actors, "app-0"); minutes++) {
+    if (minutes === MOST_MINUTES) throw new Error("the scheduler has chosen no first cluster");
+    await stack.idle(300);
+    stack.advanceClock(60);
+    await stack.tick();
+    await stack.idle(300);
+  }
+}
+
 export function run(): Promise<Row[]> {
   return withTestbed({}, async (testbed) => {
     const { stack, operator } = testbed;
@@ -67,7 +81,8 @@ export function run(): Promise<Row[]> {
     await loud.actors.apply(versionTwo("app-0"));
     await testbed.notifyApplied([quiet.name, loud.name]);
     await stack.idle();
-    await pMap(names, (name) => orphanVolume(quiet.actors, name), { concurrency: 4 });
+    await becomeFirstCluster(testbed, quiet, edit);
+    await pMap(names.slice(1), (name) => orphanVolume(quiet.actors, name), { concurrency: 4 });
 
     const underFlood = async (some: string[]): Promise<[Map<string, number>, number]> => {
       const done = new AbortController();
@@ -77,7 +92,7 @@ export function run(): Promise<Row[]> {
       return result;
     };
     // Under a flood, so that both processes of each function are warm.
-    await underFlood(names.slice(0, WARM_UP));
+    await underFlood(names.slice(1, WARM_UP));
     const [alone, flooded] = [new Map<string, number>(), new Map<string, number>()];
     const rates: number[] = [];
     // By turns, so that whatever else slows the machine falls on both.
