@@ -4,6 +4,7 @@ import { SIZES } from "../../../infra/service/sizes.ts";
 import { MINUTE } from "../../../shared/fleet/model/time.ts";
 import { register } from "../../../shared/fleet/operate/clusters.ts";
 import { enforcing, setPolicy } from "../../../shared/fleet/operate/policy.ts";
+import { ensureUpgraded } from "../../../shared/fleet/store/upgrade.ts";
 import { kubeconfigOf } from "../../../shared/kube/credentials/kubeconfig.ts";
 import { checkStoredKubeconfig } from "../../../shared/kube/credentials/stored-kubeconfig.ts";
 import { startDynalite } from "../../dynalite.ts";
@@ -34,6 +35,8 @@ async function enrol(size: number): Promise<Row> {
   try {
     await stack.pauseDelivery();
     const operator = await operatorOf(stack);
+    // The first piece of work does this, and none is delivered here.
+    await ensureUpgraded(operator);
     await addClusters(operator, size);
     const { rollout } = await setPolicy(operator, enforcing);
     if (!rollout) throw new Error("the policy has no rollout");
